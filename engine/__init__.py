@@ -1,0 +1,1 @@
+"""The detached process that runs experiments, and its client in `api`."""

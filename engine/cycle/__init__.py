@@ -1,0 +1,1 @@
+"""One run: propose, execute and judge, within a budget and the human's gates."""

@@ -1,0 +1,1 @@
+"""Runs an experiment and reads its metrics."""

@@ -1,0 +1,1 @@
+"""Turns a target into changes to files."""

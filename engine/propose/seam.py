@@ -1,0 +1,88 @@
+"""What every proposer is given, and what it returns."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from autosci.store.records import KnobValue, Metric, Operation, Status
+
+Changes = Mapping[str, str | None]
+"""The whole new text of each changed file, by its path in the project; None deletes the file."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """An earlier node, as a proposer sees it."""
+
+    node: int
+    parent: int | None
+    hypothesis: str
+    status: Status
+    metric: float | None
+    reason: str | None = None
+    knobs: Mapping[str, KnobValue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Brief:
+    """One target and what is known about it. Its size is bounded, however long the run has been.
+
+    All text has LF line ends and no BOM; the files' own are put back afterwards.
+    """
+
+    node: int
+    operation: Operation
+    focus: str
+    seed: int
+    goal: str
+    command: str
+    metric: Metric
+    editable: Sequence[str]
+    """The globs that a change must stay within."""
+    files: Mapping[str, str]
+    """The parent's editable files."""
+    lineage: Sequence[Attempt]
+    """The baseline, then the parent's nearest ancestors, and last the parent."""
+    history: Sequence[Attempt]
+    """The leading and the latest nodes of the whole tree, oldest first."""
+    objection: Callable[[Changes], Awaitable[str | None]]
+    """Why preflight would reject these changes, or None."""
+    context: Mapping[str, str] = field(default_factory=dict)
+    """Protected files that help to understand the editable ones."""
+    protected: Sequence[str] = ()
+    """The names of other files in the project."""
+    parent_log: str = ""
+    parent_diff: str = ""
+    parent_seconds: float | None = None
+    timeout: float | None = None
+    notes: Sequence[str] = ()
+
+    @property
+    def parent(self) -> Attempt:
+        return self.lineage[-1]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    hypothesis: str
+    changes: Changes
+    knobs: Mapping[str, KnobValue] = field(default_factory=dict)
+    """The value of every knob after the change, where the proposer knows them."""
+    model: str | None = None
+    skill_version: str | None = None
+
+
+class ProposalFailed(Exception):
+    """No usable change came of this brief. The node is rejected, with the message as its reason."""
+
+
+class NothingLeft(Exception):
+    """The proposer has run out of changes. The run ends, with the message as its reason."""
+
+
+class Proposer(Protocol):
+    @property
+    def focuses(self) -> Sequence[str]:
+        """The aspects of a project that the policy rotates through."""
+
+    async def propose(self, brief: Brief) -> Proposal: ...

@@ -1,0 +1,1 @@
+"""Chooses what to try next: the parent, the focus and the operation."""

@@ -1,0 +1,1 @@
+"""The detached process: socket, command handlers, recovery and wiring."""

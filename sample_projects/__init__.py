@@ -1,0 +1,1 @@
+"""Projects that `demo` copies and runs."""

@@ -1,0 +1,1 @@
+"""Records, migrations, queries and the event log."""

@@ -1,0 +1,68 @@
+"""A node of the experiment tree: one version of the project's files."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from autosci.store.records.base import Record, now
+from autosci.store.records.settings import KnobValue
+
+BASELINE = 0
+
+Operation = Literal["baseline", "draft", "improve", "debug"]
+Status = Literal[
+    "proposing", "proposed", "running", "judging", "trusted", "suspect", "failed", "rejected", "vetoed"
+]
+UNSETTLED: frozenset[Status] = frozenset({"proposing", "proposed", "running", "judging"})
+
+
+class Spend(Record):
+    usd: float | None = 0.0
+    """None once a model with no known price has been called."""
+    tokens: int = 0
+    gpu_hours: float = 0.0
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(
+            usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
+            tokens=self.tokens + other.tokens,
+            gpu_hours=self.gpu_hours + other.gpu_hours,
+        )
+
+
+class Source(Record):
+    """A node's files, and who wrote them."""
+
+    node: int
+    files: dict[str, str | None]
+    """The digest of each file that differs from the baseline's; None for a deleted one."""
+    fingerprint: str
+    """Equal for two nodes whose files differ only in comments and layout."""
+    proposer: str
+    model: str | None = None
+    skill_version: str | None = None
+    knobs: dict[str, KnobValue] = {}
+
+
+class Node(Record):
+    id: int
+    parent: int | None
+    operation: Operation
+    focus: str = ""
+    why: str = ""
+    """Why the policy chose this parent and operation."""
+    hypothesis: str = ""
+    cut: bool = False
+    """The human pruned the tree here."""
+    spend: Spend = Field(default_factory=Spend)
+    created_at: datetime = Field(default_factory=now)
+
+    # The rest follows from the node's executions and verdicts, and from those of its ancestors.
+    status: Status = "proposing"
+    reason: str | None = None
+    pruned: bool = False
+    metric: float | None = None
+    metrics: dict[str, float] = {}
+    executions: int = 0
+    confirmed: bool = False

@@ -1,0 +1,143 @@
+"""The settings of a run: `autosci.toml`, with the flags laid over it."""
+
+import math
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+from autosci.store.records.base import Record
+
+DEFAULT_EXPERIMENTS = 50
+NO_MODEL = "none"
+
+Role = Literal["propose", "judge", "summarise"]
+ProposerName = Literal["tuner", "llm", "agent"]
+KnobValue = bool | int | float | str
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = re.compile(
+    r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\s*"
+)
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        return float(text)
+    if not text or _DURATION_PART.sub("", text):
+        raise ValueError(f'"{value}" is not a duration. Write it like "90s", "10m" or "1h30m"')
+    return sum(float(amount) * _UNIT_SECONDS[unit[0]] for amount, unit in _DURATION_PART.findall(text))
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(_listed)]
+
+
+class Section(Record):
+    """A table that a user writes: nothing in it is ignored or converted by guesswork."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Metric(Section):
+    name: Text
+    direction: Literal["minimize", "maximize"]
+    take: Literal["last", "best"] = "last"
+
+    def score(self, value: float) -> float:
+        """The value with its sign turned so that higher is better."""
+        return value if self.direction == "maximize" else -value
+
+
+class KnobRange(Section):
+    """One entry of `[knobs]`."""
+
+    file: Text | None = None
+    min: int | float | None = None
+    max: int | float | None = None
+    log: bool = False
+    choices: list[KnobValue] | None = None
+
+    @model_validator(mode="after")
+    def _is_range_or_choice(self) -> Self:
+        if self.choices is not None:
+            if self.min is not None or self.max is not None or self.log:
+                raise ValueError("has both choices and a range. Keep one of them")
+            if len(self.choices) < 2:
+                raise ValueError("needs at least two choices")
+        elif self.min is None or self.max is None:
+            raise ValueError("needs both min and max, or choices")
+        elif not (math.isfinite(self.min) and math.isfinite(self.max) and self.min < self.max):
+            raise ValueError(f"min ({self.min}) must be less than max ({self.max})")
+        elif self.log and self.min <= 0:
+            raise ValueError("a log scale needs a min above 0. Raise min, or remove log")
+        return self
+
+
+class Budget(Section):
+    experiments: Annotated[int, Field(ge=0)] | None = None
+    time: Seconds | None = None
+    usd: Annotated[float, Field(gt=0)] | None = None
+    tokens: Annotated[int, Field(gt=0)] | None = None
+    gpu_hours: Annotated[float, Field(gt=0)] | None = None
+
+
+class Price(Section):
+    """Dollars for a million tokens."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+
+
+class Settings(Section):
+    goal: str = ""
+    run: Text
+    edit: Annotated[Texts, Field(min_length=1)]
+    hidden: Texts = []
+    exclude: Texts = []
+    timeout: Seconds | None = None
+    stall: Seconds = 600.0
+    gpus: Annotated[int, Field(ge=0)] | None = None
+    pass_env: Texts = []
+    deterministic: bool = False
+    metric: Metric
+    knobs: dict[str, KnobRange] = {}
+    budget: Budget = Field(default_factory=Budget)
+
+    workers: Annotated[int, Field(ge=1)] = 1
+    seed: Annotated[int, Field(ge=0)] = 0
+    backend: Literal["local"] = "local"
+    review: bool = False
+    focus: Texts = []
+    debug_depth: Annotated[int, Field(ge=0)] = 2
+
+    proposer: ProposerName | None = None
+    agent_command: Text | None = None
+    agent_timeout: Seconds = 1800.0
+    model: Text | None = None
+    judge_model: Text | None = None
+    summarise_model: Text | None = None
+    api_base: Text | None = None
+    judge_api_base: Text | None = None
+    context_window: Annotated[int, Field(ge=512)] | None = None
+    model_timeout: Seconds = 600.0
+    prices: dict[str, Price] = {}
+
+    @property
+    def proposer_name(self) -> ProposerName:
+        return self.proposer or ("agent" if self.agent_command else "llm" if self.model else "tuner")
+
+    def model_for(self, role: Role) -> str | None:
+        """The model that serves a role, or None where the run does without."""
+        if role != "judge" and self.proposer_name != "llm":
+            return None
+        own = {"propose": self.model, "judge": self.judge_model, "summarise": self.summarise_model}[role]
+        return None if own == NO_MODEL else own or self.model

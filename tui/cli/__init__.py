@@ -1,0 +1,1 @@
+"""The subcommands. Textual is loaded only to open the UI."""
