@@ -6,6 +6,7 @@ from autosci.store.records.event import Event
 from autosci.store.records.execution import Curves, Execution, Handle, Outcome, Purpose
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import Knob, KnobGroup, Suggestion
+from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
 from autosci.store.records.run import Run, Setup, State
 from autosci.store.records.settings import (
@@ -44,6 +45,8 @@ __all__ = [
     "Event",
     "Execution",
     "Gain",
+    "Gpu",
+    "GpuProcess",
     "Handle",
     "InboxItem",
     "InboxKind",
@@ -52,6 +55,7 @@ __all__ = [
     "KnobGroup",
     "KnobRange",
     "KnobValue",
+    "Machine",
     "Message",
     "Metric",
     "ModelCall",
