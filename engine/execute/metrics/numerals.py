@@ -1,0 +1,18 @@
+"""The ways in which programs print a number."""
+
+import math
+
+NON_FINITE = r"(?i:nan(?:\(\w{1,8}\))?|inf(?:inity)?|1\.\#(?:inf|ind|[qs]nan)0*+|∞)(?![\w/]|[-.][^\W\d])"
+_FINITE = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})++(?!\d)|\d++)(?:\.\d++|\.(?![\w.]))?+|\.\d++)(?:[eEdD][-+]?\d++)?+"
+NUMBER = rf"[-+−]?+(?>{NON_FINITE}|{_FINITE})"
+
+
+def to_float(text: str) -> float:
+    """The value of a text that matches NUMBER."""
+    try:
+        return float(text)
+    except ValueError:
+        text = text.lower().replace("−", "-").replace(",", "")
+    if "inf" in text or "∞" in text:
+        return -math.inf if text[0] == "-" else math.inf
+    return math.nan if "n" in text else float(text.replace("d", "e"))
