@@ -1,1 +1,18 @@
-"""The gateway to language models."""
+"""The gateway to language models. litellm runs in a child process, and is never imported here."""
+
+from autosci.engine.llm.errors import ModelRefused, ModelUnavailable, ReplyError
+from autosci.engine.llm.gateway import Gateway
+from autosci.engine.llm.json_reply import parse_json_reply
+from autosci.engine.llm.prompt import Prompt, Section
+from autosci.engine.llm.reply import Reply
+
+__all__ = [
+    "Gateway",
+    "ModelRefused",
+    "ModelUnavailable",
+    "Prompt",
+    "Reply",
+    "ReplyError",
+    "Section",
+    "parse_json_reply",
+]
