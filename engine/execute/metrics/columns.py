@@ -8,6 +8,7 @@ from autosci.engine.execute.metrics.numerals import NUMBER, to_float
 from autosci.engine.execute.metrics.pairs import WORD, Reading
 
 _DELIMITER = re.compile(r"[|│┃║,;\t]")
+_BORDER = re.compile(r"^[|│┃║]|[|│┃║]$")
 _GAP = re.compile(r"  +")
 _TITLE = re.compile(rf"{WORD}(?: {WORD}){{0,2}}+(?: ?\([^()]{{1,12}}\))?")
 _VALUE = re.compile(rf"({NUMBER})%?")
@@ -61,4 +62,4 @@ class ColumnReader:
 
 
 def _cells(line: str) -> list[str]:
-    return [cell.strip() for cell in _DELIMITER.split(line.strip(" |│┃║"))]
+    return [cell.strip() for cell in _DELIMITER.split(_BORDER.sub("", line.strip(" ")))]

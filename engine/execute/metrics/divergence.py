@@ -25,9 +25,7 @@ class DivergenceWatch:
         self._recent.clear()
 
     def has_diverged(self, value: float) -> bool:
-        if not self.start:  # a meter shows zero until its first update
-            self.start = value
-            return False
+        self.start = self.start or value  # a meter shows zero until its first update
         self._recent.append(value)
         unit = max(abs(self.start), 1.0) * self._leeway
         if value <= _HIGH * unit:

@@ -10,7 +10,8 @@ _QUOTATION = re.compile(
       [\w.]*(?:Error|Exception)(?<=\w{6}):\ ++(?![-+]?\.?\d)  # an exception's message
     | \++\ (?:\w+=\S*+$|echo\ |export\ |printf\ )  # a shell under `set -x`
     | >>>\ \w+\ =\ | -++>\ \d++\ \ *+[^\W\d]  # a prompt, or the marked line of a notebook's traceback
-    | \s*+(?:def\ \w+\(|(?:el)?if\ .*:$|while\ .*:$|assert\ |return\ |raise\ |print\(|self\.\w+\ =\ )
+    | \s*+(?:def\ \w+\(|(?:el)?if\ .*:$|while\ .*:$|assert\ |raise\ |print\(|self\.\w+\ =\ )
+    | \s++return\ [^\W\d]
     | \s++\d++\ \|\ .*;$  # a compiler's excerpt
     """,
     re.VERBOSE,

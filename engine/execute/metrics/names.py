@@ -9,6 +9,7 @@ from autosci.engine.execute.metrics import vocabulary as words_for
 
 MOST_NAMES = 50
 LONGEST_NAME = 80
+RECORD_HEADING = "best"
 _MOST_WORDS = 4
 _PART = re.compile(r"[^\W_]++\+*+")
 _FILE_NAME = re.compile(r".\.(?:py|pyx|c|cc|cpp|cu|h|hpp|rs|go|sh|log|txt|pt|pth|ckpt|json|ya?ml)$")
@@ -29,15 +30,13 @@ class Fit(IntEnum):
     TEST = 5
     VALIDATION = 6
     EXACT = 7
-    TEST_LINE = 8  # `Test: loss`, where a bare `loss` on other lines is the training loss
-    VALIDATION_LINE = 9
 
 
 @dataclass(frozen=True, slots=True)
 class Name:
     label: str
     key: str
-    """Equal for two spellings of one name."""
+    """Equal for two spellings of one name, if they fit the target equally well."""
     fit: Fit
     is_training_loss: bool
     split: str
@@ -75,25 +74,23 @@ class Namer:
         words = self._name_words(words)
         if not words or len(words[-1]) > LONGEST_NAME or _FILE_NAME.search(words[-1]):
             return None
+        if words[-1].lower() in words_for.NUMBERED and key_of(words[-1]) != self.target_key:
+            return None
         if not _says_something(note) and key_of(phrase + note) != self.target_key:
             note = ""
         label = " ".join(filter(None, [*words, aside, note]))
         fit = self._fit(words, f"{aside} {note}")
-        if words_for.SPLITS.intersection(parts_of(label)):
+        if heading != RECORD_HEADING and words_for.SPLITS.intersection(parts_of(label)):
             split = words[0] if len(words) > 1 and words[0].lower() in words_for.SPLITS else ""
             return self._name(label, fit, split)
         if not heading or not self._is_measure(words[-1]):
             return self._name(label, fit)
-        if fit != Fit.EXACT:
-            return self._name(f"{heading} {label}", self._fit([heading, *words], f"{aside} {note}"))
-        if heading.lower() in words_for.TRAINING:
-            return self._name(label, fit)
-        fit = Fit.TEST_LINE if heading.lower() in words_for.TEST else Fit.VALIDATION_LINE
-        return self._name(f"{heading} {label}", fit)
+        return self._name(f"{heading} {label}", self._fit([heading, *words], f"{aside} {note}"))
 
     def _name(self, label: str, fit: Fit, split: str = "") -> Name:
         others = set(parts_of(label)) - _OF_TRAINING
-        return Name(label[-LONGEST_NAME:], key_of(label), fit, others == {"loss"}, split)
+        key = self.target_key if fit == Fit.EXACT else f"{key_of(label)} {fit:d}"
+        return Name(label[-LONGEST_NAME:], key, fit, others == {"loss"}, split)
 
     def _is_measure(self, word: str) -> bool:
         """Whether the word is something that differs between splits, unlike `lr`."""
@@ -144,7 +141,7 @@ class Namer:
 
 def heading_in(phrase: str) -> str:
     """The split that a phrase without a value announces, as `Test` in `Test set:`."""
-    words = [word for word in phrase.split(" ") if word.lower() not in words_for.PROSE]
+    words = [word for word in phrase.split(" ") if word.lower() not in words_for.PREPOSITIONS]
     splits = [word for word in words if word.lower() in words_for.SPLITS]
     return splits[0] if len(splits) == 1 and all(word.lower() in _HARMLESS for word in words) else ""
 

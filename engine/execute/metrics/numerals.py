@@ -4,7 +4,7 @@ import math
 
 NON_FINITE = r"(?i:nan(?:\(\w{1,8}\))?|inf(?:inity)?|1\.\#(?:inf|ind|[qs]nan)0*+|∞)(?![\w/]|[-.][^\W\d])"
 _FINITE = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})++(?!\d)|\d++)(?:\.\d++|\.(?![\w.]))?+|\.\d++)(?:[eEdD][-+]?\d++)?+"
-NUMBER = rf"[-+−]?+(?>{NON_FINITE}|{_FINITE})"
+NUMBER = rf"[-+−]?+(?>(?!1\.\#){_FINITE}|{NON_FINITE})"
 
 
 def to_float(text: str) -> float:

@@ -6,32 +6,33 @@ follows it, so the time is linear in the length of the line.
 
 import math
 import re
+from dataclasses import replace
 
 from autosci.engine.execute.metrics import vocabulary as words_for
-from autosci.engine.execute.metrics.names import Name, Namer, heading_in, key_of
+from autosci.engine.execute.metrics.names import RECORD_HEADING, Name, Namer, heading_in
 from autosci.engine.execute.metrics.numerals import NON_FINITE, NUMBER, to_float
 
 Reading = tuple[Name, float]
 
-WORD = rf"(?!{NON_FINITE})[^\W\d]\w*+(?:[-./@^]\w++|'s\b)*+"
-_PHRASE = rf"{WORD}(?:\ {WORD})*+"
+_ANY_WORD = r"[^\W\d]\w*+(?:[-./@^]\w++|'s\b)*+"
+WORD = rf"(?!{NON_FINITE}){_ANY_WORD}"
+_PHRASE = rf"{_ANY_WORD}(?:\ {WORD})*+"  # it may start like `NaN losses`, but in `loss nan` it ends early
 _QUOTE = r"""\\?["'`]"""
 _WRAPPER = r"(?:[A-Za-z][\w.]{0,24}+\(|<tf\.Tensor:[^>]{0,60}?numpy=)"  # tensor(, np.float64(
 _PAIR = re.compile(
     rf"""
-    (?<![\w/@])(?<![\w-]-)(?<!\w\.)(?P<phrase>{_PHRASE})
+    (?=[^\W\d])(?<![\w/@])(?<![\w-]-)(?<!\w\.)(?P<phrase>{_PHRASE})
     (?:
         (?:
             (?P<note>\ ?[(\[][^()\[\]:=]{{1,24}}+[)\]])?+ (?:{_QUOTE}|\*\*|\])?+
-            \s*+(?P<sign>:=?+|=>?+|->|[：→≈]|\.{{3,}}+:?+|(?<=["']),)\s*+
+            \s*+(?P<sign>:=?+|=>?+|->|[：→≈]|\.{{3,}}+:?+|(?<=["']),|(?:,|-\ )(?=-?\d*+\.\d))\s*+
           | \s*+(?P<bar>[|│┃║])\s*+
           | \]?+\s++
         )
         (?:
             (?P<opens>\{{)
           | {_WRAPPER}?+ (?P<list>\[{{1,3}}+\ *+)?+ (?:{_QUOTE}|\*\*)?+
-            (?:{NUMBER}%?\ *+(?:-++>|→)\ *+)?  # an old value before the new one
-            (?P<number>{NUMBER})
+            (?P<number>{NUMBER}) (?:%?\ *+(?:-++>|→)\ *+(?P<newer>{NUMBER}))?+
             (?(list)\ *+\])
             (?(bar)(?=\ ?[%a-z]{{0,3}}\s*+[|│┃║]))
             (?!%\||[.:-]\d|\.[^\W\d]|[^\W\d]*+\d|_|(?:st|nd|rd|th)\b|\ \*\ )  # a bar, date, file, hash or sum
@@ -45,11 +46,13 @@ _PAIR = re.compile(
 )
 # The count in `loss after 200 steps: 0.4`, which would otherwise pass for the value.
 _COUNT_IN_ASIDE = re.compile(
-    r"( (?:at|after|on|for|in|of|over)(?: [A-Za-z]++){0,5}+) \d[\d,/]*+(?=(?: [a-z]++){0,3}+ ?[:=] *+[-.\dni])"
+    r"( (?:at|after|on|for|in|of|over)(?: [A-Za-z]++){0,5}+) \d[\d,/]*+"
+    r"(?=(?: [a-z]++){0,3}+ ?[:=] *+[-.\dni])"
 )
 _NEXT_WORD = re.compile(r" ([^\W\d][\w/]*+)")
 _NEXT_PAIR = re.compile(rf"(?: {WORD}){{1,4}}+(?:\s*+[:=]|\s++{NUMBER})")
 _PLAIN_NAME = re.compile(_PHRASE)
+_STAND_IN = "autosci_target"
 _DEEPEST_PATH = 6
 _LONGEST_PHRASE = 200
 _LONGEST_HEADING = 40
@@ -63,30 +66,32 @@ class PairScanner:
         self._names: dict[tuple[str, str | None, str, str], Name | None] = {}
         self._headings: dict[str, str] = {}
         # A target like `top 1 error` or `chrF++` is no phrase, so it is swapped for a word that is one.
+        self._target = target
         self._odd_target = None
-        self._stand_in = "autosci_target"
-        self._target = namer.nested([target])
+        self._stand_in_namer = Namer(_STAND_IN)
         if not _PLAIN_NAME.fullmatch(target):
             self._odd_target = re.compile(rf"(?<![\w/.-]){re.escape(target)}(?!\w)", re.IGNORECASE)
-            self._stand_in_namer = Namer(self._stand_in)
 
     def scan(self, line: str) -> list[Reading]:
         if self._odd_target:
-            line = self._odd_target.sub(self._stand_in, line)
+            line = self._odd_target.sub(_STAND_IN, line)
         if _COUNT_IN_ASIDE.search(line):
             line = _COUNT_IN_ASIDE.sub(r"\1", line)
         readings: list[Reading] = []
         path: list[str] = []
         parents = heading = ""
         for match in _PAIR.finditer(line):
-            phrase, note, sign, bar, opens, _, number, total, percent, brace = match.groups()
+            phrase, note, sign, bar, opens, _, number, newer, total, percent, brace = match.groups()
+            if not readings and phrase and phrase[0] in "bB" and _heads_a_record(match):
+                heading = RECORD_HEADING
             if number is None:
                 if opens or brace == "{":
                     path.append(phrase if sign and len(path) < _DEEPEST_PATH else "")
                 elif brace:
                     del path[-1:]
                 else:
-                    heading = self._heading(phrase) or heading
+                    if heading != RECORD_HEADING:
+                        heading = self._heading(phrase) or heading
                     continue
                 parents = "\n".join(filter(None, path[:_DEEPEST_PATH]))
                 continue
@@ -99,7 +104,7 @@ class PairScanner:
                 name = self._name(phrase, note, "", parents) or name  # `val loss 0.9 loss 0.3`
             if total and not percent and (not sign or phrase.rpartition(" ")[2].lower() in _POSITIONS):
                 continue
-            value = to_float(percent or number)
+            value = to_float(percent or newer or number)
             if sign or bar or "." in number or not _is_prose(phrase, value, line, match.end()):
                 readings.append((name, value))
         return readings
@@ -111,14 +116,13 @@ class PairScanner:
         except KeyError:
             pass
         phrase = phrase[-_LONGEST_PHRASE:].lstrip()
-        namer = self._stand_in_namer if self._odd_target and self._stand_in in phrase else self._namer
+        namer = self._stand_in_namer if self._odd_target and _STAND_IN in phrase else self._namer
         if parents:
             name: Name | None = namer.nested([*parents.split("\n"), phrase])
         else:
             name = namer.phrase(phrase, (note or "").strip(), heading)
         if name and namer is not self._namer:
-            label = name.label.replace(self._stand_in, self._target.label)
-            name = Name(label, key_of(label), name.fit, False, name.split)
+            name = replace(name, label=name.label.replace(_STAND_IN, self._target))
         if len(self._names) >= _CACHE_SIZE:
             self._names.clear()
         if len(spelling[0]) + len(parents) <= _LONGEST_PHRASE:
@@ -133,6 +137,16 @@ class PairScanner:
                 self._headings.clear()
             self._headings[phrase] = heading_in(phrase)
         return self._headings[phrase]
+
+
+def _heads_a_record(match: re.Match[str]) -> bool:
+    """Whether the line recalls an earlier result, after `Best so far:` or `best epoch 7`."""
+    words = match["phrase"].lower().split(" ")
+    if words[0] != RECORD_HEADING:
+        return False
+    return words[-1] in words_for.COUNTERS or (
+        not match["number"] and match.string.startswith(":", match.end())
+    )
 
 
 def _is_prose(phrase: str, value: float, line: str, end: int) -> bool:

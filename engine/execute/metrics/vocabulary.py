@@ -17,12 +17,14 @@ QUALITIES = LOSSES | _words("acc accuracy auc auroc f1 precision recall score bl
 REWARDS = _words("reward rewards rew return returns")
 
 COUNTERS = _words("epoch epochs step steps iter iters iteration iterations batch episode round update")
+NUMBERED = _words("cuda rank pid line dataloader localhost")
+"""The number after one of these is a label."""
 AVERAGES = _words("avg average mean running total smooth smoothed overall")
 RECORDS = _words("best min max minimum maximum lowest highest top worst peak")
 """These name the extreme of a metric, which starts at infinity."""
 REFERENCES = _words(
     "target goal threshold expected baseline previous prev old initial init starting reference delta std "
-    "config cfg args hparams hyperparameters settings"
+    "config cfg args hparams hyperparameters settings nan inf"
 )
 """These name a number that the run did not reach."""
 QUALIFIERS = SPLITS | AVERAGES | RECORDS | REFERENCES | _words("ema swa teacher student aux median")
@@ -43,7 +45,7 @@ PROSE = (
         "a an the and or but with to from by than not no are were has have had got gets gives "
         "this that its our my so as if when then now using "
         "final last latest current new done finished complete completed achieved reached obtained "
-        "result results info debug warning warn notice"
+        "result results metric metrics info debug warning warn notice am pm utc root main trainer"
     )
 )
 """A name starts after the last of these."""
