@@ -1,0 +1,135 @@
+"""Turns the entries of `[knobs]` into knobs, or says what is wrong with one."""
+
+import json
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+
+from autosci.engine.errors import UsageError
+from autosci.engine.propose.knobs.advice import toml_key
+from autosci.engine.propose.knobs.constants import Constant, matching, name_parts
+from autosci.engine.propose.knobs.span import is_number
+from autosci.engine.propose.knobs.vocabulary import Role, group_of, is_count, recognise
+from autosci.engine.text import one_line
+from autosci.store.records import Knob, KnobRange, KnobValue
+
+_MOST_LISTED = 6
+_KINDS = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
+
+
+class _Mistake(Exception):
+    """The problem and its likely fix; the key is put in front later."""
+
+
+def declared_knobs(
+    declared: Mapping[str, KnobRange], constants: Mapping[str, Constant], files: Mapping[str, str]
+) -> dict[str, Knob]:
+    """The knobs, by the full names of their constants."""
+    knobs: dict[str, Knob] = {}
+    for name, entry in declared.items():
+        try:
+            constant = _find(name, entry, constants, files)
+            if twin := knobs.get(constant.full_name):
+                raise _Mistake(f"names the same constant as knobs.{toml_key(twin.name)}. Remove one of them")
+            role = recognise(constant.span, constant.file)
+            if role is Role.SEED:
+                raise _Mistake("is a seed, and a lucky seed is no improvement. Remove it from [knobs]")
+            knobs[constant.full_name] = make_knob(name, constant, role, _fitted(entry, constant, role))
+        except _Mistake as mistake:
+            raise UsageError(one_line(f"autosci.toml: knobs.{toml_key(name)}: {mistake}", 1000)) from None
+    return knobs
+
+
+def make_knob(name: str, constant: Constant, role: Role, space: KnobRange) -> Knob:
+    value = constant.span.value
+    is_real = (
+        all(isinstance(c, float) for c in space.choices) if space.choices else isinstance(space.min, float)
+    )
+    if is_real and is_number(value):
+        value = float(value)
+    return Knob(
+        name=name,
+        file=constant.file,
+        line=constant.line,
+        value=value,
+        group=group_of(role),
+        min=space.min,
+        max=space.max,
+        log=space.log,
+        choices=space.choices,
+    )
+
+
+def _find(
+    name: str, entry: KnobRange, constants: Mapping[str, Constant], files: Mapping[str, str]
+) -> Constant:
+    file = entry.file and str(PurePosixPath(entry.file))
+    if file and file not in files:
+        nearest = get_close_matches(file, files, n=1)
+        fix = f'Did you mean "{nearest[0]}"?' if nearest else "Add it to edit, or correct its path"
+        raise _Mistake(f'"{file}" is not an editable file. {fix}')
+    within = {own: constant for own, constant in constants.items() if file in (None, constant.file)}
+    found = matching(name, list(within.values()))
+    if len(found) > 1:
+        places = ", ".join(f"{c.key} ({c.file}:{c.line})" for c in found[:_MOST_LISTED])
+        places += ", and more" if len(found) > _MOST_LISTED else ""
+        one_in_each = len({constant.file for constant in found}) == len(found)
+        fix = f'Add file = "{found[0].file}"' if one_in_each else f'Use a whole name, like "{found[0].key}"'
+        raise _Mistake(f"matches {len(found)} constants: {places}. {fix}")
+    if found:
+        return found[0]
+    problem = f"no constant of this name is in {file or 'the editable files'}"
+    if nearest_name := _nearest(name, within):
+        raise _Mistake(f'{problem}. Did you mean "{nearest_name}"?')
+    raise _Mistake(f"{problem}. Set it to a plain literal, in a file that parses and that edit covers")
+
+
+def _nearest(name: str, constants: Mapping[str, Constant]) -> str | None:
+    spellings = {own.lower(): own for own in constants}
+    for own, constant in constants.items():
+        spellings.setdefault(".".join(name_parts(constant.span.name)).lower(), own)
+    nearest = get_close_matches(name.lower(), spellings, n=1, cutoff=0.5)
+    return spellings[nearest[0]] if nearest else None
+
+
+def _fitted(entry: KnobRange, constant: Constant, role: Role) -> KnobRange:
+    """The entry, with its numbers in the constant's type."""
+    span = constant.span
+    now = f"{constant.file}:{constant.line} sets it to {json.dumps(span.value, ensure_ascii=False)}"
+    is_integer = type(span.value) is int and (span.typed or is_count(span, role))
+    if entry.choices is not None:
+        return KnobRange(choices=_fitted_choices(entry.choices, constant, is_integer, now))
+    if not is_number(span.value) or entry.min is None or entry.max is None:
+        raise _Mistake(f"has min and max, but {now}, which is not a number. Give it choices instead")
+    bounds = (entry.min, entry.max)
+    if is_integer and any(bound % 1 for bound in bounds):
+        raise _Mistake(
+            f"has a fraction in its range, but {now}, an integer. Use whole numbers for min and max"
+        )
+    # `DROPOUT = 0` with a range of 0 to 1 is still a probability.
+    all_whole = all(isinstance(number, int) for number in (span.value, *bounds)) and group_of(role) == "other"
+    convert = int if is_integer or all_whole else float
+    return KnobRange(min=convert(entry.min), max=convert(entry.max), log=entry.log)
+
+
+def _fitted_choices(
+    choices: list[KnobValue], constant: Constant, is_integer: bool, now: str
+) -> list[KnobValue]:
+    span = constant.span
+    kind = type(span.value)
+    misfits = [c for c in choices if not (is_number(c) if is_number(span.value) else type(c) is kind)]
+    # Where no type is declared, "sqrt" and 0.5 can both be valid.
+    if not span.typed and len(misfits) < len(choices):
+        misfits = []
+    if is_integer:
+        misfits += [choice for choice in choices if is_number(choice) and choice % 1]
+    if misfits:
+        choice = json.dumps(misfits[0], ensure_ascii=False)
+        raise _Mistake(f"has the choice {choice}, but {now}. Make each choice {_KINDS[kind]}")
+    if is_integer or kind is float:
+        convert = int if is_integer else float
+        choices = [convert(choice) if is_number(choice) else choice for choice in choices]
+    distinct = list(dict.fromkeys(choices))
+    if len(distinct) < 2:
+        raise _Mistake("has the same choice twice. Give it two different ones")
+    return distinct
