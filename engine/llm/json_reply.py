@@ -33,10 +33,10 @@ def parse_json_reply(text: str, schema: type[T]) -> T:
     """The last object in the text that fits the schema. Prose and code fences around it are ignored."""
     if not text.strip():
         raise ReplyError("Your reply had no content. Reply with one JSON object.")
-    found = list(_objects(text))
+    last_first = list(_objects(text))[::-1]
     problems = []
     # An empty object is more likely a bit of code in the prose than the answer, so it is tried last.
-    for candidate in sorted(found[::-1], key=lambda candidate: candidate.value == {}):
+    for candidate in sorted(last_first, key=lambda candidate: candidate.value == {}):
         problem = candidate.problem
         if candidate.value is not None:
             try:

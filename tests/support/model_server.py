@@ -60,7 +60,8 @@ class ModelServer:
         self.characters_per_token = characters_per_token
         self.probe = probe
         self.requests: list[Body] = []
-        self.authorizations: list[str] = []
+        self.other_paths: dict[str, Body] = {}
+        """The last body sent to each path that is not served, such as those of other providers' APIs."""
         self.hits = 0
         self._lock = threading.Lock()
         self._script_errors: list[Exception] = []
@@ -85,8 +86,9 @@ class ModelServer:
         is_probe = is_chat and text_of(body) == PROBE
         with self._lock:
             self.hits += 1
-            self.authorizations.append(authorization)
-            if is_chat and not is_probe:
+            if not is_chat:
+                self.other_paths[path] = body
+            elif not is_probe:
                 self.requests.append(body)
         if not is_chat:
             return Answer(status=404, error="Not Found")
