@@ -3,7 +3,7 @@
 from autosci.engine.llm.errors import ModelRefused, ModelUnavailable, ReplyError
 from autosci.engine.llm.gateway import Gateway
 from autosci.engine.llm.json_reply import parse_json_reply
-from autosci.engine.llm.prompt import Prompt, Section
+from autosci.engine.llm.prompt import Prompt, Section, render_sections
 from autosci.engine.llm.reply import Reply
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "ReplyError",
     "Section",
     "parse_json_reply",
+    "render_sections",
 ]

@@ -84,6 +84,11 @@ def fit(prompt: Prompt, tokens: int) -> Fitted:
     )
 
 
+def render_sections(sections: Sequence[Section]) -> str:
+    """Uncut, for a reader that manages its own context."""
+    return _SEPARATOR.join(_render(section) for section in sections if section.text)
+
+
 def _messages(system: str, parts: Sequence[str], followups: Sequence[Message]) -> list[Message]:
     opening = [Message(role="system", content=system)] if system.strip() else []
     return [*opening, Message(role="user", content=_SEPARATOR.join(parts)), *followups]
