@@ -1,1 +1,27 @@
-"""x"""
+"""The engine's public Python API.
+
+client = Client()
+run = client.start("my-project", experiments=20)
+for event in client.events(run.id):
+    print(event.text)
+"""
+
+from autosci.engine.api import commands
+from autosci.engine.api.client import Client
+from autosci.engine.api.connection import EngineGone, Replies
+from autosci.engine.api.replies import Applied, EngineStatus, NodeReport, Receipt, RunReport
+from autosci.engine.errors import AutosciError, UsageError
+
+__all__ = [
+    "Applied",
+    "AutosciError",
+    "Client",
+    "EngineGone",
+    "EngineStatus",
+    "NodeReport",
+    "Receipt",
+    "Replies",
+    "RunReport",
+    "UsageError",
+    "commands",
+]

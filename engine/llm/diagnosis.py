@@ -17,9 +17,7 @@ _NO_CREDIT = re.compile(
 )
 _QUOTA = re.compile("exceeded your current quota", re.IGNORECASE)
 _PASSING_QUOTA = re.compile("RESOURCE_EXHAUSTED|retry|rate.?limit", re.IGNORECASE)
-_WRONG_KEY = re.compile(
-    r"(?:invalid|incorrect)[ _-](?:x-)?api[ _-]key|api[ _]key[ _](?:not valid|invalid)", re.I
-)
+_WRONG_KEY = re.compile(r"(?:invalid|incorrect)[ _-](?:x-)?api[ _-]key|api[ _]key[ _](?:not valid|invalid)", re.I)
 _WRONG_MODEL = re.compile(
     r"model.{0,120}(?:not[ _]found|(?:does )?not exist|decommissioned)"
     r"|(?:invalid|unknown|no such|not a valid) model|model identifier is invalid",
@@ -53,9 +51,7 @@ def diagnose(failure: Failure, route: Route, key_is_set: bool) -> Diagnosis:
         case "no_key":
             return Diagnosis(Kind.PERMANENT, f"There is no key for {model}. {_key_fix(route, key_is_set)}")
         case "unreachable":
-            fix = (
-                "Start the server, or correct api_base." if route.api_base else "Check the network and proxy."
-            )
+            fix = "Start the server, or correct api_base." if route.api_base else "Check the network and proxy."
             message = f"Nothing answers for {model} at {place} ({said}). {fix}"
         case "timeout":
             message = f"{model} did not answer in time. If it is just slow, raise model_timeout."
@@ -93,9 +89,7 @@ def _diagnose_answer(failure: Failure, route: Route, key_is_set: bool, said: str
     if status == 429:
         return Diagnosis(Kind.TRANSIENT, f"{model} is rate limited ({said}). Wait, or use fewer workers.")
     if status == 401 or _WRONG_KEY.search(text):
-        return Diagnosis(
-            Kind.PERMANENT, f"The key for {model} was refused ({said}). {_key_fix(route, key_is_set)}"
-        )
+        return Diagnosis(Kind.PERMANENT, f"The key for {model} was refused ({said}). {_key_fix(route, key_is_set)}")
     if _FILTERED.search(text):
         return Diagnosis(Kind.THIS_REQUEST, filtered(model, said))
     if status == 403:
@@ -103,9 +97,7 @@ def _diagnose_answer(failure: Failure, route: Route, key_is_set: bool, said: str
         return Diagnosis(Kind.PERMANENT, message)
     if status in (404, 405, 410) or status < 400 or _WRONG_MODEL.search(text):
         return Diagnosis(Kind.PERMANENT, f"{route.place} does not serve {model} ({said}). {_name_fix(route)}")
-    return Diagnosis(
-        Kind.THIS_REQUEST, f"{model} refused the request ({said}). If that recurs, try another model."
-    )
+    return Diagnosis(Kind.THIS_REQUEST, f"{model} refused the request ({said}). If that recurs, try another model.")
 
 
 def filtered(model: str, said: str) -> str:

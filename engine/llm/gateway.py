@@ -114,15 +114,11 @@ class Gateway:
         call = ModelCall(
             node=None, role=role, model=route.model, skill=PROBE_SKILL, skill_version="", messages=messages
         )
-        outcome = await self._send(
-            route, call, min(self._settings.model_timeout, _PROBE_SECONDS), _PROBE_TOKENS
-        )
+        outcome = await self._send(route, call, min(self._settings.model_timeout, _PROBE_SECONDS), _PROBE_TOKENS)
         if isinstance(outcome, Completion):
             return
         diagnosis = self._diagnose(outcome, route)
-        refuses_anything = diagnosis.kind is Kind.THIS_REQUEST and not _ABOUT_OUTPUT_CAP.search(
-            outcome.message
-        )
+        refuses_anything = diagnosis.kind is Kind.THIS_REQUEST and not _ABOUT_OUTPUT_CAP.search(outcome.message)
         if diagnosis.kind is Kind.PERMANENT or outcome.stage == "unreachable" or refuses_anything:
             raise UsageError(diagnosis.message)
 
@@ -135,9 +131,7 @@ class Gateway:
         if delay is None:
             raise ModelUnavailable(f"{diagnosis.message} It was tried {len(_BACKOFF_SECONDS) + 1} times.")
         if retry_after is not None and retry_after > _LONGEST_WAIT_SECONDS:
-            raise ModelUnavailable(
-                f"{diagnosis.message} The server asks for a pause of {duration(retry_after)}."
-            )
+            raise ModelUnavailable(f"{diagnosis.message} The server asks for a pause of {duration(retry_after)}.")
         # The jitter keeps parallel workers from coming back together.
         seconds = (delay if retry_after is None else retry_after) * random.uniform(1, 1.25)
         with suppress(TimeoutError):
@@ -205,9 +199,7 @@ class Gateway:
         outcome = await exchange.outcome
         assert not isinstance(outcome, Facts)
         if isinstance(outcome, Completion):
-            outcome = outcome.but(
-                content=self._clean(outcome.content), reasoning=self._clean(outcome.reasoning)
-            )
+            outcome = outcome.but(content=self._clean(outcome.content), reasoning=self._clean(outcome.reasoning))
             call = _answered(call, outcome, route)
         else:
             outcome = outcome.but(message=self._clean(outcome.message))

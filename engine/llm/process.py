@@ -39,9 +39,7 @@ _STDERR_TAIL = 4096
 
 def worker_environment(callers: Mapping[str, str], engines: Mapping[str, str]) -> dict[str, str]:
     """The caller's keys and proxies, with the engine's settings for the interpreter."""
-    environment = {
-        name: value for name, value in callers.items() if not name.startswith(_INTERPRETER_PREFIXES)
-    }
+    environment = {name: value for name, value in callers.items() if not name.startswith(_INTERPRETER_PREFIXES)}
     environment |= {name: value for name, value in engines.items() if name.startswith(_INTERPRETER_PREFIXES)}
     # A cluster's HTTP proxy cannot reach a server on this machine.
     direct = environment.get("no_proxy") or environment.get("NO_PROXY")

@@ -33,12 +33,7 @@ async def complete(request: Complete) -> Completion | Failure:
     server = (request.model, request.api_base or "")
     had_placeholder = server in _keyless
     outcome = await _attempt(request, _PLACEHOLDER_KEY if had_placeholder else None)
-    if (
-        isinstance(outcome, Failure)
-        and outcome.stage == "no_key"
-        and request.api_base
-        and not had_placeholder
-    ):
+    if isinstance(outcome, Failure) and outcome.stage == "no_key" and request.api_base and not had_placeholder:
         # Nothing was sent: client libraries insist on a key even for a server that wants none.
         _keyless.add(server)
         return await _attempt(request, _PLACEHOLDER_KEY)

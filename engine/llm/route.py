@@ -51,9 +51,7 @@ def choose_route(settings: Settings, role: Role, model: str, facts: Facts, main:
     if api_base and not _is_http_address(api_base):
         raise ModelRefused(f'{setting} is not an HTTP address. Write it like "http://127.0.0.1:8000/v1".')
     if facts.provider is None:
-        raise ModelRefused(
-            f'The model "{model}" names no known provider. {_naming_fix(model, facts, api_base)}'
-        )
+        raise ModelRefused(f'The model "{model}" names no known provider. {_naming_fix(model, facts, api_base)}')
     return Route(model, api_base or None, facts, settings.prices.get(model))
 
 

@@ -51,9 +51,11 @@ class Brief:
     """Protected files that help to understand the editable ones."""
     protected: Sequence[str] = ()
     """The names of other files in the project."""
+    deleted: Sequence[str] = ()
+    """Editable files of the baseline that the parent lacks."""
     parent_log: str = ""
     parent_diff: str = ""
-    parent_seconds: float | None = None
+    baseline_seconds: float | None = None
     timeout: float | None = None
     notes: Sequence[str] = ()
 

@@ -33,9 +33,7 @@ def score(probabilities: Floats) -> tuple[float, float]:
     """The cross-entropy and the accuracy of ten probabilities for each validation image."""
     labels = _labels[_held_out]
     if probabilities.shape != (len(labels), CLASSES):
-        raise ValueError(
-            f"expected probabilities of shape {(len(labels), CLASSES)}, not {probabilities.shape}"
-        )
+        raise ValueError(f"expected probabilities of shape {(len(labels), CLASSES)}, not {probabilities.shape}")
     if not np.isfinite(probabilities).all():
         return float("nan"), float("nan")
     if (probabilities < 0).any() or not np.allclose(probabilities.sum(axis=1), 1, atol=1e-4):

@@ -31,6 +31,7 @@ from autosci.store.records.verdict import (
     NextAction,
     Verdict,
 )
+from autosci.store.records.views import History, Snapshot
 
 __all__ = [
     "BASELINE",
@@ -48,6 +49,7 @@ __all__ = [
     "Gpu",
     "GpuProcess",
     "Handle",
+    "History",
     "InboxItem",
     "InboxKind",
     "Judge",
@@ -73,6 +75,7 @@ __all__ = [
     "Section",
     "Settings",
     "Setup",
+    "Snapshot",
     "Source",
     "Spend",
     "State",

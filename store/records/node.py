@@ -11,9 +11,7 @@ from autosci.store.records.settings import KnobValue
 BASELINE = 0
 
 Operation = Literal["baseline", "draft", "improve", "debug"]
-Status = Literal[
-    "proposing", "proposed", "running", "judging", "trusted", "suspect", "failed", "rejected", "vetoed"
-]
+Status = Literal["proposing", "proposed", "running", "judging", "trusted", "suspect", "failed", "rejected", "vetoed"]
 UNSETTLED: frozenset[Status] = frozenset({"proposing", "proposed", "running", "judging"})
 
 

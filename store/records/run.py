@@ -24,6 +24,8 @@ class Setup(Record):
     uncommitted: list[str] = []
     linked: list[str] = []
     """Files and folders that workspaces reach through a link, being too large to copy."""
+    left_out: list[str] = []
+    """Bulky output of earlier work, which workspaces do not get."""
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
 

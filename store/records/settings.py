@@ -16,9 +16,7 @@ ProposerName = Literal["tuner", "llm", "agent"]
 KnobValue = bool | int | float | str
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = re.compile(
-    r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\s*"
-)
+_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\s*")
 
 
 def _seconds(value: object) -> object:
@@ -103,6 +101,7 @@ class Settings(Section):
     edit: Annotated[Texts, Field(min_length=1)]
     hidden: Texts = []
     exclude: Texts = []
+    include: Texts = []
     timeout: Seconds | None = None
     stall: Seconds = 600.0
     gpus: Annotated[int, Field(ge=0)] | None = None

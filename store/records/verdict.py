@@ -38,8 +38,8 @@ class Comparison(Record):
     """How a node fared against the best of that time, on fresh seeds."""
 
     against: int
-    won: bool
-    pairs: int
+    outcome: Literal["open", "won", "not_distinguished"]
+    pairs: int = 0
 
 
 class Verdict(Record):

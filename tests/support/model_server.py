@@ -31,8 +31,7 @@ def text_of(body: Body) -> str:
     """All that a request says to the model."""
     contents = [message.get("content") or "" for message in body["messages"]]
     return "\n".join(
-        content if isinstance(content, str) else "\n".join(block["text"] for block in content)
-        for content in contents
+        content if isinstance(content, str) else "\n".join(block["text"] for block in content) for content in contents
     )
 
 

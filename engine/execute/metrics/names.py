@@ -120,9 +120,7 @@ class Namer:
             qualifies = lowered in self._qualifiers or word.endswith("'s") or "-" in word
             if lowered in ("final", "current") and lowered in self._prose:
                 continue  # `best final loss` is still a record
-            if not qualifies and (
-                is_identifier or lowered in self._prose or lowered in words_for.UNITS or "." in word
-            ):
+            if not qualifies and (is_identifier or lowered in self._prose or lowered in words_for.UNITS or "." in word):
                 break
             kept.insert(0, word)
         return kept

@@ -144,9 +144,7 @@ def _heads_a_record(match: re.Match[str]) -> bool:
     words = match["phrase"].lower().split(" ")
     if words[0] != RECORD_HEADING:
         return False
-    return words[-1] in words_for.COUNTERS or (
-        not match["number"] and match.string.startswith(":", match.end())
-    )
+    return words[-1] in words_for.COUNTERS or (not match["number"] and match.string.startswith(":", match.end()))
 
 
 def _is_prose(phrase: str, value: float, line: str, end: int) -> bool:

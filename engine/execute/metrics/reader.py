@@ -64,8 +64,7 @@ class LogReader:
     def metrics(self) -> dict[str, float]:
         """The last finite value of each name, and `value` under the target's."""
         values = {
-            label: self.value if series is self._target else series.last
-            for label, series in self._reported().items()
+            label: self.value if series is self._target else series.last for label, series in self._reported().items()
         }
         return {label: value for label, value in values.items() if value is not None}
 

@@ -76,9 +76,7 @@ def _parse(content: bytes) -> dict[str, object]:
     except RecursionError as error:
         raise ResultFileError("the result file is nested too deeply") from error
     if not isinstance(document, dict):
-        kind = {list: "a list", str: "a string", float: "a number"}.get(type(document)) or json.dumps(
-            document
-        )
+        kind = {list: "a list", str: "a string", float: "a number"}.get(type(document)) or json.dumps(document)
         raise ResultFileError(f"the result file holds {kind}, not a JSON object. {_EXAMPLE}")
     return document
 

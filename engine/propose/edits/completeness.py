@@ -9,9 +9,7 @@ from collections.abc import Sequence
 
 Lines = Sequence[str]
 
-_DIFF_HEADER = re.compile(
-    r"@@(?: .*)?@@|diff --git |\+\+\+ \S|\*\*\* (?:Begin Patch|Update File)|<{5,}|>{5,}"
-)
+_DIFF_HEADER = re.compile(r"@@(?: .*)?@@|diff --git |\+\+\+ \S|\*\*\* (?:Begin Patch|Update File)|<{5,}|>{5,}")
 _COMMENT = re.compile(r"(?:^|\s)(?:#+|//+|/\*+|<!--|^\.\.\.|^…|^[(\[](?=\.\.\.|…|rest ))(.*)")
 _CODE = r"(?:code|file|script|lines|functions?|methods?|class(?:es)?|imports|config\w*|implementation|logic)"
 _ELISION = re.compile(

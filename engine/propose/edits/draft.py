@@ -148,9 +148,7 @@ def _halves(body: Lines, lines: Lines) -> tuple[Lines, Lines]:
         index for index, line in enumerate(body) if _LOOSE_DIVIDER.fullmatch(line)
     ]
     if not dividers:
-        raise EditError(
-            f"It has no {_DIVIDER} line between the old and the new lines. The form is:\n\n{FORMAT}"
-        )
+        raise EditError(f"It has no {_DIVIDER} line between the old and the new lines. The form is:\n\n{FORMAT}")
     divider = next((index for index in dividers[:-1] if not matches(lines, body[: index + 1])), dividers[-1])
     search, replacement = body[:divider], body[divider + 1 :]
     if dividers[0] == divider and dividers[1:] == [len(body) - 1]:

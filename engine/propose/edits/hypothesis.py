@@ -7,9 +7,7 @@ from itertools import dropwhile, takewhile
 from autosci.engine.propose.edits.paths import path_on
 from autosci.engine.propose.edits.scan import is_fence, scan
 
-_LABEL = re.compile(
-    r"(?<![^\W_])hypothesis[*_` ]{0,4}:(?:[*_`]{1,3}(?=\s|$))?|^[#*_ ]+hypothesis[*_ ]*$", re.I
-)
+_LABEL = re.compile(r"(?<![^\W_])hypothesis[*_` ]{0,4}:(?:[*_`]{1,3}(?=\s|$))?|^[#*_ ]+hypothesis[*_ ]*$", re.I)
 _ANOTHER_PART = re.compile(r"\s*(?:#|[*_]*[A-Z][A-Z ]+[*_]*:|\*\*[^*]+(?::\*\*|\*\*:))")
 _MARKER = re.compile(r"\s*(?:<{3}|={3}|>{3}|-{3})")
 

@@ -74,9 +74,7 @@ def _starts(lines: Lines, search: Lines) -> list[int]:
     if not any(wanted):
         return []
     return [
-        start
-        for start, line in enumerate(real)
-        if line == wanted[0] and real[start : start + len(wanted)] == wanted
+        start for start, line in enumerate(real) if line == wanted[0] and real[start : start + len(wanted)] == wanted
     ]
 
 

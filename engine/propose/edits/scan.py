@@ -11,12 +11,8 @@ _REPLACE = re.compile(r"\s*(?:>{4,}\s*(?i:REPLACE)|>{3}\s*REPLACE|>{5,9})[\s.>]*
 _FENCE = re.compile(r"(?P<indent>\s*)(?P<run>`{3,}|~{3,})(?P<info>[^`]*)")
 _START_OF_MARKER = re.compile(r"\s*<+\s*(?:S|SE|SEA|SEAR|SEARC)?")
 
-_CUT_OFF = (
-    "Your reply was cut off in the middle of an edit. Send all of the edits again, and keep them short."
-)
-_UNPAIRED = (
-    f"The markers of an edit are incomplete. Each edit needs all three, on lines of their own:\n\n{FORMAT}"
-)
+_CUT_OFF = "Your reply was cut off in the middle of an edit. Send all of the edits again, and keep them short."
+_UNPAIRED = f"The markers of an edit are incomplete. Each edit needs all three, on lines of their own:\n\n{FORMAT}"
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,7 @@ def declared_knobs(
 
 def make_knob(name: str, constant: Constant, role: Role, space: KnobRange) -> Knob:
     value = constant.span.value
-    is_real = (
-        all(isinstance(c, float) for c in space.choices) if space.choices else isinstance(space.min, float)
-    )
+    is_real = all(isinstance(c, float) for c in space.choices) if space.choices else isinstance(space.min, float)
     if is_real and is_number(value):
         value = float(value)
     return Knob(
@@ -60,9 +58,7 @@ def make_knob(name: str, constant: Constant, role: Role, space: KnobRange) -> Kn
     )
 
 
-def _find(
-    name: str, entry: KnobRange, constants: Mapping[str, Constant], files: Mapping[str, str]
-) -> Constant:
+def _find(name: str, entry: KnobRange, constants: Mapping[str, Constant], files: Mapping[str, str]) -> Constant:
     file = entry.file and str(PurePosixPath(entry.file))
     if file and file not in files:
         nearest = get_close_matches(file, files, n=1)
@@ -103,18 +99,14 @@ def _fitted(entry: KnobRange, constant: Constant, role: Role) -> KnobRange:
         raise _Mistake(f"has min and max, but {now}, which is not a number. Give it choices instead")
     bounds = (entry.min, entry.max)
     if is_integer and any(bound % 1 for bound in bounds):
-        raise _Mistake(
-            f"has a fraction in its range, but {now}, an integer. Use whole numbers for min and max"
-        )
+        raise _Mistake(f"has a fraction in its range, but {now}, an integer. Use whole numbers for min and max")
     # `DROPOUT = 0` with a range of 0 to 1 is still a probability.
     all_whole = all(isinstance(number, int) for number in (span.value, *bounds)) and group_of(role) == "other"
     convert = int if is_integer or all_whole else float
     return KnobRange(min=convert(entry.min), max=convert(entry.max), log=entry.log)
 
 
-def _fitted_choices(
-    choices: list[KnobValue], constant: Constant, is_integer: bool, now: str
-) -> list[KnobValue]:
+def _fitted_choices(choices: list[KnobValue], constant: Constant, is_integer: bool, now: str) -> list[KnobValue]:
     span = constant.span
     kind = type(span.value)
     misfits = [c for c in choices if not (is_number(c) if is_number(span.value) else type(c) is kind)]

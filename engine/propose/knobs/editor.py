@@ -30,9 +30,7 @@ class Editor:
 
     def changes(self, values: Mapping[str, KnobValue]) -> dict[str, str]:
         """The new text of each file in which one of the values differs."""
-        changed = [
-            (self._constants[name], value) for name, value in values.items() if value != self.values[name]
-        ]
+        changed = [(self._constants[name], value) for name, value in values.items() if value != self.values[name]]
         return {
             file: rewrite(self._files[file], [(c.span, value) for c, value in changed if c.file == file])
             for file in sorted({constant.file for constant, _ in changed})

@@ -30,9 +30,7 @@ _DECLARATION = re.compile(
     r"(?:\b(?P<before>float|double|int|long|short|unsigned|bool|\w+_t)\s+)?"
     r"\b(?:const|constexpr)\b(?P<type>[\w\s:*&]{1,120}?)\b(?=\w+\s*[={])"
 )
-_DECLARATOR = re.compile(
-    rf"\s*(?P<name>\w+)\s*(?:=\s*[({{]?|\{{)\s*{_LITERAL}\s*[)}}]?\s*(?P<end>[,;])", re.VERBOSE
-)
+_DECLARATOR = re.compile(rf"\s*(?P<name>\w+)\s*(?:=\s*[({{]?|\{{)\s*{_LITERAL}\s*[)}}]?\s*(?P<end>[,;])", re.VERBOSE)
 _REAL_TYPE = re.compile(r"float|double|half|real|scalar|\bfp?(?:16|32|64)\b", re.IGNORECASE)
 
 
@@ -41,8 +39,7 @@ def find(text: str) -> list[Span]:
     macros = [span for found in _DEFINE.finditer(code) if (span := _span(found, text, None))]
     definitions = Counter(re.findall(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", code, re.MULTILINE))
     macros = [
-        replace(span, caveat="is defined more than once") if definitions[span.name] > 1 else span
-        for span in macros
+        replace(span, caveat="is defined more than once") if definitions[span.name] > 1 else span for span in macros
     ]
     return sorted([*macros, *_declared(code, text)], key=lambda span: span.start)
 
@@ -96,9 +93,7 @@ def _span(found: re.Match[str], text: str, type_name: str | None) -> Span | None
         return None
     if type_name and isinstance(value, int) and _REAL_TYPE.search(type_name) and not found["suffix"]:
         value = float(value)
-    elif (
-        type_name and isinstance(value, float) and re.search(r"\b(?:u?int|size_t|long(?! double))", type_name)
-    ):
+    elif type_name and isinstance(value, float) and re.search(r"\b(?:u?int|size_t|long(?! double))", type_name):
         value = int(value)
     typed = bool(type_name or found["suffix"])
     spell = partial(_spell, literal, "f" in found["suffix"].lower())

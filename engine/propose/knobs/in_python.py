@@ -160,9 +160,7 @@ class _Finder(ast.NodeVisitor):
         scope = Place(self._scope.names, ()).key_path
         self.inline += arguments.known_arguments(call, scope, self._target, self._source, self._scope.node)
 
-    def _assign(
-        self, target: ast.expr, value: ast.expr | None, annotated: ast.AnnAssign | None = None
-    ) -> None:
+    def _assign(self, target: ast.expr, value: ast.expr | None, annotated: ast.AnnAssign | None = None) -> None:
         if isinstance(target, ast.Tuple | ast.List):
             paired = isinstance(value, ast.Tuple | ast.List) and len(value.elts) == len(target.elts)
             items = dict(_entries(value)) if paired else {}
@@ -178,9 +176,7 @@ class _Finder(ast.NodeVisitor):
         self._target = last_name(target)
         if place and (effect := _effect(target, value)) == "sets":
             annotation = annotated.annotation if annotated else None
-            self._bind(
-                place, value, target.lineno, self._is_certain(place), annotation, self._field(annotated)
-            )
+            self._bind(place, value, target.lineno, self._is_certain(place), annotation, self._field(annotated))
         else:
             if place:
                 self.bindings.append(Binding(place, target.lineno, False, effect))

@@ -39,11 +39,7 @@ class Overrides:
         calls = self._calls[parameter.callee]
         if not calls:
             # A config class is often built by a library, from its defaults.
-            return (
-                None
-                if parameter.is_field
-                else f"is a default of {parameter.callee}, which no editable file calls"
-            )
+            return None if parameter.is_field else f"is a default of {parameter.callee}, which no editable file calls"
         if all(_passes(call, parameter) for call in calls):
             return f"is a default, and every call of {parameter.callee} may pass its own"
         return None

@@ -113,12 +113,7 @@ def _spell(like: str, value: KnobValue) -> str:
         return f'"{value}"' if plain and not like.endswith("'") else repr(value)
     if isinstance(value, bool):
         return repr(value)
-    if (
-        isinstance(value, int)
-        and value > 0
-        and value.bit_count() == 1
-        and re.fullmatch(r"2 ?\*\* ?\d+", like)
-    ):
+    if isinstance(value, int) and value > 0 and value.bit_count() == 1 and re.fullmatch(r"2 ?\*\* ?\d+", like):
         return like.rstrip("0123456789") + str(value.bit_length() - 1)
     return spell_number(value, like)
 

@@ -71,12 +71,8 @@ def _roles(constants: Mapping[str, Constant]) -> dict[str, Role]:
 def _is_worth_a_look(constant: Constant, role: Role) -> bool:
     """Most strings are paths and labels."""
     span = constant.span
-    return role is not Role.SEED and (
-        not isinstance(span.value, str) or bool(span.choices) or role in CHOICES
-    )
+    return role is not Role.SEED and (not isinstance(span.value, str) or bool(span.choices) or role in CHOICES)
 
 
 def _suggestion(name: str, constant: Constant, reason: str) -> Suggestion:
-    return Suggestion(
-        name=name, file=constant.file, line=constant.line, value=constant.span.value, reason=reason
-    )
+    return Suggestion(name=name, file=constant.file, line=constant.line, value=constant.span.value, reason=reason)

@@ -37,9 +37,7 @@ def positions(axes: Sequence[Axis], observations: Sequence[Observation], seed: i
         known = {axis.name: axis.position(observation.values[axis.name]) for axis in axes}
         if None not in known.values():
             state = TrialState.RUNNING if observation.score is None else TrialState.COMPLETE
-            study.add_trial(
-                create_trial(state=state, value=observation.score, params=known, distributions=space)
-            )
+            study.add_trial(create_trial(state=state, value=observation.score, params=known, distributions=space))
     while True:
         trial = study.ask(space)
         yield [trial.params[axis.name] for axis in axes]

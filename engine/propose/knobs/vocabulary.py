@@ -176,8 +176,7 @@ def words(name: str) -> tuple[str, ...]:
 def _is_about(topic: re.Pattern[str], names: Sequence[str]) -> bool:
     """Whether a name has a word of the topic, as `evaluate` has, and is not like `train_and_evaluate`."""
     return any(
-        any(map(topic.fullmatch, words(name))) and not any(map(_TRAINING.fullmatch, words(name)))
-        for name in names
+        any(map(topic.fullmatch, words(name))) and not any(map(_TRAINING.fullmatch, words(name))) for name in names
     )
 
 

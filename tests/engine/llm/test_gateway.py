@@ -155,9 +155,7 @@ async def test_requests_are_concurrent_and_of_any_length(rig, server):
         return text_of(body)[-1] * 300_000
 
     server.script = script
-    replies = await asyncio.gather(
-        *(rig.gateway.ask("judge", prompt("a" * 200_000 + c), 1) for c in "uvwxyz")
-    )
+    replies = await asyncio.gather(*(rig.gateway.ask("judge", prompt("a" * 200_000 + c), 1) for c in "uvwxyz"))
     assert [reply.text for reply in replies] == [letter * 300_000 for letter in "uvwxyz"]
 
 
@@ -262,9 +260,7 @@ async def test_a_dead_worker_is_replaced(rig, server):
     assert "signal 9" in rig.calls[0].error
 
 
-@pytest.mark.parametrize(
-    "probe", ["OK", Answer(), Answer(status=429), Answer(status=500), Answer(hang_up=True)]
-)
+@pytest.mark.parametrize("probe", ["OK", Answer(), Answer(status=429), Answer(status=500), Answer(hang_up=True)])
 async def test_check_asks_each_model_once_and_lets_passing_trouble_go(rig, server, probe):
     server.probe = probe
     await rig.gateway.check()

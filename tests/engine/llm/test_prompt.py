@@ -67,11 +67,7 @@ def test_a_long_earlier_reply_gives_way_to_the_sections():
 
 
 def test_no_turn_is_empty():
-    assert (
-        fit(prompt(Section("A", "a", 1), followups=[Message(role="assistant", content="")]), 99)
-        .messages[2]
-        .content
-    )
+    assert fit(prompt(Section("A", "a", 1), followups=[Message(role="assistant", content="")]), 99).messages[2].content
 
 
 def test_a_prompt_with_nothing_left_is_refused():

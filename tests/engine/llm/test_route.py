@@ -50,7 +50,5 @@ def test_a_password_in_the_address_is_not_shown():
 def test_the_worker_has_the_callers_keys_and_the_engines_interpreter():
     callers = {"A_KEY": "mine", "PYTHONPATH": "project", "LD_PRELOAD": "x.so", "LITELLM_MODE": "DEV"}
     environment = worker_environment(callers, {"B_KEY": "theirs", "PYTHONPATH": "engine"})
-    assert (
-        environment.items() >= {"A_KEY": "mine", "PYTHONPATH": "engine", "LITELLM_MODE": "PRODUCTION"}.items()
-    )
+    assert environment.items() >= {"A_KEY": "mine", "PYTHONPATH": "engine", "LITELLM_MODE": "PRODUCTION"}.items()
     assert not environment.keys() & {"B_KEY", "LD_PRELOAD"}

@@ -62,9 +62,7 @@ def refusal(reply: str, files: dict[str, str] = TWO, partial: tuple[str, ...] = 
         "train.py\n\nThis raises the rate.\nIt should help.",
     ],
 )
-@pytest.mark.parametrize(
-    "layout", ["{}\n{}", "{}\n```python\n{}```\nDone.", "```\n{}\n{}```", "{}\n\n~~~\n{}~~~"]
-)
+@pytest.mark.parametrize("layout", ["{}\n{}", "{}\n```python\n{}```\nDone.", "```\n{}\n{}```", "{}\n\n~~~\n{}~~~"])
 def test_a_path_is_read_however_it_is_dressed(heading, layout):
     twins = {"other.py": TRAIN, "train.py": TRAIN}
     assert apply_reply("HYPOTHESIS: faster\n\n" + layout.format(heading, EDIT), twins) == {"train.py": TUNED}
@@ -151,9 +149,7 @@ def test_a_file_with_tabs_keeps_them():
 
 
 def test_a_replacement_that_is_already_right_is_not_indented_twice():
-    assert apply_reply(block("loss = 1.0", "    loss = 2.0"), ONE) == {
-        "train.py": TRAIN.replace("1.0", "2.0")
-    }
+    assert apply_reply(block("loss = 1.0", "    loss = 2.0"), ONE) == {"train.py": TRAIN.replace("1.0", "2.0")}
 
 
 def test_inconsistent_indentation_does_not_match():
@@ -305,9 +301,7 @@ def test_hypothesis_of(reply, expected):
 
 @seeded
 @given(
-    rows=st.lists(
-        st.tuples(st.integers(0, 3), st.text("ab =#'\"<>[]é", max_size=8)), min_size=1, max_size=12
-    ),
+    rows=st.lists(st.tuples(st.integers(0, 3), st.text("ab =#'\"<>[]é", max_size=8)), min_size=1, max_size=12),
     shift=st.integers(0, 5),
     data=st.data(),
 )
@@ -344,6 +338,4 @@ def test_any_reply_gives_real_changes_or_an_edit_error(pieces, files):
     with suppress(EditError):
         changes = apply_reply(reply, files)
         assert changes
-        assert all(
-            text != files.get(path) and not path.startswith(("/", "../")) for path, text in changes.items()
-        )
+        assert all(text != files.get(path) and not path.startswith(("/", "../")) for path, text in changes.items())

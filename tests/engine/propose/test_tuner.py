@@ -86,9 +86,7 @@ class Tree:
         focuses = Tuner(self.knobs).focuses
         for step in range(experiments):
             focus = focuses[step % len(focuses)]
-            await self.grow(
-                self.brief("draft") if step < 2 else self.brief("improve", focus, self.best.node), loss
-            )
+            await self.grow(self.brief("draft") if step < 2 else self.brief("improve", focus, self.best.node), loss)
 
 
 def test_the_focuses_are_the_groups_present():
@@ -213,9 +211,7 @@ async def test_a_metric_can_be_maximised():
 )
 def test_a_value_stays_in_its_range_and_near_its_position(bounds, scale, log, position):
     low, high = sorted(bound * scale for bound in bounds)
-    axis = Axis(
-        Knob(name="x", file="", line=1, value=low, group="other", min=low, max=high, log=log and low > 0)
-    )
+    axis = Axis(Knob(name="x", file="", line=1, value=low, group="other", min=low, max=high, log=log and low > 0))
     value = axis.value(position)
     assert low <= value <= high
     assert type(value) is type(low)

@@ -1,0 +1,154 @@
+"""The client: the public Python API, and what the subcommands and the UI are built on."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from autosci.engine.api import commands
+from autosci.engine.api.commands import Command, R
+from autosci.engine.api.connection import EngineGone, Replies, engine_holds_lock
+from autosci.engine.api.home import Home
+from autosci.engine.api.replies import Applied, EngineStatus, NodeReport, Receipt, RunReport
+from autosci.store.records import Event, Machine, Run, Snapshot
+
+
+class Client:
+    """Talks to the engine of one state folder, and starts it when it is needed.
+
+    Every method blocks, and is safe to call from any thread. `run` is a run's id or name. A wrong call
+    raises UsageError, and any other failure AutosciError.
+    """
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self.home = Home.find(home)
+
+    def start(self, path: str | os.PathLike[str] = ".", *, name: str | None = None, **settings: Any) -> RunReport:
+        """Starts a run in this process's environment. `settings` override those of `autosci.toml`."""
+        absolute = str(Path(path).expanduser().absolute())
+        return self.send(commands.StartRun(path=absolute, name=name, settings=settings, environment=dict(os.environ)))
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        return self.send(commands.ListRuns()).runs
+
+    def find(self, run: str) -> Run:
+        """The run's summary, without its nodes."""
+        return self.send(commands.FindRun(run=run))
+
+    def show(self, run: str) -> RunReport:
+        return self.send(commands.ShowRun(run=run))
+
+    def node(self, run: str, node: int) -> NodeReport:
+        return self.send(commands.ShowNode(run=run, node=node))
+
+    def snapshot(self, run: str) -> Snapshot:
+        return self.send(commands.GetSnapshot(run=run))
+
+    def events(self, run: str, after: int = 0) -> Iterator[Event]:
+        """The events after a number, and then new ones until the run ends or is interrupted."""
+        while True:
+            with suppress(EngineGone):  # the next engine reports the interruption
+                for event in self.stream(commands.Follow(run=run, after=after)):
+                    after = event.number
+                    yield event
+                return
+
+    def wait(self, run: str) -> RunReport:
+        """Waits, also through a pause, until the run ends or is interrupted."""
+        snapshot = self.snapshot(run)
+        for _ in self.events(snapshot.run.id, after=snapshot.event):
+            pass
+        return self.show(snapshot.run.id)
+
+    def pause(self, run: str, *, now: bool = False) -> Receipt:
+        """Experiments in flight finish, unless `now` stops them, to start again on resume."""
+        return self.send(commands.Pause(run=run, now=now))
+
+    def resume(self, run: str) -> Receipt:
+        """A run that is not merely paused takes this process's environment."""
+        return self.send(commands.Resume(run=run, environment=dict(os.environ)))
+
+    def stop(self, run: str) -> Receipt:
+        """Returns once the run's processes are gone."""
+        return self.send(commands.Stop(run=run))
+
+    def note(self, run: str, text: str) -> Receipt:
+        return self.send(commands.AddNote(run=run, text=text))
+
+    def adjust(self, run: str, **settings: Any) -> Receipt:
+        """Changes the budget, `workers` or `review` of a run."""
+        return self.send(commands.Adjust(run=run, settings=settings))
+
+    def approve(self, run: str, node: int) -> Receipt:
+        return self.send(commands.Approve(run=run, node=node))
+
+    def veto(self, run: str, node: int, reason: str = "") -> Receipt:
+        """Stops a node that is waiting or running, or strikes a finished one."""
+        return self.send(commands.Veto(run=run, node=node, reason=reason))
+
+    def prune(self, run: str, node: int) -> Receipt:
+        """Takes a node and its descendants out of the search."""
+        return self.send(commands.Prune(run=run, node=node))
+
+    def restore(self, run: str, node: int) -> Receipt:
+        """Undoes a veto or a prune."""
+        return self.send(commands.Restore(run=run, node=node))
+
+    def overrule(self, run: str, node: int, *, trust: bool, reason: str = "") -> Receipt:
+        """Replaces the judge's verdict on a result with yours."""
+        return self.send(commands.Overrule(run=run, node=node, trust=trust, reason=reason))
+
+    def apply(
+        self,
+        run: str,
+        node: int | None = None,
+        *,
+        branch: str | None = None,
+        patch: bool = False,
+        merge: bool = False,
+        force: bool = False,
+    ) -> Applied:
+        """Puts a node's change, by default the best's, into the checkout, onto a new branch, or into a patch.
+
+        `merge` combines it with newer edits that it does not overlap. `force` allows a node that is not trusted.
+        """
+        command = commands.Apply(
+            run=run,
+            node=node,
+            branch=branch,
+            patch=patch,
+            merge=merge,
+            force=force,
+            environment=dict(os.environ),
+        )
+        return self.send(command)
+
+    def machine(self) -> Machine:
+        return self.send(commands.GetMachine())
+
+    def engine_status(self) -> EngineStatus:
+        """Does not start the engine."""
+        try:
+            return self.send(commands.GetStatus(), start_engine=False)
+        except EngineGone:
+            return EngineStatus(running=False, home=str(self.home.root))
+
+    def stop_engine(self) -> EngineStatus:
+        """`live_runs` of the reply are the runs that this interrupted. Their experiments in flight go on."""
+        try:
+            status = self.send(commands.StopEngine(), start_engine=False)
+        except EngineGone:
+            return self.engine_status()
+        while engine_holds_lock(self.home) and self.engine_status().pid in (None, status.pid):
+            time.sleep(0.02)
+        return status.but(running=False, pid=None)
+
+    def send(self, command: Command[R], *, start_engine: bool = True) -> R:
+        [reply] = self.stream(command, start_engine=start_engine)
+        return reply
+
+    def stream(self, command: Command[R], *, start_engine: bool = True) -> Replies[R]:
+        return Replies(self.home, command, start_engine)

@@ -1,0 +1,137 @@
+"""What a client can ask. A key, a subcommand and a Python call all send one of these.
+
+On the socket, a request is one line of JSON, `{"command": NAME, "arguments": {...}}`. Each line of the answer
+is `{"reply": ...}` or `{"error": TEXT, "exit_status": N}`, and `{}` ends an answer without an error.
+"""
+
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from autosci.engine.api.replies import Applied, EngineStatus, NodeReport, Receipt, RunList, RunReport
+from autosci.store.records import Event, Machine, Record, Run, Snapshot
+
+R = TypeVar("R", bound=Record)
+
+
+class Command(Record, Generic[R]):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    reply: ClassVar[type[Record]]
+
+
+class WithEnvironment(Record):
+    environment: dict[str, str] = Field(repr=False)
+    """The caller's. The engine holds it in memory only."""
+
+
+class GetStatus(Command[EngineStatus]):
+    reply = EngineStatus
+
+
+class StopEngine(Command[EngineStatus]):
+    reply = EngineStatus
+
+
+class GetMachine(Command[Machine]):
+    reply = Machine
+
+
+class ListRuns(Command[RunList]):
+    reply = RunList
+
+
+class StartRun(Command[RunReport], WithEnvironment):
+    reply = RunReport
+    path: str
+    name: str | None = None
+    settings: dict[str, Any] = {}
+
+
+class FindRun(Command[Run]):
+    reply = Run
+    run: str
+
+
+class ShowRun(Command[RunReport]):
+    reply = RunReport
+    run: str
+
+
+class ShowNode(Command[NodeReport]):
+    reply = NodeReport
+    run: str
+    node: int
+
+
+class GetSnapshot(Command[Snapshot]):
+    reply = Snapshot
+    run: str
+
+
+class Follow(Command[Event]):
+    """Answered by one line for each event."""
+
+    reply = Event
+    run: str
+    after: int = 0
+    forever: bool = False
+    """Otherwise the answer ends once the run is no longer live."""
+
+
+class Apply(Command[Applied], WithEnvironment):
+    reply = Applied
+    run: str
+    node: int | None = None
+    branch: str | None = None
+    patch: bool = False
+    merge: bool = False
+    force: bool = False
+
+
+class Steer(Command[Receipt]):
+    reply = Receipt
+    run: str
+
+
+class Pause(Steer):
+    now: bool = False
+
+
+class Resume(Steer, WithEnvironment):
+    pass
+
+
+class Stop(Steer):
+    pass
+
+
+class AddNote(Steer):
+    text: str
+
+
+class Adjust(Steer):
+    settings: dict[str, Any]
+
+
+class Approve(Steer):
+    node: int
+
+
+class Veto(Steer):
+    node: int
+    reason: str = ""
+
+
+class Prune(Steer):
+    node: int
+
+
+class Restore(Steer):
+    node: int
+
+
+class Overrule(Steer):
+    node: int
+    trust: bool
+    reason: str = ""

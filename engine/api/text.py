@@ -1,0 +1,5 @@
+"""For clients that show outside text, so that they clean it as the engine does."""
+
+from autosci.engine.text import counted, duration, one_line, printable
+
+__all__ = ["counted", "duration", "one_line", "printable"]

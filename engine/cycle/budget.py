@@ -1,0 +1,31 @@
+"""Says when a run has had what it was allowed."""
+
+from autosci.engine.text import counted, duration
+from autosci.store.records import Run, now
+
+
+def seconds_left(run: Run) -> float | None:
+    limit = run.settings.budget.time
+    return None if limit is None else limit - run.seconds_at(now())
+
+
+def out_of_compute(run: Run) -> str | None:
+    """These budgets also end the work in flight."""
+    budget, left = run.settings.budget, seconds_left(run)
+    if budget.time is not None and left is not None and left <= 0:
+        return f"time budget of {duration(budget.time)} reached"
+    if budget.gpu_hours is not None and run.spend.gpu_hours >= budget.gpu_hours:
+        return f"budget of {budget.gpu_hours:g} GPU-hours reached"
+    return None
+
+
+def out_of_proposals(run: Run, promised: int = 0) -> str | None:
+    """These budgets let the work in flight finish. `promised` nodes have yet to start their experiment."""
+    budget = run.settings.budget
+    if budget.experiments is not None and run.experiments + promised >= budget.experiments:
+        return f"budget of {counted(budget.experiments, 'experiment')} reached"
+    if budget.usd is not None and (run.spend.usd is None or run.spend.usd >= budget.usd):
+        return f"budget of ${budget.usd:g} reached"
+    if budget.tokens is not None and run.spend.tokens >= budget.tokens:
+        return f"budget of {counted(budget.tokens, 'token')} reached"
+    return None

@@ -1,0 +1,94 @@
+"""The third step of a node: the checks in code, and then a model's review."""
+
+import asyncio
+
+from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.standing import open_review
+from autosci.engine.judge.case import Case
+from autosci.engine.judge.checks import judge_by_checks, judge_outcome
+from autosci.engine.judge.review import judge_by_model
+from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.source_text import decode, differences
+from autosci.store.records import BASELINE, Execution, Node, Verdict
+
+_LOG_LINES, _REFERENCE_LOG_LINES = 80, 15
+
+
+class Judging:
+    def __init__(self, context: Context) -> None:
+        self._context, self._tree = context, context.tree
+        self._reviewed: set[int] = set()
+
+    def is_checked(self, node: int) -> bool:
+        return any(verdict.judge == "checks" for verdict in self._tree.verdicts[node])
+
+    def wants_review(self, node: int) -> bool:
+        """A review that could not be had is tried again only after a resume."""
+        doubt = open_review(self._tree.verdicts[node])
+        return node not in self._reviewed and not (doubt and doubt.next_action == "ask_human")
+
+    async def check(self, node: Node) -> None:
+        screen = self._screen(node.id)
+        if node.id == BASELINE or screen.outcome != "ok":
+            await self._record(judge_outcome(screen))
+        else:
+            await self._record(await asyncio.to_thread(judge_by_checks, await self._case(node)))
+
+    async def review(self, node: Node) -> None:
+        checks = [
+            check for verdict in self._tree.verdicts[node.id] if verdict.judge == "checks" for check in verdict.checks
+        ]
+        verdict = await judge_by_model(await self._case(node), checks, self._context.gateway)
+        self._reviewed.add(node.id)
+        # A human who has ruled meanwhile has the last word.
+        if self._tree.nodes[node.id].status == "judging":
+            await self._record(verdict)
+
+    async def _record(self, verdict: Verdict) -> None:
+        settings, number = self._context.settings, verdict.node
+        name = "the baseline" if number == BASELINE else f"node {number}"
+        if verdict.decision != "trusted":
+            news = f"{name} {verdict.decision}: {verdict.reason}"
+        elif verdict.judge == "checks" and number != BASELINE and settings.model_for("judge"):
+            news = ""  # the model has yet to speak
+        else:
+            news = f"{name} trusted: {settings.metric.name} {self._screen(number).metric:.5g}"
+        await self._context.ledger.commit("node_judged", news, node=number, verdicts=[verdict])
+
+    def _screen(self, node: int) -> Execution:
+        screen = self._tree.screen(node)
+        assert screen, "only a node with a result is judged"
+        return screen
+
+    async def _case(self, node: Node) -> Case:
+        context = self._context
+        ancestor = next(above for above in self._tree.ancestors(node.id) if above.metric is not None)
+        before, after = await context.files(ancestor.id), await context.files(node.id)
+        screen, baseline, reference = (self._screen(number) for number in (node.id, BASELINE, ancestor.id))
+
+        def assemble() -> Case:
+            files = {path: decode(content) for path, content in differences(before, after).items() if content}
+            return Case(
+                node=node.id,
+                settings=context.settings,
+                hypothesis=self._hypothesis(node, ancestor),
+                execution=screen,
+                baseline=baseline,
+                reference=reference,
+                diff=readable_diff(before, after),
+                files=files,
+                context=context.related_files(files),
+                log=context.folder.log_end(screen, _LOG_LINES),
+                reference_log=context.folder.log_end(reference, _REFERENCE_LOG_LINES),
+            )
+
+        return await asyncio.to_thread(assemble)
+
+    def _hypothesis(self, node: Node, ancestor: Node) -> str:
+        """The diff of a repair includes the change that it repairs, so the hypothesis does too."""
+        steps = [node.hypothesis]
+        for above in self._tree.ancestors(node.id):
+            if above.id == ancestor.id:
+                break
+            steps.insert(0, above.hypothesis)
+        return "\nThat failed, and was repaired: ".join(steps)

@@ -1,0 +1,94 @@
+"""The only way to change a run: commit, then tell."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from autosci.engine.cycle.tree import Tree
+from autosci.engine.text import one_line
+from autosci.store.database import Attachments, Store
+from autosci.store.migrations import StoreError
+from autosci.store.records import Event, Execution, History, Node, Note, Source, Spend, Verdict, now
+from autosci.store.threaded import ThreadedStore
+
+_NO_ATTACHMENTS = Attachments()
+
+
+class Ledger:
+    """`tree` changes at once, so checking it and then committing is atomic. Clients hear only of what is stored."""
+
+    def __init__(self, history: History, store: ThreadedStore, tell: Callable[[Event], None]) -> None:
+        self.tree = Tree(history)
+        self.store = store
+        self.changed = asyncio.Event()
+        self.failure: StoreError | None = None
+        """Once a write has failed, `tree` is ahead of the store and this ledger is of no further use."""
+        self.recent: deque[Event] = deque(maxlen=128)
+        self._number = history.event
+        self._tell = tell
+
+    def commit(
+        self,
+        kind: str,
+        text: str = "",
+        *,
+        node: int | None = None,
+        by_human: bool = False,
+        run: Mapping[str, Any] | None = None,
+        spend: Spend | None = None,
+        nodes: Sequence[Node] = (),
+        sources: Sequence[Source] = (),
+        executions: Sequence[Execution] = (),
+        verdicts: Sequence[Verdict] = (),
+        notes: Sequence[Note] = (),
+        attachments: Attachments = _NO_ATTACHMENTS,
+    ) -> asyncio.Future[None]:
+        """`run` holds the run's changed fields. `spend` is added to the run's, and to that of `node`."""
+        moment, current = now(), self.tree.run
+        fields = {"seconds": current.seconds_at(moment), "updated_at": moment, **(run or {})}
+        if spend:
+            fields["spend"] = current.spend + spend
+            if node is not None:
+                spender = self.tree.nodes[node]
+                nodes = [*nodes, spender.but(spend=spender.spend + spend)]
+        draft = Event(
+            number=self._number + 1,
+            kind=kind,
+            text=one_line(text, 400),
+            node=node,
+            by_human=by_human,
+            at=moment,
+            run=current.but(**fields),
+            nodes=list(nodes),
+            sources=list(sources),
+            executions=list(executions),
+            verdicts=list(verdicts),
+            notes=list(notes),
+        )
+        event, loop = self.tree.apply(draft), asyncio.get_running_loop()
+        self._number = event.number
+        self.changed.set()
+
+        def write(store: Store) -> None:
+            if self.failure:
+                raise self.failure
+            try:
+                store.commit(event, attachments)
+            except Exception as error:
+                self.failure = error if isinstance(error, StoreError) else StoreError(f"Cannot store: {error}")
+                loop.call_soon_threadsafe(self.changed.set)
+                raise self.failure from error
+            loop.call_soon_threadsafe(self._publish, event)
+
+        return self.store(write)
+
+    async def stored(self) -> None:
+        """Waits for every commit so far."""
+        await self.store(lambda _: None)
+        if self.failure:
+            raise self.failure
+
+    def _publish(self, event: Event) -> None:
+        self.recent.append(event)
+        self._tell(event)

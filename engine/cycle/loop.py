@@ -1,0 +1,184 @@
+"""The cycle of one run. After every change, it compares what should be going on with what is.
+
+All of its state is in the tree, so a human's action is only a record, and a restart loses nothing.
+"""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from autosci.engine.cycle import budget
+from autosci.engine.cycle.confirm import SCREEN_DRAW, draw_seed, next_move
+from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.endings import Ending, baseline_failure, crash
+from autosci.engine.cycle.executing import Executing
+from autosci.engine.cycle.judging import Judging
+from autosci.engine.cycle.proposing import Proposing
+from autosci.engine.project.workspace import remove_folder
+from autosci.store.records import BASELINE, Node, Verdict
+
+Step = Literal["propose", "execute", "check", "review"]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Work:
+    step: Step
+    task: asyncio.Task[None]
+
+
+class Cycle:
+    def __init__(self, context: Context) -> None:
+        self._context, self._ledger, self._tree = context, context.ledger, context.tree
+        self._proposing, self._judging = Proposing(context), Judging(context)
+        self.executing = Executing(context)
+        self._work: dict[int, Work] = {}
+        self._crashed: set[int] = set()
+        self._ending: Ending | None = None
+        self._halted = False
+
+    async def run(self) -> None:
+        """Returns when the run has ended. If this is cancelled, executions go on under their supervisors."""
+        try:
+            while not self._ledger.failure:
+                self._ledger.changed.clear()
+                await self._confirm_or_propose()
+                self._start_steps()
+                await self._drop_unwanted_work()
+                if not self._work and not self._ledger.changed.is_set() and (ending := self._due_ending()):
+                    await self._end(ending)
+                    return
+                await self._next_change()
+        finally:
+            for work in self._work.values():
+                work.task.cancel()
+            await asyncio.gather(*(work.task for work in self._work.values()), return_exceptions=True)
+
+    def end(self, ending: Ending) -> None:
+        """Cancels the work in flight, and then ends the run."""
+        self._ending = self._ending or ending
+        self._ledger.changed.set()
+
+    def halt(self) -> None:
+        """While the run is paused, executions in flight are stopped too. They start again on resume."""
+        self._halted = True
+        self._ledger.changed.set()
+
+    async def _confirm_or_propose(self) -> None:
+        """Free workers go to the nodes under way, then to confirming a leader, then to a new node."""
+        tree = self._tree
+        if spent := budget.out_of_compute(tree.run):
+            self._ending = self._ending or Ending("finished", spent)
+        self._start_steps()
+        if not self._may_start or not tree.is_eligible(BASELINE):
+            return
+        move = next_move(tree)
+        if isinstance(move, Verdict):
+            news = f"node {move.node}: {move.reason}"
+            await self._ledger.commit("node_compared", news, node=move.node, verdicts=[move])
+            return
+        for repeat in move:
+            if repeat.node not in self._work and self._has_free_worker:
+                self._spawn(repeat.node, "execute", self.executing.execute(repeat.node, "confirm", repeat.seed))
+        waiting = sum(node not in self._work for node in self._promised)
+        if len(self._work) + waiting < self._context.settings.workers and not self._no_more_proposals():
+            await self._proposing.new_node()
+
+    def _start_steps(self) -> None:
+        tree = self._tree
+        for number in sorted((tree.unsettled | set(tree.running)) - set(self._work) - self._crashed):
+            node = tree.nodes[number]
+            if number in tree.running:
+                self._spawn(number, "execute", self.executing.collect(tree.running[number]))
+            elif node.status == "judging" and not self._judging.is_checked(number):
+                self._spawn(number, "check", self._judging.check(node))
+            elif self._ending or not self._has_free_worker:
+                continue
+            elif node.status == "judging" and self._judging.wants_review(number):
+                self._spawn(number, "review", self._judging.review(node))
+            elif node.status == "proposing" and self._may_start:
+                self._spawn(number, "propose", self._proposing.propose(node))
+            elif node.status == "proposed" and self._may_start and self._is_cleared(node):
+                self._spawn(number, "execute", self.executing.execute(number, "screen", draw_seed(tree, SCREEN_DRAW)))
+
+    async def _drop_unwanted_work(self) -> None:
+        tree = self._tree
+        self._halted = self._halted and tree.run.state == "paused"
+        for number, work in self._work.items():
+            node = tree.nodes[number]
+            waiting = work.step in ("propose", "review") or number in self.executing.queued
+            paused = work.step == "execute" and not self._may_start
+            if waiting and (self._is_unwanted(node) or paused) and not work.task.cancelling():
+                work.task.cancel()
+        for execution in list(tree.running.values()):
+            if self._halted or self._is_unwanted(tree.nodes[execution.node]):
+                await self._context.backend.cancel(execution.handle)
+
+    def _is_unwanted(self, node: Node) -> bool:
+        return bool(self._ending) or node.status in ("vetoed", "suspect") or (node.pruned and node.status == "trusted")
+
+    def _is_cleared(self, node: Node) -> bool:
+        """Whether the human and the budget let it run. A restored node was not counted when it was vetoed."""
+        limit = self._context.settings.budget.experiments
+        ahead = sum(other < node.id or other in self.executing.queued for other in self._promised)
+        within_budget = limit is None or node.id not in self._promised or self._tree.run.experiments + ahead < limit
+        return within_budget and node.id not in self._tree.inbox
+
+    def _due_ending(self) -> Ending | None:
+        """Asked only when nothing is in flight."""
+        tree = self._tree
+        if self._ending:
+            return self._ending
+        if tree.nodes[BASELINE].status == "failed":
+            return baseline_failure(self._context)
+        awaits_approval = any(node in tree.inbox for node in self._promised)
+        reason = self._no_more_proposals()
+        return Ending("finished", reason) if reason and self._may_start and not awaits_approval else None
+
+    def _no_more_proposals(self) -> str | None:
+        return budget.out_of_proposals(self._tree.run, len(self._promised)) or self._proposing.given_up
+
+    @property
+    def _promised(self) -> set[int]:
+        """Candidates whose experiment has yet to start."""
+        return {node for node in self._tree.unsettled if node != BASELINE and not self._tree.nodes[node].executions}
+
+    @property
+    def _may_start(self) -> bool:
+        return self._tree.run.state == "running" and not self._ending
+
+    @property
+    def _has_free_worker(self) -> bool:
+        return len(self._work) < self._context.settings.workers
+
+    def _spawn(self, node: int, step: Step, coroutine: Coroutine[Any, Any, None]) -> None:
+        def finished(task: asyncio.Task[None]) -> None:
+            del self._work[node]
+            if not task.cancelled() and (error := task.exception()):
+                log.error("%s, node %d, step %s", self._tree.run.id, node, step, exc_info=error)
+                self._crashed.add(node)
+                self.end(crash(error, self._context.secrets))
+            self._ledger.changed.set()
+
+        self._work[node] = Work(step, asyncio.create_task(coroutine))
+        self._work[node].task.add_done_callback(finished)
+
+    async def _next_change(self) -> None:
+        left = budget.seconds_left(self._tree.run) if self._may_start else None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(left):
+                await self._ledger.changed.wait()
+
+    async def _end(self, ending: Ending) -> None:
+        headline = ending.reason.partition("\n")[0]
+        await self._ledger.commit(
+            "run_ended",
+            f"{ending.state}: {headline}",
+            by_human=ending.state == "stopped",
+            run={"state": ending.state, "stop_reason": ending.reason},
+        )
+        await asyncio.to_thread(remove_folder, self._context.folder.workspaces)

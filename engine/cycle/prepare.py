@@ -1,0 +1,56 @@
+"""All that is checked and copied before a run exists, so that a mistake leaves nothing behind. It blocks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autosci.engine.cycle.context import Caller
+from autosci.engine.errors import UsageError
+from autosci.engine.project.base_copy import copy_project
+from autosci.engine.project.command import check_runs_in_workspace, find_interpreter
+from autosci.engine.project.git import Git
+from autosci.engine.project.preflight import fingerprint
+from autosci.engine.project.source_text import Files, decode_all
+from autosci.engine.propose.knobs import find_knobs, nothing_to_tune
+from autosci.engine.text import counted
+from autosci.store.database import digest_of
+from autosci.store.records import BASELINE, Settings, Setup, Source
+
+
+@dataclass(frozen=True)
+class Prepared:
+    setup: Setup
+    files: Files
+    source: Source
+
+
+def describe_caller(project: Path, settings: Settings, environment: Mapping[str, str], cards: Sequence[str]) -> Caller:
+    wanted = min(1, len(cards)) if settings.gpus is None else settings.gpus
+    if wanted > len(cards):
+        raise UsageError(
+            f"gpus: an experiment needs {wanted}, but {counted(len(cards), 'GPU')} can be used here. "
+            "Lower it, or check nvidia-smi and CUDA_VISIBLE_DEVICES."
+        )
+    return Caller(environment, find_interpreter(settings.run, project, environment), cards, wanted)
+
+
+def prepare(project: Path, settings: Settings, caller: Caller, base: Path, state_folder: Path) -> Prepared:
+    git = Git(project, caller.environment)
+    tracked = git.tracked()
+    copy = copy_project(project, base, settings, tracked, state_folder)
+    check_runs_in_workspace(settings.run, project, copy.editable)
+    setup = Setup(
+        editable={path: digest_of(content) for path, content in copy.editable.items()},
+        interpreter=caller.interpreter,
+        git_commit=git.head() if tracked else None,
+        uncommitted=git.uncommitted() if tracked else [],
+        linked=copy.linked,
+        left_out=copy.left_out,
+    )
+    if settings.proposer_name == "tuner":
+        knobs, suggestions = find_knobs(decode_all(copy.editable), settings.knobs, settings.run)
+        if not knobs and settings.budget.experiments != 0:
+            raise UsageError(nothing_to_tune(suggestions))
+        setup = setup.but(knobs=knobs, suggestions=suggestions)
+    source = Source(node=BASELINE, files={}, fingerprint=fingerprint(copy.editable), proposer="user")
+    return Prepared(setup, copy.editable, source)

@@ -1,0 +1,217 @@
+"""The first step of a node: code picks its target, a proposer writes the change, and preflight checks it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from itertools import islice, takewhile
+
+from autosci.engine.cycle.confirm import derived_seed
+from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.tree import Tree
+from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.preflight import Candidate, Objection, Preflight
+from autosci.engine.project.source_text import Files, decode_all, differences
+from autosci.engine.propose.agent import AgentProposer
+from autosci.engine.propose.llm import LlmProposer
+from autosci.engine.propose.seam import (
+    Attempt,
+    Brief,
+    Changes,
+    NothingLeft,
+    Proposal,
+    ProposalFailed,
+    Proposer,
+)
+from autosci.engine.propose.tuner import Tuner
+from autosci.engine.search.policy import Arm, Failure, Frontier, choose
+from autosci.engine.text import one_line
+from autosci.store.database import Attachments, digest_of
+from autosci.store.records import BASELINE, Node, Source, Verdict
+
+MOST_REJECTED_IN_A_ROW = 10
+
+_ARMS = 32
+_RECENT_FOR_REPAIR = 64
+_LEADERS, _LATEST, _ANCESTORS, _NOTES, _LOG_LINES = 60, 140, 10, 20, 40
+
+
+class Proposing:
+    def __init__(self, context: Context) -> None:
+        self._context, self._tree = context, context.tree
+        self._preflight = Preflight(context.settings, context.folder.base, context.secrets)
+        self._rejected_in_a_row = 0
+        self.given_up: str | None = None
+        """Why no more nodes should be proposed."""
+
+    def new_node(self) -> Awaitable[None]:
+        settings = self._context.settings
+        focuses = settings.focus or self._proposer().focuses
+        target = choose(frontier_of(self._tree), focuses, settings.debug_depth)
+        node = Node(
+            id=len(self._tree.nodes),
+            parent=target.parent,
+            operation=target.operation,
+            focus=target.focus,
+            why=target.why,
+        )
+        return self._context.ledger.commit("node_targeted", node=node.id, nodes=[node])
+
+    async def propose(self, node: Node) -> None:
+        assert node.parent is not None
+        baseline, parent = await self._context.files(BASELINE), await self._context.files(node.parent)
+        proposal = None
+
+        async def objection(changes: Changes) -> str | None:
+            try:
+                await self._candidate(parent, changes)
+            except Objection as error:
+                return str(error)
+            return None
+
+        try:
+            brief = await self._brief(node, baseline, parent, objection)
+            proposal = await self._proposer().propose(brief)
+            candidate = await self._candidate(parent, proposal.changes)
+        except (ProposalFailed, Objection, NothingLeft) as error:
+            await self._reject(node.id, error, proposal)
+        else:
+            await self._accept(node.id, proposal, candidate, baseline)
+
+    def _proposer(self) -> Proposer:
+        context, settings = self._context, self._context.settings
+        if settings.proposer_name == "tuner":
+            return Tuner(self._tree.setup.knobs)
+        if settings.proposer_name == "llm":
+            return LlmProposer(context.gateway)
+        baseline = self._tree.screen(BASELINE)
+        return AgentProposer(
+            command=settings.agent_command or "",
+            timeout=settings.agent_timeout,
+            environment=context.caller.environment,
+            project=context.project,
+            base=context.folder.base,
+            folder=context.folder.proposals,
+            outputs=baseline.touched if baseline else [],
+        )
+
+    async def _candidate(self, parent: Files, changes: Changes) -> Candidate:
+        candidate = await asyncio.to_thread(self._preflight.check, parent, changes)
+        # Checked last and without awaiting, so that two workers cannot both pass with the same files.
+        if (twin := self._tree.fingerprints.get(candidate.fingerprint)) is not None:
+            raise Objection(f"it is a duplicate of node {twin}")
+        return candidate
+
+    async def _accept(self, node: int, proposal: Proposal, candidate: Candidate, baseline: Files) -> None:
+        changes = differences(baseline, candidate.files)
+        hypothesis = self._clean(proposal.hypothesis) or "(no hypothesis was given)"
+        source = Source(
+            node=node,
+            files={path: None if content is None else digest_of(content) for path, content in changes.items()},
+            fingerprint=candidate.fingerprint,
+            proposer=self._context.settings.proposer_name,
+            model=proposal.model,
+            skill_version=proposal.skill_version,
+            knobs=dict(proposal.knobs),
+        )
+        self._rejected_in_a_row = 0
+        await self._context.ledger.commit(
+            "node_proposed",
+            f"node {node} proposed: {hypothesis}",
+            node=node,
+            nodes=[self._tree.nodes[node].but(hypothesis=hypothesis)],
+            sources=[source],
+            attachments=Attachments(blobs=[content for content in changes.values() if content is not None]),
+        )
+
+    async def _reject(self, node: int, error: Exception, proposal: Proposal | None) -> None:
+        reason = self._clean(str(error))
+        self._rejected_in_a_row += 1
+        if isinstance(error, NothingLeft):
+            self.given_up = reason
+        elif self._rejected_in_a_row >= MOST_REJECTED_IN_A_ROW:
+            self.given_up = f"{MOST_REJECTED_IN_A_ROW} proposals in a row were rejected; the last: {reason}"
+        await self._context.ledger.commit(
+            "node_rejected",
+            f"node {node} rejected: {reason}",
+            node=node,
+            nodes=[self._tree.nodes[node].but(hypothesis=self._clean(proposal.hypothesis if proposal else ""))],
+            verdicts=[Verdict(node=node, judge="preflight", decision="rejected", reason=reason)],
+        )
+
+    def _clean(self, text: str) -> str:
+        return one_line(self._context.secrets.redact(text), 600)
+
+    async def _brief(
+        self, node: Node, baseline: Files, files: Files, objection: Callable[[Changes], Awaitable[str | None]]
+    ) -> Brief:
+        context, tree, settings = self._context, self._tree, self._context.settings
+        ancestors = list(islice(tree.ancestors(node.id), _ANCESTORS))
+        parent, texts, baseline_screen = ancestors[0], decode_all(files), tree.screen(BASELINE)
+        working = next(above for above in tree.ancestors(node.id) if above.status != "failed")
+        before = files if working is parent else await context.files(working.id)
+        known = {leader for _, leader in tree.ranking[:_LEADERS]} | set(range(node.id + 1, len(tree.nodes)))
+        known |= set(range(max(0, node.id - _LATEST), node.id))
+        parent_screen = tree.screen(parent.id)
+        protected, related, log, diff = await asyncio.to_thread(
+            lambda: (
+                context.protected,
+                context.related_files(texts) if settings.proposer_name == "llm" else {},
+                context.folder.log_end(parent_screen, _LOG_LINES),
+                readable_diff(before, files),
+            )
+        )
+        return Brief(
+            node=node.id,
+            operation=node.operation,
+            focus=node.focus,
+            seed=derived_seed(settings.seed, "proposal", node.id),
+            goal=settings.goal,
+            command=settings.run,
+            metric=settings.metric,
+            editable=settings.edit,
+            files=texts,
+            lineage=[_attempt(tree, step) for step in sorted({BASELINE, *(above.id for above in ancestors)})],
+            history=[_attempt(tree, other) for other in sorted(known)],
+            objection=objection,
+            context=related,
+            protected=protected,
+            deleted=[path for path in baseline if path not in files],
+            parent_log=log,
+            parent_diff=diff,
+            baseline_seconds=baseline_screen.seconds if baseline_screen else None,
+            timeout=context.timeout,
+            notes=[note.text for note in tree.notes[-_NOTES:]],
+        )
+
+
+def frontier_of(tree: Tree) -> Frontier:
+    best, count = tree.run.best, len(tree.nodes)
+    leaders = dict.fromkeys([best, *(node for _, node in tree.ranking[:_ARMS])])
+    failed = (tree.nodes[node] for node in reversed(range(max(1, count - _RECENT_FOR_REPAIR), count)))
+    return Frontier(
+        next_node=count,
+        arms=[Arm(node, len(tree.children[node])) for node in leaders],
+        failures=[
+            Failure(node.id, _repairs_before(tree, node))
+            for node in failed
+            if node.status == "failed" and not (node.pruned or tree.children[node.id] or tree.is_doubted(node.id))
+        ],
+        improvements=tree.operations["improve"],
+    )
+
+
+def _repairs_before(tree: Tree, node: Node) -> int:
+    return sum(1 for _ in takewhile(lambda above: above.status == "failed", tree.ancestors(node.id)))
+
+
+def _attempt(tree: Tree, number: int) -> Attempt:
+    node, source, screen = tree.nodes[number], tree.sources.get(number), tree.screen(number)
+    metric = screen.metric if screen else None  # screens share a seed, so they are comparable
+    return Attempt(
+        node.id,
+        node.parent,
+        node.hypothesis,
+        node.status,
+        metric,
+        node.reason,
+        source.knobs if source else {},
+    )

@@ -1,0 +1,110 @@
+"""A node's status and metric, worked out from its executions and verdicts. Nothing sets them directly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from autosci.store.records import BASELINE, Execution, InboxKind, Node, Status, Verdict
+
+
+@dataclass(frozen=True)
+class Facts:
+    verdicts: Sequence[Verdict]
+    executions: Sequence[Execution]
+    has_source: bool
+    pruned: bool
+    doubted_ancestor: Node | None
+    """A suspect or vetoed node whose change this one contains."""
+    needs_model_review: bool
+    run_ended: bool
+
+
+def status_of(facts: Facts) -> tuple[Status, str | None]:
+    if veto := standing_veto(facts.verdicts):
+        return "vetoed", veto.reason
+    verdicts = in_force(facts.verdicts)
+    for status in ("rejected", "failed", "suspect"):
+        if against := next((verdict for verdict in verdicts if verdict.decision == status), None):
+            return status, against.reason
+    ancestor = facts.doubted_ancestor
+    inherited = f"built on node {ancestor.id}, which is {ancestor.status}" if ancestor else None
+    if screen_of(facts.executions) is None:
+        return _status_before_result(facts, inherited)
+    trusting = {verdict.judge for verdict in verdicts if verdict.decision == "trusted"}
+    if "human" in trusting:
+        return "trusted", None
+    if inherited:
+        return "suspect", inherited
+    if "checks" in trusting and ("model" in trusting or not facts.needs_model_review):
+        return "trusted", None
+    if doubt := open_review(verdicts):
+        return "judging", doubt.reason
+    return (
+        "judging",
+        "the run ended before it was judged" if facts.run_ended else "its result is being judged",
+    )
+
+
+def _status_before_result(facts: Facts, inherited: str | None) -> tuple[Status, str]:
+    if facts.pruned:
+        return "vetoed", "pruned before it finished"
+    if inherited:
+        return "vetoed", inherited
+    if facts.run_ended:
+        return "vetoed", "the run ended before it finished"
+    if not facts.has_source:
+        return "proposing", "the change is being written"
+    if any(execution.outcome is None for execution in facts.executions):
+        return "running", "its experiment is running"
+    return "proposed", "waiting to run"
+
+
+def standing_veto(verdicts: Sequence[Verdict]) -> Verdict | None:
+    last = next((verdict for verdict in reversed(verdicts) if verdict.decision in ("vetoed", "restored")), None)
+    return last if last and last.decision == "vetoed" else None
+
+
+def in_force(verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
+    """A human's ruling sets aside all that came before it."""
+    rulings = [
+        position
+        for position, verdict in enumerate(verdicts)
+        if verdict.judge == "human" and verdict.decision in ("trusted", "suspect")
+    ]
+    return verdicts[rulings[-1] :] if rulings else verdicts
+
+
+def open_review(verdicts: Sequence[Verdict]) -> Verdict | None:
+    """The model's last word, if that left the matter open."""
+    last = next((verdict for verdict in reversed(verdicts) if verdict.judge == "model"), None)
+    return last if last and last.decision == "undecided" else None
+
+
+def screen_of(executions: Sequence[Execution]) -> Execution | None:
+    return next((e for e in executions if e.purpose == "screen" and e.conclusive), None)
+
+
+def metrics_of(node: int, executions: Sequence[Execution]) -> dict[str, float]:
+    """Means over the executions. Once there are repeats, the draw that got a node selected is left out."""
+    results = [e for e in executions if e.outcome == "ok" and e.purpose != "holdout"]
+    if node != BASELINE:
+        results = [e for e in results if e.purpose == "confirm"] or results
+    names = dict.fromkeys(name for result in results for name in result.metrics)
+    return {name: _mean([e.metrics[name] for e in results if name in e.metrics]) for name in names}
+
+
+def _mean(values: list[float]) -> float:
+    # Exact for a deterministic project, and safe from overflow.
+    return values[0] if len(set(values)) == 1 else fmean(value / len(values) for value in values) * len(values)
+
+
+def awaited(node: Node, verdicts: Sequence[Verdict], gated: bool) -> tuple[InboxKind, str, str] | None:
+    """What the node needs from a human: the kind, title and detail of its inbox item."""
+    if node.status == "proposed" and gated and node.id != BASELINE and not node.executions:
+        approved = any(verdict.decision == "approved" for verdict in verdicts)
+        return None if approved else ("approval", f"Node {node.id} awaits your approval", node.hypothesis)
+    last = next((verdict for verdict in reversed(in_force(verdicts)) if verdict.judge == "model"), None)
+    undecided = last and (last.decision == "undecided" or last.next_action == "ask_human")
+    if last and undecided and node.status in ("judging", "suspect") and not node.pruned:
+        return "judgement", f"Node {node.id} needs your judgement", last.reason or ""
+    return None

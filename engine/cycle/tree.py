@@ -1,0 +1,206 @@
+"""A run in memory, with the indexes that keep each step's cost apart from the length of its history."""
+
+import bisect
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from autosci.engine.cycle.gain import gain_over_baseline
+from autosci.engine.cycle.standing import Facts, awaited, metrics_of, screen_of, status_of
+from autosci.store.records import (
+    BASELINE,
+    UNSETTLED,
+    Event,
+    Execution,
+    History,
+    InboxItem,
+    Node,
+    Run,
+    Source,
+    Verdict,
+)
+
+
+class Tree:
+    def __init__(self, history: History) -> None:
+        self.run, self.setup, self.notes = history.run, history.setup, list(history.notes)
+        self.nodes: dict[int, Node] = {}
+        self.children: defaultdict[int, list[int]] = defaultdict(list)
+        self.sources: dict[int, Source] = {}
+        self.fingerprints: dict[str, int] = {}
+        self.verdicts: defaultdict[int, list[Verdict]] = defaultdict(list)
+        self.running: dict[int, Execution] = {}
+        """By node: a node has one execution at a time."""
+        self.unsettled: set[int] = set()
+        self.ranking: list[tuple[float, int]] = []
+        """The nodes that may be parents, best screen first. All screens share a seed, so they compare fairly."""
+        self.inbox = {item.node: item for item in history.inbox if item.closed_at is None}
+        self.operations: Counter[str] = Counter()
+        self.comparisons: defaultdict[int, list[Verdict]] = defaultdict(list)
+        """By the node that was the best at the time."""
+        self._wins: list[Verdict] = []
+        self._executions: defaultdict[int, dict[int, Execution]] = defaultdict(dict)
+        self._execution_count = self._experiment_count = 0
+        self._inbox_count = len(history.inbox)
+        self._ranks: dict[int, tuple[float, int]] = {}
+        self._doubted: dict[int, Node | None] = {}
+        self._index(history.nodes, history.sources, history.executions, history.verdicts)
+        self._derive(self.nodes)
+
+    def apply(self, event: Event) -> Event:
+        """Takes in an event's records, and returns it completed with all that follows from them."""
+        before, self.run = self.run, event.run
+        self.notes += event.notes
+        touched = self._index(event.nodes, event.sources, event.executions, event.verdicts)
+        if before.ended != self.run.ended or before.settings.review != self.run.settings.review:
+            touched = set(self.nodes)
+        changed = self._derive(touched) | {node.id for node in event.nodes}
+        inbox = [item for node in sorted(touched | changed) for item in self._update_inbox(node, event)]
+        self.run = self._summary(recompute_gain=bool(event.executions))
+        return event.but(run=self.run, nodes=[self.nodes[node] for node in sorted(changed)], inbox=inbox)
+
+    def executions(self, node: int) -> list[Execution]:
+        return list(self._executions[node].values())
+
+    def screen(self, node: int) -> Execution | None:
+        return screen_of(self.executions(node))
+
+    def is_eligible(self, node: int) -> bool:
+        """Whether it may be a parent, or the best."""
+        return node in self._ranks
+
+    def outranks(self, node: int, other: int) -> bool:
+        return self._ranks[node][0] < self._ranks[other][0]
+
+    def is_doubted(self, node: int) -> bool:
+        return self._doubted[node] is not None
+
+    def ancestors(self, node: int) -> Iterable[Node]:
+        """Nearest first."""
+        while (parent := self.nodes[node].parent) is not None:
+            yield self.nodes[node := parent]
+
+    def _index(
+        self,
+        nodes: Sequence[Node],
+        sources: Sequence[Source],
+        executions: Sequence[Execution],
+        verdicts: Sequence[Verdict],
+    ) -> set[int]:
+        for node in nodes:
+            if node.id not in self.nodes and node.parent is not None:
+                self.children[node.parent].append(node.id)
+                self.operations[node.operation] += 1
+            self.nodes[node.id] = node
+        for source in sources:
+            self.sources[source.node] = source
+            self.fingerprints.setdefault(source.fingerprint, source.node)
+        for execution in executions:
+            known = self._executions[execution.node]
+            self._execution_count += execution.id not in known
+            self._experiment_count += not known and execution.node != BASELINE
+            known[execution.id] = execution
+            if execution.outcome is None:
+                self.running[execution.node] = execution
+            else:
+                self.running.pop(execution.node, None)
+        for verdict in verdicts:
+            self.verdicts[verdict.node].append(verdict)
+            if verdict.comparison:
+                self.comparisons[verdict.comparison.against].append(verdict)
+                self._wins += [verdict] if verdict.comparison.outcome == "won" else []
+        parts: list[Source | Execution | Verdict] = [*sources, *executions, *verdicts]
+        return {node.id for node in nodes} | {part.node for part in parts}
+
+    def _derive(self, touched: Iterable[int]) -> set[int]:
+        """Works out these nodes again, and their descendants where that matters. Returns those that changed."""
+        queued = set(touched)
+        queue, changed = sorted(queued), set()
+        while queue:  # parents first: a child's id is always higher
+            old = self.nodes[heapq.heappop(queue)]
+            passed_on = (old.pruned, self._doubted.get(old.id))
+            node = self.nodes[old.id] = self._derived(old)
+            self._reindex(node)
+            if node != old:
+                changed.add(node.id)
+            if passed_on != (node.pruned, self._doubted[node.id]):
+                for child in set(self.children[node.id]) - queued:
+                    queued.add(child)
+                    heapq.heappush(queue, child)
+        return changed
+
+    def _derived(self, node: Node) -> Node:
+        parent = None if node.parent is None else self.nodes[node.parent]
+        executions, verdicts = self.executions(node.id), self.verdicts[node.id]
+        facts = Facts(
+            verdicts=verdicts,
+            executions=executions,
+            has_source=node.id in self.sources,
+            pruned=node.cut or (parent is not None and parent.pruned),
+            doubted_ancestor=self._doubted[parent.id] if parent else None,
+            needs_model_review=parent is not None and self.run.settings.model_for("judge") is not None,
+            run_ended=self.run.ended,
+        )
+        status, reason = status_of(facts)
+        metrics = metrics_of(node.id, executions)
+        won = any(verdict.comparison and verdict.comparison.outcome == "won" for verdict in verdicts)
+        node = node.but(
+            status=status,
+            reason=reason,
+            pruned=facts.pruned,
+            metric=metrics.get(self.run.settings.metric.name),
+            metrics=metrics,
+            executions=len(executions),
+            confirmed=won and status == "trusted",
+        )
+        own_doubt = node if status in ("suspect", "vetoed") else None
+        self._doubted[node.id] = None if status == "trusted" else facts.doubted_ancestor or own_doubt
+        return node
+
+    def _reindex(self, node: Node) -> None:
+        (self.unsettled.add if node.status in UNSETTLED else self.unsettled.discard)(node.id)
+        if rank := self._ranks.pop(node.id, None):
+            del self.ranking[bisect.bisect_left(self.ranking, rank)]
+        screen = self.screen(node.id)
+        if node.status == "trusted" and not node.pruned and screen and screen.metric is not None:
+            self._ranks[node.id] = (-self.run.settings.metric.score(screen.metric), node.id)
+            bisect.insort(self.ranking, self._ranks[node.id])
+
+    def _update_inbox(self, node: int, event: Event) -> list[InboxItem]:
+        need = awaited(self.nodes[node], self.verdicts[node], self.run.settings.review)
+        item, changes = self.inbox.get(node), []
+        if item and need != (item.kind, item.title, item.detail):
+            changes.append(self.inbox.pop(node).but(closed_at=event.at))
+        if need and node not in self.inbox:
+            self._inbox_count += 1
+            kind, title, detail = need
+            self.inbox[node] = InboxItem(
+                id=self._inbox_count, run=self.run.id, node=node, kind=kind, title=title, detail=detail
+            )
+            changes.append(self.inbox[node])
+        return changes
+
+    def _summary(self, recompute_gain: bool) -> Run:
+        best, gain = self._best(), self.run.gain
+        if recompute_gain or best != self.run.best:
+            gain = gain_over_baseline(self.run.settings, self.executions(best), self.executions(BASELINE))
+        return self.run.but(
+            best=best,
+            gain=None if best == BASELINE else gain,
+            baseline_metric=self.nodes[BASELINE].metric,
+            best_metric=self.nodes[best].metric,
+            experiments=self._experiment_count,
+            executions=self._execution_count,
+            waiting=len(self.inbox),
+        )
+
+    def _best(self) -> int:
+        """Follows the chain of wins. Where a veto has broken the chain, the better mean decides."""
+        best, score = self.nodes[BASELINE], self.run.settings.metric.score
+        for win in self._wins:
+            node = self.nodes[win.node]
+            if win.comparison and self.is_eligible(node.id) and node.metric is not None:
+                beat_it = win.comparison.against == best.id
+                if beat_it or best.metric is None or score(node.metric) > score(best.metric):
+                    best = node
+        return best.id

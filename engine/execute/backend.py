@@ -1,0 +1,52 @@
+"""Where executions run. A back end knows each by a handle that survives a restart of the engine."""
+
+import asyncio
+from pathlib import Path
+from typing import Protocol
+
+from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess
+from autosci.store.records import Handle
+
+
+class Backend(Protocol):
+    def handle_for(self, folder: Path) -> Handle:
+        """Known before the start, so that it is stored first and nothing can run unrecorded."""
+
+    async def start(self, handle: Handle, job: Job) -> None:
+        """The job's log appears in the handle's folder."""
+
+    async def reattach(self, handle: Handle) -> None:
+        """Takes over a job that an earlier engine started, or meant to."""
+
+    async def poll(self, handle: Handle) -> Exit | None:
+        """How the job ended, or None while it runs. A job that cannot be found is `lost`."""
+
+    async def cancel(self, handle: Handle) -> None:
+        """Ends the job's whole process tree soon. Safe at any time, even before the start."""
+
+
+class LocalBackend:
+    """Runs jobs on this machine. A handle's key is the job's folder, relative to `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._processes: dict[str, SupervisedProcess] = {}
+
+    def handle_for(self, folder: Path) -> Handle:
+        return Handle(backend="local", key=folder.relative_to(self._root).as_posix())
+
+    async def start(self, handle: Handle, job: Job) -> None:
+        await self.reattach(handle)
+        await asyncio.to_thread(self._processes[handle.key].start, job)
+
+    async def reattach(self, handle: Handle) -> None:
+        self._processes.setdefault(handle.key, SupervisedProcess(self._root / handle.key))
+
+    async def poll(self, handle: Handle) -> Exit | None:
+        ending = await asyncio.to_thread(self._processes[handle.key].poll)
+        if ending:
+            del self._processes[handle.key]
+        return ending
+
+    async def cancel(self, handle: Handle) -> None:
+        await asyncio.to_thread(SupervisedProcess(self._root / handle.key).cancel)

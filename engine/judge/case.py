@@ -1,0 +1,24 @@
+"""What the judge is given. It never sees the proposer's conversation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from autosci.store.records import Execution, Settings
+
+
+@dataclass(frozen=True)
+class Case:
+    node: int
+    settings: Settings
+    hypothesis: str
+    execution: Execution
+    baseline: Execution
+    reference: Execution
+    """The screen of the nearest ancestor with a result."""
+    diff: str
+    """Against that ancestor, so that a repair cannot hide what the failed node before it did."""
+    files: Mapping[str, str]
+    """The changed files, as they were run."""
+    context: Mapping[str, str]
+    log: str
+    reference_log: str

@@ -1,0 +1,160 @@
+"""Copies a project once, as it is when a run begins. Every workspace is made from that copy.
+
+Code and small files are copied. Data and environments are reached through links.
+"""
+
+import difflib
+import os
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from autosci.engine.errors import UsageError
+from autosci.engine.project.globs import Globs
+from autosci.engine.project.source_text import LARGEST_EDITABLE, is_text
+from autosci.store.records import Settings
+
+_MEGABYTE = 1_000_000
+_LARGEST_COPIED_FILE = 8 * _MEGABYTE
+# A script that saves its weights through a link would overwrite the user's, so these are worth copying.
+_LARGEST_COPIED_WEIGHTS = 256 * _MEGABYTE
+_WEIGHTS = {".pt", ".pth", ".ckpt", ".safetensors", ".keras", ".joblib"}
+_BULKY_FOLDER_FILES = 500
+_BULKY_FOLDER_BYTES = 16 * _MEGABYTE
+
+_NEVER_COPIED = {".git", ".hg", ".svn", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_OUTPUT_FOLDERS = {
+    *("checkpoints", "checkpoint", "ckpt", "ckpts", "out", "output", "outputs", "results", "runs"),
+    *("logs", "lightning_logs", "mlruns", "multirun", "wandb"),
+}
+
+
+@dataclass
+class BaseCopy:
+    editable: dict[str, bytes] = field(default_factory=dict)
+    linked: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+
+def copy_project(
+    project: Path, destination: Path, settings: Settings, tracked: Collection[str], state_folder: Path
+) -> BaseCopy:
+    copier = _Copier(project, destination, settings, tracked, state_folder)
+    copier.copy_folder("")
+    for pattern in settings.edit:
+        globs = Globs([pattern])
+        matches = pattern.startswith("!") or any(globs.match(path) for path in copier.result.editable)
+        # A wildcard may stand ready for files that a proposal will add.
+        if not matches and ("*" not in pattern or not copier.result.editable):
+            raise UsageError(f'edit: "{pattern}" {copier.why_not_editable(pattern)}')
+    if not copier.result.editable:
+        raise UsageError('edit: matches no file. Name the files to change: edit = ["train.py"].')
+    return copier.result
+
+
+class _Copier:
+    def __init__(
+        self,
+        project: Path,
+        destination: Path,
+        settings: Settings,
+        tracked: Collection[str],
+        state_folder: Path,
+    ) -> None:
+        self._project, self._destination, self._state_folder = project, destination, state_folder
+        self._edit, self._include = Globs(settings.edit), Globs(settings.include, "include")
+        self._withheld = [Globs(settings.hidden, "hidden"), Globs(settings.exclude, "exclude")]
+        self._tracked = set(tracked)
+        self._tracked_folders = {str(parent) for path in tracked for parent in PurePosixPath(path).parents}
+        self._copied: list[str] = []
+        self.result = BaseCopy()
+
+    def copy_folder(self, folder: str) -> None:
+        (self._destination / folder).mkdir(parents=True, exist_ok=True)
+        for source in sorted((self._project / folder).iterdir()):
+            path = source.relative_to(self._project).as_posix()
+            if source.name in _NEVER_COPIED or source == self._state_folder or self._is_withheld(path):
+                continue
+            try:
+                if source.is_symlink():
+                    self._copy_link(path)
+                elif source.is_file():
+                    self._copy_file(path)
+                elif source.is_dir() and self._is_bulky(path):
+                    self._link(path)
+                elif source.is_dir():
+                    self.copy_folder(path)
+            except PermissionError:
+                self.result.left_out.append(path)
+
+    def why_not_editable(self, pattern: str) -> str:
+        source = self._project / pattern
+        if source.is_symlink():
+            return "is a link. Name the file that it points to, inside the project."
+        if self._is_withheld(pattern):
+            return "is also listed in hidden or exclude. Keep it in one place."
+        if source.is_file():
+            return f"is not a readable text file of at most {LARGEST_EDITABLE // _MEGABYTE} MB."
+        nearest = difflib.get_close_matches(pattern.replace("\\", "/"), self._copied, n=1)
+        return f"matches no file in {self._project}." + (f' Did you mean "{nearest[0]}"?' if nearest else "")
+
+    def _is_withheld(self, path: str) -> bool:
+        return any(globs.match(path) for globs in self._withheld)
+
+    def _copy_file(self, path: str) -> None:
+        source = self._project / path
+        is_weights = source.suffix in _WEIGHTS and not path.startswith("data")
+        too_large = source.stat().st_size > (_LARGEST_COPIED_WEIGHTS if is_weights else _LARGEST_COPIED_FILE)
+        # A .env file holds keys, which must not be copied into our state.
+        if too_large or source.name == ".env":
+            self._link(path)
+            return
+        shutil.copy2(source, self._destination / path)
+        self._copied.append(path)
+        if self._edit.match(path) and is_text(content := (self._destination / path).read_bytes()):
+            self.result.editable[path] = content
+
+    def _copy_link(self, path: str) -> None:
+        target = Path(os.path.realpath(self._project / path))
+        if target.is_relative_to(self._project):
+            target = Path(os.path.relpath(target, (self._project / path).parent))
+        (self._destination / path).symlink_to(target)
+
+    def _link(self, path: str) -> None:
+        is_old_output = path not in self._tracked and not _OUTPUT_FOLDERS.isdisjoint(path.split("/"))
+        if is_old_output and not self._include.match(path) and not self._include.match(f"{path}/"):
+            if (self._project / path).is_dir():
+                (self._destination / path).mkdir()
+            self.result.left_out.append(path)
+        else:
+            (self._destination / path).symlink_to(self._project / path)
+            self.result.linked.append(path)
+
+    def _is_bulky(self, folder: str) -> bool:
+        """Whether to link a folder whole. It looks at a bounded number of files."""
+        source = self._project / folder
+        if (source / "pyvenv.cfg").exists() or (source / "conda-meta").exists():
+            return True
+        named = [self._edit, *self._withheld]
+        if (
+            folder in self._tracked_folders
+            or (source / "__init__.py").exists()
+            or self._state_folder.is_relative_to(source)
+            or any(globs.lead_into(folder) for globs in named)
+        ):
+            return False
+        files = size = 0
+        for parent, _, names in os.walk(source):
+            for name in names:
+                file = Path(parent, name)
+                path = file.relative_to(self._project).as_posix()
+                if self._include.lead_into(folder) and not self._include.match(path):
+                    return False
+                if any(globs.match(path) for globs in named):
+                    return False
+                files += 1
+                size += length if (length := file.lstat().st_size) <= _LARGEST_COPIED_FILE else 0
+                if files > _BULKY_FOLDER_FILES or size > _BULKY_FOLDER_BYTES:
+                    return True
+        return False

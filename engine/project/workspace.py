@@ -1,0 +1,85 @@
+"""A folder with one node's files, made from the run's base copy."""
+
+import filecmp
+import os
+import shutil
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_LARGEST_CONTEXT_FILE = 40_000
+_CONTEXT_FILES = 8
+_CONTEXT_SUFFIXES = {
+    ".py",
+    ".sh",
+    ".c",
+    ".cc",
+    ".cpp",
+    ".cu",
+    ".h",
+    ".hpp",
+    ".yaml",
+    ".yml",
+    ".jl",
+    ".r",
+    ".rs",
+}
+
+
+def create_workspace(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> None:
+    remove_folder(workspace)
+    # Real copies: through a hard link, a write in place would reach every other workspace.
+    shutil.copytree(base, workspace, symlinks=True)
+    for path, content in changes.items():
+        file = workspace / path
+        mode = file.stat().st_mode if file.exists() else None
+        file.unlink(missing_ok=True)
+        if content is not None:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+            if mode is not None:
+                file.chmod(mode)
+
+
+def remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # the command left a read-only folder behind
+        for parent, names, _ in os.walk(folder):
+            for inner in (Path(parent, name) for name in names):
+                with suppress(OSError):
+                    if not inner.is_symlink():
+                        inner.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def files_in(folder: Path) -> Iterator[str]:
+    """The paths of the regular files below a folder. Links are not followed."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in ("__pycache__", ".git"))
+        for file in (Path(parent, name) for name in sorted(names)):
+            if stat.S_ISREG(file.lstat().st_mode):
+                yield file.relative_to(folder).as_posix()
+
+
+def touched_files(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> list[str]:
+    """The project's files that a command has changed or removed in its workspace."""
+    return [
+        path
+        for path in files_in(base)
+        if path not in changes and not ((workspace / path).is_file() and filecmp.cmp(base / path, workspace / path))
+    ]
+
+
+def passes_through_link(base: Path, path: str) -> bool:
+    """Whether writing this path in a workspace would follow a link out of it."""
+    return any((base / part).is_symlink() for part in (Path(path), *Path(path).parents[:-1]))
+
+
+def context_files(base: Path, protected: list[str], mentions: str) -> dict[str, bytes]:
+    """The protected source files that the editable ones or the command name, and the README."""
+    words = set("".join(letter if letter.isalnum() or letter == "_" else " " for letter in mentions).split())
+    named = [path for path in protected if Path(path).suffix in _CONTEXT_SUFFIXES and Path(path).stem in words]
+    named += [path for path in protected if path.lower() == "readme.md"]
+    small = [path for path in named if (base / path).stat().st_size <= _LARGEST_CONTEXT_FILE]
+    return {path: (base / path).read_bytes() for path in small[:_CONTEXT_FILES]}

@@ -1,0 +1,112 @@
+"""The `agent` proposer: runs any command in a scratch copy, and takes what it changed as the proposal."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autosci.engine.llm import render_sections
+from autosci.engine.project.globs import Globs
+from autosci.engine.project.source_text import LARGEST_EDITABLE, decode, encode
+from autosci.engine.project.workspace import create_workspace, files_in, remove_folder, touched_files
+from autosci.engine.propose.seam import Brief, Proposal, ProposalFailed
+from autosci.engine.propose.sections import FOCUSES, project_sections, target_sections
+from autosci.engine.sandbox.environment import in_workspace
+from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess, log_tail
+from autosci.engine.secrets import Secrets
+from autosci.engine.skills import load_skill
+from autosci.engine.text import duration, one_line, printable
+
+_POLL = 0.05
+
+
+@dataclass(frozen=True)
+class AgentProposer:
+    command: str
+    timeout: float
+    environment: Mapping[str, str]
+    """The caller's, with their keys."""
+    project: Path
+    base: Path
+    folder: Path
+    """Each proposal gets a folder in here, which keeps its brief and the agent's output."""
+    outputs: Sequence[str]
+    """Protected files that the project's own command rewrites, as it will if the agent tries it."""
+
+    @property
+    def focuses(self) -> Sequence[str]:
+        return FOCUSES
+
+    async def propose(self, brief: Brief) -> Proposal:
+        folder = self.folder / str(brief.node)
+        scratch, process = folder / "scratch" / self.project.name, SupervisedProcess(folder)
+        await _stopped(process)  # an engine that was killed may have left one running
+        job = await asyncio.to_thread(self._prepare, brief, folder, scratch)
+        try:
+            await asyncio.to_thread(process.start, job)
+            self._check(await _ended(process), process)
+            changes = await asyncio.to_thread(self._collect, brief, scratch)
+        finally:
+            await _stopped(process)
+            await asyncio.to_thread(remove_folder, scratch.parent)
+        hypothesis = _last_line(folder / "stdout")
+        return Proposal(hypothesis, changes, skill_version=load_skill("target").version)
+
+    def _prepare(self, brief: Brief, folder: Path, scratch: Path) -> Job:
+        remove_folder(folder)
+        create_workspace(self.base, scratch, self._parent_files(brief))
+        sections = render_sections([*project_sections(brief), *target_sections(brief)])
+        text = f"# Proposal {brief.node}\n\n{load_skill('target').instructions}\n\n{sections}\n"
+        (folder / "brief.md").write_text(text, encoding="utf-8")
+        environment = {
+            **in_workspace(self.environment, self.project, scratch),
+            "AUTOSCI_BRIEF": str(folder / "brief.md"),
+            "AUTOSCI_NODE": str(brief.node),
+        }
+        secrets = Secrets(self.environment).names_by_value
+        return Job(self.command, scratch, environment, self.timeout, secrets=secrets, keep_stdout=True)
+
+    def _parent_files(self, brief: Brief) -> dict[str, bytes | None]:
+        files: dict[str, bytes | None] = dict.fromkeys(brief.deleted)
+        for path, text in brief.files.items():
+            original = self.base / path
+            files[path] = encode(text, like=original.read_bytes() if original.is_file() else b"")
+        return files
+
+    def _check(self, ending: Exit, process: SupervisedProcess) -> None:
+        if ending.stopped == "timeout":
+            raise ProposalFailed(f"the agent was still running after {duration(self.timeout)} (agent_timeout)")
+        if ending.stopped or ending.status:
+            how = "was killed" if ending.stopped else f"ended with exit status {ending.status}"
+            raise ProposalFailed(f"the agent {how}: {_last_line(process.log) or 'it printed nothing'}")
+
+    def _collect(self, brief: Brief, scratch: Path) -> dict[str, str | None]:
+        """New files outside the editable globs are the agent's own litter, and are ignored."""
+        editable, before = Globs(brief.editable), self._parent_files(brief)
+        touched = [path for path in touched_files(self.base, scratch, before) if path not in self.outputs]
+        if touched:
+            allowed = ", ".join(brief.editable)
+            raise ProposalFailed(f"it changes {touched[0]}, which is protected: only {allowed} may be edited")
+        after: dict[str, str] = {}
+        for path in files_in(scratch):
+            if path in before or (editable.match(path) and not (self.base / path).exists()):
+                with (scratch / path).open("rb") as file:
+                    after[path] = decode(file.read(2 * LARGEST_EDITABLE))
+        paths = sorted({*brief.files, *after})
+        return {path: after.get(path) for path in paths if after.get(path) != brief.files.get(path)}
+
+
+async def _ended(process: SupervisedProcess) -> Exit:
+    while (ending := await asyncio.to_thread(process.poll)) is None:
+        await asyncio.sleep(_POLL)
+    return ending
+
+
+async def _stopped(process: SupervisedProcess) -> None:
+    if process.folder.exists():
+        await asyncio.to_thread(process.cancel)
+        await _ended(process)
+
+
+def _last_line(file: Path) -> str:
+    return one_line(printable(log_tail(file)).strip().rpartition("\n")[2], 500)

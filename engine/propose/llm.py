@@ -1,0 +1,71 @@
+"""The `llm` proposer: asks a model for edits, and asks again, with the reason, when they cannot be used."""
+
+import asyncio
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from autosci.engine.llm import Gateway, ModelUnavailable, Prompt, Reply, Section
+from autosci.engine.propose.edits import EditError, apply_reply, hypothesis_of
+from autosci.engine.propose.seam import Brief, Proposal, ProposalFailed
+from autosci.engine.propose.sections import (
+    FOCUSES,
+    file_sections,
+    file_title,
+    project_sections,
+    target_sections,
+)
+from autosci.engine.skills import load_skill
+from autosci.store.records import Message
+
+ATTEMPTS = 3
+
+
+class LlmProposer:
+    focuses: Sequence[str] = FOCUSES
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._skill = load_skill("propose")
+
+    async def propose(self, brief: Brief) -> Proposal:
+        sections = [*project_sections(brief), *file_sections(brief), *target_sections(brief)]
+        prompt = Prompt(self._skill.name, self._skill.version, self._skill.instructions, sections)
+        for _ in range(ATTEMPTS):
+            try:
+                reply = await self._gateway.ask("propose", prompt, brief.node)
+                changes = await self._changes(reply, brief)
+            except ModelUnavailable as error:
+                raise ProposalFailed(str(error)) from error
+            except EditError as error:
+                problem = str(error)
+                again = self._skill.phrases["again"].format(problem=problem)
+                said = Message(role="assistant", content=reply.text or "(nothing)")
+                prompt = replace(prompt, followups=[said, Message(role="user", content=again)])
+            else:
+                hypothesis = hypothesis_of(reply.text) or await self._describe(changes, brief)
+                return Proposal(hypothesis, changes, model=reply.model, skill_version=self._skill.version)
+        raise ProposalFailed(f"no usable edit in {ATTEMPTS} replies; the last: {problem}")
+
+    async def _changes(self, reply: Reply, brief: Brief) -> dict[str, str]:
+        # The blocks before a cut may be whole, and still be only half of the change.
+        if reply.cut_off or not reply.text.strip():
+            raise EditError(self._skill.phrases["cut_off" if reply.cut_off else "empty"])
+        seen_in_part = [path for path in brief.files if file_title(path) in reply.shortened]
+        changes = await asyncio.to_thread(apply_reply, reply.text, brief.files, seen_in_part)
+        if objection := await brief.objection(changes):
+            raise EditError(objection)
+        return changes
+
+    async def _describe(self, changes: dict[str, str], brief: Brief) -> str:
+        """A hypothesis for a reply that gave none."""
+        skill, diff = load_skill("describe"), list[str]()
+        for path, text in changes.items():
+            before = brief.files.get(path, "").splitlines()
+            diff += difflib.unified_diff(before, text.splitlines(), path, path, lineterm="")
+        section = Section("The diff", "\n".join(diff), priority=1, fenced=True)
+        try:
+            prompt = Prompt(skill.name, skill.version, skill.instructions, [section])
+            return hypothesis_of((await self._gateway.ask("summarise", prompt, brief.node)).text)
+        except ModelUnavailable:
+            return ""

@@ -1,0 +1,95 @@
+"""A brief in words, for a model or an agent. A higher priority is kept longer when space is short."""
+
+from autosci.engine.llm import Section
+from autosci.engine.propose.seam import Attempt, Brief
+from autosci.engine.skills import load_skill
+from autosci.engine.text import duration, one_line
+
+FOCUSES = (
+    "the algorithm that does the work (in training: the optimiser and its schedule)",
+    "the structure (in training: the model's architecture and initialisation)",
+    "how the inputs are prepared and used (in training: features, normalisation and augmentation)",
+    "robustness (in training: regularisation and the loss)",
+)
+
+_LISTED_ATTEMPTS = 12
+_LISTED_FILES = 60
+
+
+def file_title(path: str) -> str:
+    return f"Editable file: {path}"
+
+
+def project_sections(brief: Brief) -> list[Section]:
+    """What stays the same from one proposal to the next."""
+    names = [*brief.protected[:_LISTED_FILES], *(["…"] if len(brief.protected) > _LISTED_FILES else [])]
+    return [
+        Section("The project", _project(brief), priority=90, divisible=False),
+        Section("Protected files", "\n".join(names), priority=10, fenced=True),
+    ]
+
+
+def file_sections(brief: Brief) -> list[Section]:
+    return [
+        *(Section(f"Protected file: {path}", text, 30, fenced=True) for path, text in brief.context.items()),
+        *(Section(file_title(path), text or "\n", 70, fenced=True) for path, text in brief.files.items()),
+    ]
+
+
+def target_sections(brief: Brief) -> list[Section]:
+    parent, debugging = brief.parent, brief.operation == "debug"
+    target = load_skill("target").phrases[brief.operation]
+    lineage = "\n".join(_line(brief, attempt) for attempt in brief.lineage)
+    return [
+        Section("Other attempts, which are not in these files", _other_attempts(brief), 40, "end", fenced=True),
+        Section(f"The steps that led to these files (node {parent.node})", lineage, 50, "end", fenced=True),
+        Section("The change that failed", brief.parent_diff if debugging else "", 45, fenced=True),
+        Section(
+            f"The end of node {parent.node}'s log",
+            brief.parent_log,
+            60 if debugging else 20,
+            "end",
+            fenced=True,
+        ),
+        Section("Notes from the researcher", "\n".join(f"- {note}" for note in brief.notes), 80, "end"),
+        Section(
+            "Your target",
+            target.format(parent=parent.node, focus=brief.focus, reason=parent.reason),
+            priority=100,
+            divisible=False,
+        ),
+    ]
+
+
+def _project(brief: Brief) -> str:
+    better = "lower" if brief.metric.direction == "minimize" else "higher"
+    lines = [
+        f"Goal: {brief.goal}" if brief.goal else "",
+        f"Metric: {brief.metric.name}, {better} is better. The {brief.metric.take} value reported counts.",
+        f"Command: {brief.command}",
+        f"Editable: {', '.join(brief.editable)}",
+        f"An experiment is killed after {duration(brief.timeout)}." if brief.timeout else "",
+        f"The baseline takes {duration(brief.baseline_seconds)}." if brief.baseline_seconds else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _other_attempts(brief: Brief) -> str:
+    """The leaders, the parent's own children, and then the latest."""
+    in_lineage = {attempt.node for attempt in brief.lineage}
+    others = [attempt for attempt in brief.history if attempt.node not in in_lineage and attempt.hypothesis]
+    scored = [(brief.metric.score(a.metric), a.node) for a in others if a.metric is not None and a.status == "trusted"]
+    leaders = [node for _, node in sorted(scored, reverse=True)[:3]]
+    siblings = [attempt.node for attempt in reversed(others) if attempt.parent == brief.parent.node][:6]
+    latest = [attempt.node for attempt in reversed(others)]
+    chosen = list(dict.fromkeys([*leaders, *siblings, *latest]))[:_LISTED_ATTEMPTS]
+    return "\n".join(_line(brief, attempt) for attempt in others if attempt.node in chosen)
+
+
+def _line(brief: Brief, attempt: Attempt) -> str:
+    origin = "" if attempt.parent is None else f" (from {attempt.parent})"
+    if attempt.status == "trusted":
+        result = f"{brief.metric.name} {attempt.metric:.5g}"
+    else:
+        result = f"{attempt.status}: {one_line(attempt.reason, 200)}" if attempt.reason else "no result yet"
+    return f"node {attempt.node}{origin}: {one_line(attempt.hypothesis, 240)} => {result}"

@@ -1,0 +1,1 @@
+"""Put first on the PYTHONPATH of experiments, for its `sitecustomize`."""

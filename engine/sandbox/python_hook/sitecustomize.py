@@ -1,0 +1,74 @@
+"""Makes a project that is installed in editable mode import from the workspace, and not from the checkout.
+
+This runs in the user's interpreter, which may be old, and before their own sitecustomize.
+"""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow every start
+if TYPE_CHECKING:
+    from typing import Any
+
+PROJECT = os.environ.get("AUTOSCI_PROJECT", "")
+WORKSPACE = os.environ.get("AUTOSCI_WORKSPACE", "")
+
+
+def in_workspace(path: str) -> str:
+    """The workspace's copy of a path in the checkout; any other path is returned as it is."""
+    real = os.path.realpath(path)
+    if not (real + os.sep).startswith(PROJECT + os.sep) or (real + os.sep).startswith(WORKSPACE + os.sep):
+        return path
+    copy = WORKSPACE + real[len(PROJECT) :]
+    return copy if os.path.exists(copy) and os.path.realpath(copy) != real else path
+
+
+class RedirectingFinder:
+    """Wraps an import hook, which some build back ends install in place of a path entry."""
+
+    def __init__(self, hook: Any) -> None:
+        self._hook = hook
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._hook, name)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec = self._hook.find_spec(name, path, target)
+        if spec is None or not spec.origin or in_workspace(spec.origin) == spec.origin:
+            return spec
+        folders = spec.submodule_search_locations
+        folders = None if folders is None else [in_workspace(folder) for folder in folders]
+        origin = in_workspace(spec.origin)
+        return importlib.util.spec_from_file_location(name, origin, submodule_search_locations=folders)
+
+
+def redirect_imports() -> None:
+    sys.path[:] = [in_workspace(entry) for entry in sys.path]
+    for position, hook in enumerate(sys.meta_path):
+        module = str(getattr(hook, "__module__", ""))
+        if "editable" in module.lower():
+            sys.meta_path[position] = RedirectingFinder(hook)
+            # setuptools serves namespace packages from these tables, through a path hook.
+            mapping = getattr(sys.modules.get(module), "MAPPING", {})
+            mapping.update({name: in_workspace(folder) for name, folder in mapping.items()})
+            for folders in getattr(sys.modules.get(module), "NAMESPACES", {}).values():
+                folders[:] = [in_workspace(folder) for folder in folders]
+
+
+def run_shadowed_sitecustomize() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
+    if spec and spec.loader:
+        sys.modules["sitecustomize"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["sitecustomize"])
+
+
+if __name__ == "sitecustomize":
+    if PROJECT and WORKSPACE:
+        redirect_imports()
+    run_shadowed_sitecustomize()

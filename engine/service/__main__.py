@@ -1,0 +1,40 @@
+"""`python -m autosci.engine.service HOME` detaches an engine. Anything that it prints says why it could not."""
+
+import fcntl
+import os
+import sys
+import time
+import warnings
+from pathlib import Path
+
+_LOCK_ATTEMPTS = 5
+
+
+def _take_lock(path: Path) -> bool:
+    """Held until this process exits. A client that probes the lock holds it for an instant."""
+    lock = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+    for _ in range(_LOCK_ATTEMPTS):
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.02)
+        else:
+            return True
+    return False
+
+
+def main(root: Path) -> None:
+    if os.fork():  # the launcher reaps the parent, and the engine is nobody's child
+        return
+    with warnings.catch_warnings(action="ignore"):
+        from autosci.engine.api.home import Home
+
+        home = Home(root)
+        if not _take_lock(home.lock):
+            return
+        from autosci.engine.service.daemon import serve
+    serve(home)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,71 @@
+"""The command that takes a result home."""
+
+import asyncio
+from pathlib import Path
+
+from autosci.engine.api import Applied, commands
+from autosci.engine.cycle.files import files_of
+from autosci.engine.cycle.ledger import Ledger
+from autosci.engine.cycle.steering import find_node
+from autosci.engine.errors import UsageError
+from autosci.engine.project.checkout import write_branch, write_to_checkout
+from autosci.engine.project.diffs import patch
+from autosci.engine.project.git import Git
+from autosci.engine.project.source_text import Files, differences
+from autosci.engine.service.engine import Engine
+from autosci.engine.text import one_line
+from autosci.store.records import BASELINE, Node
+
+
+async def apply(engine: Engine, command: commands.Apply) -> Applied:
+    if sum([command.patch, command.merge, command.branch is not None]) > 1:
+        raise UsageError("Choose one of --patch, --branch and --merge.")
+    async with engine.ledger(command.run) as ledger:
+        run, node = ledger.tree.run, _chosen(ledger, command)
+        result = Applied(run=run.id, node=node.id, project=run.project, files=[], message="")
+        if command.node is None and node.id == BASELINE:
+            message = f"No node of {run.id} has been confirmed to beat the baseline, so there is nothing to apply."
+            return result.but(message=message, patch="" if command.patch else None)
+        baseline, applied, wanted = await engine.store(
+            lambda store: [files_of(store, run.id, number) for number in (BASELINE, run.applied or BASELINE, node.id)]
+        )
+        if command.patch:
+            return result.but(files=list(differences(baseline, wanted)), patch=_as_text(baseline, wanted))
+        git = Git(Path(run.project), command.environment)
+        if command.branch is not None:
+            base, description = engine.folder(run.id).base, _commit_message(ledger, node)
+            files = await asyncio.to_thread(
+                write_branch, git, command.branch, ledger.tree.setup, base, baseline, wanted, description
+            )
+            news, changes = f"node {node.id} is on the new branch {command.branch}", {}
+        else:
+            files = await asyncio.to_thread(write_to_checkout, git, baseline, applied, wanted, command.merge)
+            where = f"was written to {', '.join(files)} in" if files else "is already in"
+            news, changes = f"node {node.id} {where} {run.project}", {"applied": node.id}
+        await ledger.commit("node_applied", news, node=node.id, by_human=True, run=changes)
+        return result.but(files=files, branch=command.branch, message=f"N{news[1:]}")
+
+
+def _chosen(ledger: Ledger, command: commands.Apply) -> Node:
+    node = find_node(ledger, ledger.tree.run.best if command.node is None else command.node)
+    if node.id not in ledger.tree.sources:
+        raise UsageError(f"Node {node.id} is {node.status}, and has no change to apply.")
+    if node.id != BASELINE and node.status != "trusted" and not (command.force or command.patch):
+        raise UsageError(f"Node {node.id} is {node.status}: {node.reason}. To apply it anyway, add --force.")
+    return node
+
+
+def _as_text(baseline: Files, wanted: Files) -> str:
+    try:
+        return patch(baseline, wanted).decode()
+    except UnicodeDecodeError as error:
+        raise UsageError("The change is near text that is not UTF-8. Apply it in place, or use --branch.") from error
+
+
+def _commit_message(ledger: Ledger, node: Node) -> str:
+    run = ledger.tree.run
+    steps = [step for step in reversed([node, *ledger.tree.ancestors(node.id)]) if step.id != BASELINE]
+    lines = [one_line(node.hypothesis, 72), "", f"Node {node.id} of the autosci-tui run {run.name}."]
+    if node.metric is not None and run.baseline_metric is not None:
+        lines.append(f"{run.settings.metric.name}: {run.baseline_metric:.6g} -> {node.metric:.6g}")
+    return "\n".join([*lines, "", *(f"- {step.hypothesis}" for step in steps)]) + "\n"

@@ -1,0 +1,70 @@
+"""The life of the engine's process: open the store, recover, listen, and stop."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+from autosci.engine.api.home import Home
+from autosci.engine.service.engine import Engine
+from autosci.engine.service.server import Server
+from autosci.store.database import Store
+from autosci.store.migrations import StoreError
+from autosci.store.threaded import ThreadedStore
+
+_IDLE_EXIT = 3600.0
+_HOUSEKEEPING = 5.0
+_LARGEST_LOG = 5_000_000
+
+log = logging.getLogger(__name__)
+
+
+def serve(home: Home) -> None:
+    os.chdir("/")
+    try:
+        store = Store(home.store)
+        home.store.chmod(0o600)
+        asyncio.run(_serve(home, ThreadedStore(store)))
+    except (StoreError, OSError) as error:
+        sys.exit(str(error))
+
+
+async def _serve(home: Home, store: ThreadedStore) -> None:
+    engine = Engine(home, store)
+    await engine.recover()
+    server = Server(engine)
+    await server.listen()
+    _leave_launcher(home)
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, engine.stopping.set)
+    # A handler, because an ignored signal would stay ignored in every experiment.
+    loop.add_signal_handler(signal.SIGHUP, lambda: None)
+    log.info("engine %d is listening", os.getpid())
+    while not engine.stopping.is_set() and _is_needed(engine, server):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(engine.stopping.wait(), _HOUSEKEEPING)
+    server.stop_listening()
+    await engine.close()
+    await server.finish()
+    await store.close()
+    log.info("engine %d has stopped", os.getpid())
+
+
+def _is_needed(engine: Engine, server: Server) -> bool:
+    recently_used = server.connections or time.monotonic() - server.last_used < _IDLE_EXIT
+    return engine.home.socket.exists() and bool(engine.live or recently_used)
+
+
+def _leave_launcher(home: Home) -> None:
+    """Moves output to the log. That closes the launcher's pipe, which tells it that we are ready."""
+    if home.engine_log.exists() and home.engine_log.stat().st_size > _LARGEST_LOG:
+        home.engine_log.replace(home.engine_log.with_suffix(".log.old"))
+    file = os.open(home.engine_log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(file, stream.fileno())
+    os.close(file)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")

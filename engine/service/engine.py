@@ -1,0 +1,151 @@
+"""What the engine holds: every run's summary, and the ledger and cycle of each live one."""
+
+import asyncio
+import difflib
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from autosci.engine.api.home import Home
+from autosci.engine.cycle.context import Caller, Context
+from autosci.engine.cycle.files import RunFolder
+from autosci.engine.cycle.ledger import Ledger
+from autosci.engine.cycle.loop import Cycle
+from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.execute.backend import LocalBackend
+from autosci.engine.execute.machine import MachineMonitor
+from autosci.engine.execute.queue import ExecutionQueue
+from autosci.engine.llm import Gateway
+from autosci.engine.project.workspace import remove_folder
+from autosci.engine.stats.paired import load_distributions
+from autosci.store.database import Store
+from autosci.store.migrations import StoreError
+from autosci.store.records import Event, History, Run
+from autosci.store.threaded import ThreadedStore
+
+STARTING = ".starting-"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LiveRun:
+    cycle: Cycle
+    task: asyncio.Task[None]
+
+
+class Engine:
+    def __init__(self, home: Home, store: ThreadedStore) -> None:
+        self.home, self.store = home, store
+        self.machine = MachineMonitor()
+        self.stopping = asyncio.Event()
+        self.runs: dict[str, Run] = {}
+        """As stored."""
+        self.live: dict[str, LiveRun] = {}
+        self.ledgers: dict[str, Ledger] = {}
+        self._backend, self._queue = LocalBackend(home.root), ExecutionQueue()
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._news: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+
+    async def recover(self) -> None:
+        """Runs that the store calls live were cut off by the end of an earlier engine."""
+        self.runs = {run.id: run for run in await self.store(Store.runs)}
+        for run in [run for run in self.runs.values() if run.live]:
+            async with self.ledger(run.id) as ledger:
+                await _interrupt(ledger, "the engine ended unexpectedly", seconds=run.seconds)
+        for abandoned in self.home.runs.glob(f"{STARTING}*"):
+            await asyncio.to_thread(remove_folder, abandoned)
+
+    async def close(self) -> None:
+        self.stopping.set()
+        tasks = [live.task for live in self.live.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def find(self, id_or_name: str) -> Run:
+        by_name = {run.name: run for run in self.runs.values()}
+        if run := self.runs.get(id_or_name) or by_name.get(id_or_name):
+            return run
+        nearest = difflib.get_close_matches(id_or_name, [*self.runs, *by_name], n=1)
+        hint = f'Did you mean "{nearest[0]}"?' if nearest else "`autosci-tui runs` lists them."
+        raise UsageError(f'There is no run "{id_or_name}". {hint}')
+
+    def folder(self, run: str) -> RunFolder:
+        return RunFolder(self.home.runs / run)
+
+    def next_news(self, run: str) -> asyncio.Event:
+        """Set by the run's next stored event."""
+        return self._news[run]
+
+    @asynccontextmanager
+    async def ledger(self, id_or_name: str) -> AsyncIterator[Ledger]:
+        """Commands on one run take turns."""
+        run = self.find(id_or_name).id
+        async with self._locks[run]:
+            if run in self.live and (self.ledgers[run].failure or not self.ledgers[run].tree.run.live):
+                await asyncio.wait([self.live[run].task])  # it is winding down
+            if run not in self.ledgers or self.ledgers[run].failure:
+                history = await self.store(lambda store: store.history(run))
+                self._keep(await asyncio.to_thread(self._new_ledger, history))
+            yield self.ledgers[run]
+
+    def create_ledger(self, history: History) -> Ledger:
+        return self._keep(self._new_ledger(history))
+
+    def launch(self, ledger: Ledger, caller: Caller, gateway: Gateway) -> LiveRun:
+        if self.stopping.is_set():
+            raise AutosciError("The engine is stopping. Try again.")
+        run = ledger.tree.run.id
+        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, self._backend, self._queue))
+        self.live[run] = LiveRun(cycle, asyncio.create_task(self._supervise(ledger, cycle, gateway)))
+        return self.live[run]
+
+    async def _supervise(self, ledger: Ledger, cycle: Cycle, gateway: Gateway) -> None:
+        run, reason = ledger.tree.run.id, "the engine was stopped"
+        try:
+            await asyncio.to_thread(load_distributions)
+            await cycle.run()
+        except Exception as error:
+            log.exception("the cycle of %s failed", run)
+            reason = f"an error in the engine ({error}); engine.log has the details"
+        finally:
+            with suppress(StoreError):
+                if ledger.tree.run.live:
+                    await _interrupt(ledger, reason)
+            if ledger.failure:
+                await self._report_failed_store(run, ledger.failure)
+            await gateway.close()
+            del self.live[run]
+
+    async def _report_failed_store(self, run: str, failure: StoreError) -> None:
+        try:
+            ledger = self._keep(self._new_ledger(await self.store(lambda store: store.history(run))))
+            await _interrupt(ledger, str(failure))
+        except Exception:
+            # Nothing can be recorded. The next engine reopens the store, and reports the interruption.
+            log.exception("the store is unusable")
+            self.stopping.set()
+
+    def _new_ledger(self, history: History) -> Ledger:
+        return Ledger(history, self.store, self._tell)
+
+    def _keep(self, ledger: Ledger) -> Ledger:
+        """Of the ledgers that are not in use, only the latest stays in memory."""
+        self.ledgers = {
+            run: kept for run, kept in self.ledgers.items() if run in self.live or self._locks[run].locked()
+        }
+        self.ledgers[ledger.tree.run.id] = ledger
+        return ledger
+
+    def _tell(self, event: Event) -> None:
+        self.runs[event.run.id] = event.run
+        if news := self._news.pop(event.run.id, None):
+            news.set()
+
+
+async def _interrupt(ledger: Ledger, reason: str, **fields: float) -> None:
+    changes = {"state": "interrupted", "stop_reason": reason, **fields}
+    await ledger.commit("run_interrupted", f"interrupted: {reason}", run=changes)

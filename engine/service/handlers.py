@@ -1,0 +1,32 @@
+"""Which function answers each command."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from autosci.engine.api import commands
+from autosci.engine.service import applying, reading, starting, steering
+from autosci.engine.service.engine import Engine
+from autosci.store.records import Record
+
+HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Record]]] = {
+    commands.GetStatus: reading.status,
+    commands.GetMachine: reading.machine,
+    commands.ListRuns: reading.runs,
+    commands.FindRun: reading.find_run,
+    commands.ShowRun: reading.show_run,
+    commands.ShowNode: reading.show_node,
+    commands.GetSnapshot: reading.snapshot,
+    commands.StartRun: starting.start,
+    commands.Resume: starting.resume,
+    commands.Pause: steering.pause,
+    commands.Stop: steering.stop,
+    commands.StopEngine: steering.stop_engine,
+    commands.Adjust: steering.adjust,
+    commands.AddNote: steering.note,
+    commands.Approve: steering.approve,
+    commands.Veto: steering.veto,
+    commands.Prune: steering.prune,
+    commands.Restore: steering.restore,
+    commands.Overrule: steering.overrule,
+    commands.Apply: applying.apply,
+}

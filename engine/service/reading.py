@@ -1,0 +1,109 @@
+"""Commands that change nothing. They answer from what is stored."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+
+from autosci.engine.api import EngineStatus, NodeReport, RunReport, commands
+from autosci.engine.api.replies import RunList
+from autosci.engine.cycle.files import RunFolder, files_of
+from autosci.engine.errors import UsageError
+from autosci.engine.project.diffs import readable_diff
+from autosci.engine.service.engine import Engine
+from autosci.store.database import Store
+from autosci.store.records import BASELINE, Event, Execution, Machine, Run, Snapshot
+
+_VERSION = version("autosci-tui")
+
+
+async def status(engine: Engine, _: object) -> EngineStatus:
+    live = [run.id for run in engine.runs.values() if run.live]
+    return EngineStatus(running=True, home=str(engine.home.root), pid=os.getpid(), version=_VERSION, live_runs=live)
+
+
+async def machine(engine: Engine, _: commands.GetMachine) -> Machine:
+    return await asyncio.to_thread(engine.machine.sample)
+
+
+async def runs(engine: Engine, _: commands.ListRuns) -> RunList:
+    return RunList(runs=list(engine.runs.values()))
+
+
+async def find_run(engine: Engine, command: commands.FindRun) -> Run:
+    return engine.find(command.run)
+
+
+async def snapshot(engine: Engine, command: commands.GetSnapshot | commands.ShowRun) -> Snapshot:
+    run = engine.find(command.run).id
+    return await engine.store(lambda store: store.snapshot(run))
+
+
+async def show_run(engine: Engine, command: commands.ShowRun) -> RunReport:
+    state = await snapshot(engine, command)
+    return RunReport(
+        **dict(state.run),
+        nodes=state.nodes,
+        inbox=[item for item in state.inbox if item.closed_at is None],
+        knobs=state.setup.knobs,
+        suggestions=state.setup.suggestions,
+    )
+
+
+async def show_node(engine: Engine, command: commands.ShowNode) -> NodeReport:
+    run = engine.find(command.run).id
+    report, (baseline, parent, own) = await engine.store(
+        lambda store: _read_node(store, engine.folder(run), run, command.node)
+    )
+    diff, baseline_diff = await asyncio.to_thread(lambda: (readable_diff(parent, own), readable_diff(baseline, own)))
+    report = report.but(diff=diff, baseline_diff=baseline_diff) if report.source else report
+    screen, live = _latest_screen(report.executions), engine.live.get(run)
+    if screen and live and (watch := live.cycle.executing.watches.get(screen.id)):
+        return report.but(curves=await asyncio.to_thread(watch.curves))
+    return report
+
+
+def _read_node(store: Store, folder: RunFolder, run: str, number: int) -> tuple[NodeReport, list[dict[str, bytes]]]:
+    node = store.node(run, number) if 0 <= number < 2**63 else None
+    if node is None:
+        raise UsageError(f"{run} has no node {number}. `autosci-tui show {run}` lists its nodes.")
+    executions = store.executions(run, number)
+    screen, agent_log = _latest_screen(executions), folder.proposals / str(number) / "log"
+    report = NodeReport(
+        node=node,
+        source=store.source(run, number),
+        diff="",
+        baseline_diff="",
+        executions=executions,
+        verdicts=store.verdicts(run, number),
+        calls=store.calls(run, number),
+        curves=store.curves(run, screen.id) if screen else {},
+        log=str(folder.log(screen.id)) if screen else str(agent_log) if agent_log.exists() else None,
+    )
+    return report, [files_of(store, run, version) for version in (BASELINE, node.parent or BASELINE, number)]
+
+
+def _latest_screen(executions: list[Execution]) -> Execution | None:
+    return next((execution for execution in reversed(executions) if execution.purpose == "screen"), None)
+
+
+async def follow(engine: Engine, command: commands.Follow) -> AsyncIterator[Event]:
+    """Each follower pulls at its own pace, so none needs a queue."""
+    run, after = engine.find(command.run).id, command.after
+    while True:
+        news, live = engine.next_news(run), engine.runs[run].live
+        events = await _events_after(engine, run, after)
+        for event in events:
+            yield event
+            after = event.number
+        if not events:
+            if not live and not command.forever:
+                return
+            await news.wait()
+
+
+async def _events_after(engine: Engine, run: str, after: int) -> list[Event]:
+    recent = engine.ledgers[run].recent if run in engine.ledgers else None
+    if recent and recent[0].number <= after + 1:
+        return [event for event in recent if event.number > after]
+    return await engine.store(lambda store: store.events(run, after))

@@ -1,0 +1,133 @@
+"""Commands that set a cycle going."""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from autosci.engine.api import Receipt, RunReport, commands
+from autosci.engine.cycle import budget
+from autosci.engine.cycle.calls import CallRecorder
+from autosci.engine.cycle.context import Caller
+from autosci.engine.cycle.files import RunFolder
+from autosci.engine.cycle.ledger import Ledger
+from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
+from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.llm import Gateway
+from autosci.engine.project.command import check_holds_no_key
+from autosci.engine.project.settings_file import find_settings_file, load_settings
+from autosci.engine.project.workspace import remove_folder
+from autosci.engine.secrets import Secrets
+from autosci.engine.service.engine import STARTING, Engine
+from autosci.engine.service.reading import show_run
+from autosci.store.database import Attachments, Store
+from autosci.store.records import BASELINE, History, Node, Run, Settings
+
+_LONGEST_NAME = 80
+
+
+async def start(engine: Engine, command: commands.StartRun) -> RunReport:
+    file = find_settings_file(Path(command.path))
+    project = file.parent.resolve()
+    settings = await asyncio.to_thread(load_settings, file, command.settings)
+    check_holds_no_key(settings, Secrets(command.environment))
+    caller = await _caller(engine, project, settings, command.environment)
+    recorder = CallRecorder()
+    gateway = Gateway(settings, command.environment, recorder)
+    staging = RunFolder(Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs)))
+    try:
+        check_name(engine, command.name)
+        prepared = await asyncio.to_thread(prepare, project, settings, caller, staging.base, engine.home.root)
+        await gateway.check()
+        number = await _unused_id(engine)
+        check_name(engine, command.name)
+        staging.root.rename(engine.folder(number).root)
+        name = command.name or f"{project.name}-{number.removeprefix('r')}"
+        ledger = _create(engine, Run(id=number, name=name, project=str(project), settings=settings), prepared)
+        engine.launch(ledger, caller, gateway)
+    except BaseException:
+        await gateway.close()
+        await asyncio.to_thread(remove_folder, staging.root)
+        raise
+    await recorder.attach(ledger)
+    await ledger.stored()
+    return await show_run(engine, commands.ShowRun(run=number))
+
+
+def check_name(engine: Engine, name: str | None) -> None:
+    if name is None:
+        return
+    if not name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME or re.fullmatch(r"r\d+", name):
+        raise UsageError(f"A run's name is one line of up to {_LONGEST_NAME} characters, and not like an id (r7).")
+    if any(ledger.tree.run.name == name for ledger in engine.ledgers.values()) or any(
+        run.name == name for run in engine.runs.values()
+    ):
+        raise UsageError(f'There is a run named "{name}" already. Choose another name.')
+
+
+async def _unused_id(engine: Engine) -> str:
+    """Folders may be left from a store that was set aside."""
+    while engine.folder(number := await engine.store(Store.new_run_id)).root.exists():
+        pass
+    return number
+
+
+async def _caller(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
+    cards = await asyncio.to_thread(engine.machine.usable_gpus, environment)
+    return describe_caller(project, settings, environment, cards)
+
+
+def _create(engine: Engine, run: Run, prepared: Prepared) -> Ledger:
+    ledger = engine.create_ledger(History(event=0, run=run, setup=prepared.setup, nodes=[], inbox=[]))
+    ledger.commit(
+        "run_started",
+        f"started on {run.project}, with the {run.settings.proposer_name} proposer",
+        by_human=True,
+        nodes=[Node(id=BASELINE, parent=None, operation="baseline", hypothesis="baseline")],
+        sources=[prepared.source],
+        attachments=Attachments(setup=prepared.setup, blobs=prepared.files.values()),
+    )
+    return ledger
+
+
+async def resume(engine: Engine, command: commands.Resume) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        run, warnings = ledger.tree.run, []
+        if run.state == "running":
+            return Receipt(run=run, message=f"{run.id} is running already.")
+        if run.id in engine.live:
+            await ledger.commit("run_resumed", "resumed", by_human=True, run={"state": "running"})
+        else:
+            warnings = await _relaunch(engine, ledger, command.environment)
+        return Receipt(run=ledger.tree.run, message=f"{run.id} is running.", warnings=warnings)
+
+
+async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str]) -> list[str]:
+    tree, run = ledger.tree, ledger.tree.run
+    if tree.nodes[BASELINE].status == "failed":
+        raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
+    spent = budget.out_of_compute(run) or budget.out_of_proposals(run)
+    if run.state == "finished" and spent and not tree.unsettled:
+        raise UsageError(f"{run.id} is finished: {spent}. Raise it with `autosci-tui adjust {run.id}`, then resume.")
+    if not engine.folder(run.id).base.is_dir():
+        raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
+    caller = await _caller(engine, Path(run.project), run.settings, environment)
+    recorder = CallRecorder()
+    await recorder.attach(ledger)
+    gateway = Gateway(run.settings, environment, recorder)
+    try:
+        await gateway.check()
+        engine.launch(ledger, caller, gateway)
+    except BaseException:
+        await gateway.close()
+        raise
+    warnings = []
+    if caller.interpreter != tree.setup.interpreter:
+        warnings.append(
+            f"The interpreter is now {caller.interpreter or 'missing'}, but the run began with "
+            f"{tree.setup.interpreter or 'none'}. Results may not be comparable."
+        )
+    news = " ".join(["resumed." if warnings else "resumed", *warnings])
+    await ledger.commit("run_resumed", news, by_human=True, run={"state": "running", "stop_reason": None})
+    return warnings

@@ -1,0 +1,107 @@
+"""Commands by which a human steers a run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from autosci.engine.api import EngineStatus, Receipt, commands
+from autosci.engine.cycle import steering
+from autosci.engine.cycle.calls import CallRecorder
+from autosci.engine.cycle.context import Caller
+from autosci.engine.cycle.endings import STOPPED
+from autosci.engine.cycle.ledger import Ledger
+from autosci.engine.errors import UsageError
+from autosci.engine.llm import Gateway
+from autosci.engine.service.engine import Engine
+from autosci.engine.service.reading import status
+from autosci.engine.text import counted
+
+
+async def pause(engine: Engine, command: commands.Pause) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        run = ledger.tree.run
+        if run.id not in engine.live:
+            raise UsageError(f"{run.id} is {run.state}, so it cannot be paused.")
+        if run.state == "running":
+            await ledger.commit("run_paused", "paused", by_human=True, run={"state": "paused"})
+        running = counted(len(ledger.tree.running), "experiment")
+        if command.now and run.id in engine.live:
+            engine.live[run.id].cycle.halt()
+        fate = f" {running} will {'start again on resume' if command.now else 'finish'}." if ledger.tree.running else ""
+        return Receipt(run=ledger.tree.run, message=f"{run.id} is paused.{fate}")
+
+
+async def stop(engine: Engine, command: commands.Stop) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        run = ledger.tree.run
+        if run.ended:
+            return Receipt(run=run, message=f"{run.id} has ended already: it is {run.state}.")
+        # An interrupted run gets a cycle that only ends what its supervisors are still running.
+        live = engine.live.get(run.id) or engine.launch(
+            ledger, Caller({}, None, [], 0), Gateway(run.settings, {}, CallRecorder())
+        )
+        live.cycle.end(STOPPED)
+        await asyncio.wait([live.task])
+        return Receipt(run=engine.runs[run.id], message=f"{run.id} is {engine.runs[run.id].state}.")
+
+
+async def stop_engine(engine: Engine, command: commands.StopEngine) -> EngineStatus:
+    engine.stopping.set()
+    return await status(engine, command)
+
+
+async def adjust(engine: Engine, command: commands.Adjust) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        message = await steering.adjust(ledger, command.settings)
+        return Receipt(run=ledger.tree.run, message=f"{ledger.tree.run.id}: {message}.")
+
+
+async def note(engine: Engine, command: commands.AddNote) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        await steering.note(ledger, command.text)
+        run = ledger.tree.run
+        if run.settings.proposer_name == "tuner":
+            return Receipt(run=run, message="Noted.", warnings=["The tuner reads no notes; a model or an agent would."])
+        return Receipt(run=run, message="Noted. The next proposal will see it.")
+
+
+async def approve(engine: Engine, command: commands.Approve) -> Receipt:
+    return await _on_node(engine, command, "approved", lambda ledger: steering.approve(ledger, command.node))
+
+
+async def veto(engine: Engine, command: commands.Veto) -> Receipt:
+    return await _on_node(engine, command, "vetoed", lambda ledger: steering.veto(ledger, command.node, command.reason))
+
+
+async def prune(engine: Engine, command: commands.Prune) -> Receipt:
+    return await _on_node(engine, command, "pruned", lambda ledger: steering.prune(ledger, command.node))
+
+
+async def restore(engine: Engine, command: commands.Restore) -> Receipt:
+    return await _on_node(engine, command, "restored", lambda ledger: steering.restore(ledger, command.node))
+
+
+async def overrule(engine: Engine, command: commands.Overrule) -> Receipt:
+    done = "trusted" if command.trust else "marked suspect"
+    return await _on_node(
+        engine,
+        command,
+        done,
+        lambda ledger: steering.overrule(ledger, command.node, command.trust, command.reason),
+    )
+
+
+async def _on_node(
+    engine: Engine,
+    command: commands.Approve | commands.Veto | commands.Prune | commands.Restore | commands.Overrule,
+    done: str,
+    act: Callable[[Ledger], Awaitable[None]],
+) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        best = ledger.tree.run.best
+        await act(ledger)
+        run, message = ledger.tree.run, f"Node {command.node} {done}."
+        if run.best != best:
+            message += f" The best is now node {run.best}."
+        if not run.live and done == "restored" and ledger.tree.screen(command.node) is None:
+            message += " It can run once you resume."
+        return Receipt(run=run, message=message)

@@ -1,0 +1,51 @@
+"""Brings a database to the current schema. Migration N is the file `NNN_*.sql`; a released one never changes."""
+
+import shutil
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+
+
+class StoreError(Exception):
+    """The store cannot be opened or written. The message is for the user."""
+
+
+def bundled_migrations() -> list[str]:
+    scripts = sorted((entry for entry in files(__name__).iterdir() if entry.name.endswith(".sql")), key=str)
+    return [script.read_text(encoding="utf-8") for script in scripts]
+
+
+def schema_version(connection: duckdb.DuckDBPyConnection) -> int:
+    tables = {name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
+    if not tables:
+        return 0
+    if "schema_version" not in tables:
+        raise StoreError("it is a DuckDB file, but not one of ours")
+    return int(connection.execute("SELECT max(version) FROM schema_version").fetchall()[0][0])
+
+
+def migrate(connection: duckdb.DuckDBPyConnection, path: Path, migrations: Sequence[str]) -> None:
+    """Applies the missing migrations, each all or nothing, after making a backup beside `path`."""
+    version = schema_version(connection)
+    if version > len(migrations):
+        raise StoreError(
+            f"a newer autosci-tui wrote it (format {version}; this one reads up to {len(migrations)}). "
+            "Upgrade autosci-tui"
+        )
+    if 0 < version < len(migrations):
+        connection.execute("CHECKPOINT")
+        shutil.copyfile(path, path.with_name(f"{path.name}.format-{version}.backup"))
+    for number, script in enumerate(migrations[version:], start=version + 1):
+        connection.begin()
+        try:
+            connection.execute("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER NOT NULL)")
+            connection.execute(script)
+            connection.execute("INSERT INTO schema_version VALUES (?)", [number])
+        except duckdb.Error as error:
+            connection.rollback()
+            raise StoreError(f"the migration to format {number} failed: {error}") from error
+        connection.commit()
+        # An ALTER that is left in the write-ahead log can make the file unopenable.
+        connection.execute("CHECKPOINT")

@@ -1,0 +1,44 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from autosci.engine.secrets import is_secret
+from support.engine import running_engine
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test sees the developer's keys or state, and `python` is the one that runs the tests."""
+    for name, value in list(os.environ.items()):
+        if is_secret(name, value):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AUTOSCI_HOME", str(tmp_path / "unused-home"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+@pytest.fixture(scope="session")
+def _shared_engine(tmp_path_factory):
+    with running_engine(tmp_path_factory.mktemp("home")) as client:
+        yield client
+
+
+@pytest.fixture
+def client(_shared_engine, monkeypatch):
+    """A real engine that other tests use too, so it may hold their runs."""
+    monkeypatch.setenv("AUTOSCI_HOME", str(_shared_engine.home.root))
+    yield _shared_engine
+    for run in _shared_engine.runs():
+        if not run.ended:
+            _shared_engine.stop(run.id)
+
+
+@pytest.fixture
+def own_client(tmp_path, monkeypatch):
+    """An engine for this test alone, started by the first command. It may be killed."""
+    with running_engine(tmp_path / "home") as client:
+        monkeypatch.setenv("AUTOSCI_HOME", str(client.home.root))
+        yield client

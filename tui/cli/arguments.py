@@ -1,0 +1,130 @@
+"""The subcommands' flags and help."""
+
+import argparse
+import difflib
+import json
+import re
+import sys
+from typing import Any, NoReturn
+
+_DESCRIPTION = """\
+Runs experiments on your training script, verifies each result, and lets you steer.
+With no subcommand, it opens the UI on the live and past runs. Try: autosci-tui demo"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation would stop working as soon as a similar flag is added.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        if choice := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
+            nearest = difflib.get_close_matches(choice[1], re.findall(r"[\w-]+", choice[2]), n=1)
+            message = f"there is no '{choice[1]}'. Did you mean '{nearest[0]}'?" if nearest else message
+        if "--json" in sys.argv:
+            print(json.dumps({"error": message}))
+        self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
+
+
+class _Setting(argparse.Action):
+    """Collects a flag under `settings`, where only the flags that were given appear."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option: str | None = None) -> None:
+        namespace.settings = {**namespace.settings, self.dest: self.const if self.nargs == 0 else values}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"autosci-tui {version('autosci-tui')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="autosci-tui", description=_DESCRIPTION, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    subparsers = parser.add_subparsers(dest="subcommand", metavar="SUBCOMMAND")
+
+    def add(name: str, purpose: str, *positionals: str) -> argparse.ArgumentParser:
+        sub = subparsers.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        sub.set_defaults(settings={})
+        sub.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print one JSON document")
+        if "run" in positionals:
+            sub.add_argument("run", metavar="RUN", help="a run's id or name")
+        if "node" in positionals:
+            sub.add_argument("node", metavar="NODE", type=int, help="a node's number")
+        return sub
+
+    demo = add("demo", "run a bundled sample, in a copy of it")
+    demo.add_argument("sample", metavar="NAME", nargs="?", default="digits", help="the sample (default: digits)")
+    _add_run_flags(demo)
+    run = add("run", "start a run on a project, and open the UI on it")
+    run.add_argument("path", metavar="PATH", nargs="?", default=".", help="the folder with autosci.toml")
+    _add_run_flags(run)
+
+    add("attach", "open the UI on a run", "run")
+    add("runs", "list the live and past runs")
+    show = add("show", "print a run, or one of its nodes", "run")
+    show.add_argument("node", metavar="NODE", type=int, nargs="?", help="a node, with its verdicts, diff and log")
+    add("wait", "wait for a run to end, and print it", "run")
+
+    pause = add("pause", "start no more work until resumed", "run")
+    pause.add_argument("--now", action="store_true", help="also stop the running experiments, to redo on resume")
+    add("resume", "continue a paused, interrupted or stopped run", "run")
+    add("stop", "end a run and its running experiments", "run")
+    adjust = add("adjust", "change a run's budget, workers or review", "run")
+    _add_adjustable_flags(adjust)
+    adjust.add_argument("--no-review", dest="review", action=_Setting, nargs=0, const=False, help="stop asking")
+    add("note", "leave a note for the proposer", "run").add_argument("text", metavar="TEXT", nargs="+")
+
+    add("approve", "let a proposal run, under --review", "run", "node")
+    veto = add("veto", "stop a waiting or running node, or strike a finished one", "run", "node")
+    veto.add_argument("--reason", default="", help="why; the proposer sees it")
+    add("prune", "take a node and its descendants out of the search", "run", "node")
+    add("restore", "undo a veto or a prune", "run", "node")
+    overrule = add("overrule", "replace the judge's verdict with yours", "run", "node")
+    overrule.add_argument("verdict", choices=["trusted", "suspect"])
+    overrule.add_argument("--reason", default="", help="why")
+
+    _add_apply_flags(add("apply", "put a node's change into your checkout", "run"))
+    engine = add("engine", "look at the background engine, or stop it")
+    engine.add_argument("verb", choices=["status", "start", "stop"], nargs="?", default="status")
+    return parser
+
+
+def _add_adjustable_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("budget and pace (each is also a setting)")
+    group.add_argument("--experiments", action=_Setting, type=int, metavar="N", help="0 measures the baseline only")
+    group.add_argument("--time", action=_Setting, metavar="8h", help="running time, without pauses")
+    group.add_argument("--usd", action=_Setting, type=float, metavar="X", help="dollars spent on models")
+    group.add_argument("--tokens", action=_Setting, type=int, metavar="N", help="tokens sent to and from models")
+    group.add_argument("--gpu-hours", action=_Setting, type=float, metavar="X", help="hours of one card")
+    group.add_argument("--workers", action=_Setting, type=int, metavar="N", help="nodes under way at once (default 1)")
+    group.add_argument("--review", action=_Setting, nargs=0, const=True, help="each proposal waits for approval")
+
+
+def _add_run_flags(parser: argparse.ArgumentParser) -> None:
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--headless", action="store_true", help="print progress and, at the end, the run")
+    mode.add_argument("--detach", action="store_true", help="print the run at once, and leave it going")
+    parser.add_argument("--name", help="a name to use in place of the run's id")
+    _add_adjustable_flags(parser)
+    group = parser.add_argument_group("search (each is also a setting)")
+    group.add_argument("--seed", action=_Setting, type=int, metavar="N", help="from which all seeds follow")
+    group.add_argument("--proposer", action=_Setting, choices=["tuner", "llm", "agent"], help="who writes the changes")
+    group.add_argument("--model", action=_Setting, metavar="NAME", help="as litellm names it: provider/model")
+    group.add_argument("--judge-model", action=_Setting, metavar="NAME", help="default: --model; `none` for no review")
+    group.add_argument("--api-base", action=_Setting, metavar="URL", help="of a local or self-hosted model server")
+    group.add_argument("--agent-command", action=_Setting, metavar="CMD", help="a coding agent's command line")
+    group.add_argument("--backend", action=_Setting, choices=["local"], help="where experiments run")
+
+
+def _add_apply_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("node", metavar="NODE", type=int, nargs="?", help="default: the best")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--branch", metavar="NAME", help="commit it to a new git branch, and leave your files alone")
+    how.add_argument("--patch", action="store_true", help="print it as a patch, and write nothing")
+    how.add_argument("--merge", action="store_true", help="combine it with your newer edits, if they do not overlap")
+    parser.add_argument("--force", action="store_true", help="allow a node that is not trusted")

@@ -1,0 +1,37 @@
+"""The entry point. Until the arguments are parsed, only the standard library is loaded."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from autosci.tui.cli.arguments import build_parser
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
+    arguments = build_parser().parse_args(argv)
+
+    from autosci.engine.api import AutosciError, Client
+    from autosci.engine.api.text import printable
+    from autosci.tui.cli.subcommands import SUBCOMMANDS, Invocation
+
+    try:
+        status = SUBCOMMANDS[arguments.subcommand](Invocation(Client(), arguments))
+        sys.stdout.flush()
+    except AutosciError as error:
+        if arguments.json:
+            print(json.dumps({"error": str(error)}))
+        print(f"autosci-tui: {printable(str(error))}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status

@@ -1,0 +1,156 @@
+"""What the subcommands print for people. It is plain text: nothing in it is read as markup."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from autosci.engine.api import EngineStatus, NodeReport, RunReport
+from autosci.engine.api.text import counted, duration, one_line
+from autosci.store.records import BASELINE, Event, Node, Run, Verdict
+from autosci.tui import wording
+
+_SUGGESTIONS = 8
+_LOG_LINES, _LOG_BYTES = 15, 8000
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> str:
+    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def opening(run: RunReport) -> str:
+    lines = [f"Started {run.id} ({run.name}) on {run.project}, with the {run.settings.proposer_name} proposer."]
+    if run.knobs:
+        rows = [[knob.name, str(knob.value), knob.space, f"{knob.file}:{knob.line}"] for knob in run.knobs]
+        lines += ["Tuning:", table(rows, "  ")]
+    if run.suggestions:
+        rows = [[other.name, one_line(str(other.value), 20), other.reason] for other in run.suggestions[:_SUGGESTIONS]]
+        lines += ["Left alone, unless you declare them under [knobs]:", table(rows, "  ")]
+        if len(run.suggestions) > _SUGGESTIONS:
+            lines.append(f"  and {len(run.suggestions) - _SUGGESTIONS} more, which `show {run.id} --json` lists")
+    return "\n".join(lines)
+
+
+def progress(event: Event) -> str:
+    asked = [item for item in event.inbox if item.closed_at is None]
+    verbs = {"approval": "approve", "judgement": "overrule"}
+    lines = [
+        event.text,
+        *(f"{item.title}: autosci-tui {verbs[item.kind]} {item.run} {item.node}" for item in asked),
+    ]
+    return "\n".join(f"{event.at.astimezone():%H:%M:%S}  {line}" for line in lines if line)
+
+
+def summary(run: Run, with_cause: bool = True) -> list[str]:
+    cause = f": {run.stop_reason}" if run.stop_reason and with_cause else ""
+    effort = [
+        counted(run.experiments, "experiment"),
+        counted(run.executions, "execution"),
+        wording.elapsed(run),
+    ]
+    return [
+        f"{run.id} ({run.name}) {run.state}{cause}",
+        f"  {run.project}",
+        f"  {wording.result(run)}",
+        f"  {', '.join([*effort, *wording.spend(run.spend)])}",
+    ]
+
+
+def next_steps(run: Run) -> str:
+    if run.live:
+        return f"The run goes on. Watch it: autosci-tui attach {run.id}    End it: autosci-tui stop {run.id}"
+    if run.state == "interrupted":
+        return f"Continue it: autosci-tui resume {run.id}"
+    return f"Take the best home: autosci-tui apply {run.id}" if run.best not in (BASELINE, run.applied) else ""
+
+
+def run_report(run: RunReport, with_cause: bool = True) -> str:
+    header = ["node", "from", "status", one_line(run.settings.metric.name, 30), "hypothesis"]
+    nodes = table([header, *(_node_row(run, node) for node in run.nodes)])
+    waiting = [f"  {item.title}" for item in run.inbox]
+    return "\n".join([nodes, "", *summary(run, with_cause), *waiting, next_steps(run)]).rstrip()
+
+
+def _node_row(run: Run, node: Node) -> list[str]:
+    marks = [
+        node.status,
+        *(["best"] if node.id == run.best != BASELINE else []),
+        *(["pruned"] if node.pruned else []),
+    ]
+    story = " - ".join(filter(None, [node.hypothesis, one_line(node.reason or "", 160)]))
+    parent = "" if node.parent is None else str(node.parent)
+    return [str(node.id), parent, ", ".join(marks), wording.number(node.metric), story]
+
+
+def run_list(runs: Sequence[Run]) -> str:
+    if not runs:
+        return "No runs yet. Try `autosci-tui demo`, or `autosci-tui run` in a project."
+    rows = [
+        [
+            run.id,
+            one_line(run.name, 40),
+            run.state,
+            wording.moment(run.created_at),
+            wording.experiments(run),
+            wording.result(run),
+        ]
+        for run in runs
+    ]
+    return table([["id", "name", "state", "started", "experiments", "result"], *rows])
+
+
+def node_report(report: NodeReport) -> str:
+    node = report.node
+    lines = [
+        f"node {node.id}: {node.status}" + (f": {node.reason}" if node.reason else ""),
+        f"  {node.hypothesis}",
+    ]
+    if node.parent is not None:
+        lines.append(f"  {node.operation} from node {node.parent}: {node.why}")
+    lines += [f"  focus: {node.focus}"] if node.focus else []
+    lines += [f"  {', '.join(wording.spend(node.spend))}"] if wording.spend(node.spend) else []
+    if report.executions:
+        rows = [
+            [
+                e.purpose,
+                f"seed {e.seed}",
+                duration(e.seconds),
+                e.outcome or "running",
+                e.cause or wording.number(e.metric),
+            ]
+            for e in report.executions
+        ]
+        lines += ["", "Executions", table(rows, "  ")]
+    if report.verdicts:
+        lines += ["", "Verdicts", *(line for verdict in report.verdicts for line in _verdict(verdict))]
+    lines += ["", report.diff.rstrip()] if report.diff else []
+    lines += ["", f"Log: {report.log}", *_log_end(Path(report.log))] if report.log else []
+    return "\n".join(lines)
+
+
+def _verdict(verdict: Verdict) -> list[str]:
+    return [
+        f"  {verdict.judge}: {verdict.decision}" + (f": {verdict.reason}" if verdict.reason else ""),
+        *(
+            f"    {check.name}: {check.result.replace('_', ' ')}. {check.detail}".rstrip(". ")
+            for check in verdict.checks
+        ),
+        *(f"    concern: {concern.text} {concern.evidence}".rstrip() for concern in verdict.concerns),
+    ]
+
+
+def _log_end(log: Path) -> list[str]:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _LOG_BYTES))
+            return file.read(_LOG_BYTES).decode(errors="replace").splitlines()[-_LOG_LINES:]
+    except OSError:
+        return []
+
+
+def engine_status(status: EngineStatus) -> str:
+    runs = ", ".join(status.live_runs)
+    if status.running:
+        return f"The engine is running: pid {status.pid}, in {status.home}. Live runs: {runs or 'none'}."
+    if runs:
+        return f"The engine has stopped, and interrupted {runs}. Experiments in flight go on; `resume` collects them."
+    return f"No engine is running in {status.home}."

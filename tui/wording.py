@@ -1,0 +1,48 @@
+"""Figures and states in words, the same in the UI and in the subcommands."""
+
+from datetime import datetime
+
+from autosci.engine.api.text import duration
+from autosci.store.records import BASELINE, Gain, Run, Spend, now
+
+
+def number(value: float | None, digits: int = 5) -> str:
+    return "-" if value is None else f"{value:.{digits}g}"
+
+
+def gain(value: Gain) -> str:
+    if value.evidence != "replicated":
+        return f"gain {number(value.value, 3)} ({value.evidence})"
+    return f"gain {number(value.value, 3)} ({value.confidence:.0%}: {number(value.low, 3)} to {number(value.high, 3)})"
+
+
+def result(run: Run) -> str:
+    name = run.settings.metric.name
+    if run.baseline_metric is None:
+        return f"{name}: measuring the baseline" if run.live else f"{name}: no baseline"
+    if run.best == BASELINE:
+        return f"{name}: baseline {number(run.baseline_metric)}, no confirmed gain{' yet' if run.live else ''}"
+    change = f"{name}: {number(run.baseline_metric)} -> {number(run.best_metric)} at node {run.best}"
+    return f"{change}, {gain(run.gain)}" if run.gain else change
+
+
+def dollars(usd: float | None) -> str:
+    return "cost unknown" if usd is None else f"${usd:.2f}" if usd >= 0.1 or usd == 0 else f"${usd:.2g}"
+
+
+def spend(value: Spend) -> list[str]:
+    models = [dollars(value.usd), f"{value.tokens:,} tokens"] if value.tokens else []
+    return [*models, *([f"{value.gpu_hours:.2f} GPU-hours"] if value.gpu_hours else [])]
+
+
+def experiments(run: Run) -> str:
+    limit = run.settings.budget.experiments
+    return str(run.experiments) if limit is None else f"{run.experiments}/{limit}"
+
+
+def elapsed(run: Run) -> str:
+    return duration(round(run.seconds_at(now())))
+
+
+def moment(at: datetime) -> str:
+    return at.astimezone().strftime("%Y-%m-%d %H:%M")
