@@ -30,7 +30,11 @@ from autosci.store.records import (
 
 R = TypeVar("R", bound=Record)
 
-_RECENT_EVENTS = 200
+_RECENT_EVENTS = 300
+_RUNNING = "SELECT record FROM executions WHERE run = ? AND (record ->> 'outcome') IS NULL ORDER BY id"
+_TABLES_OF_A_RUN = """
+    SELECT table_name FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name) WHERE column_name = 'run'
+"""
 _CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1}
 
 
@@ -45,6 +49,7 @@ class Attachments:
     setup: Setup | None = None
     blobs: Iterable[bytes] = ()
     calls: Sequence[ModelCall] = ()
+    changed_lines: Mapping[int, str] = field(default_factory=dict)
     curves: Mapping[int, Curves] = field(default_factory=dict)
 
 
@@ -89,10 +94,33 @@ class Store:
             for execution_id, curves in attachments.curves.items():
                 execute("INSERT INTO curves VALUES (?, ?, ?)", [run, execution_id, json.dumps(curves)])
             for content in attachments.blobs:
-                execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", [digest_of(content), content])
+                execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", [run, digest_of(content), content])
+            for node, lines in attachments.changed_lines.items():
+                execute("INSERT OR REPLACE INTO diffs VALUES (?, ?, ?)", [run, node, lines])
+
+    def delete(self, run: str) -> None:
+        with self._transaction():
+            for table in self._column(_TABLES_OF_A_RUN):
+                self._connection.execute(f"DELETE FROM {table} WHERE run = ?", [run])
 
     def runs(self) -> list[Run]:
         return sorted(self._records(Run, "SELECT record FROM runs"), key=lambda run: run.created_at)
+
+    def open_inbox(self) -> list[InboxItem]:
+        return self._records(InboxItem, "SELECT record FROM inbox WHERE (record ->> 'closed_at') IS NULL ORDER BY id")
+
+    def search(self, words: Sequence[str], limit: int) -> list[tuple[str, Node, str]]:
+        """Run, node and changed lines. `words` are in lower case, without hyphens and underscores."""
+        matches = " + ".join("contains(text, ?)::INTEGER" for _ in words)
+        query = f"""
+            SELECT run, record, lines, {matches} AS matches FROM (
+                SELECT nodes.*, coalesce(lines, '') AS lines,
+                    replace(replace(lower(concat(record ->> 'hypothesis', ' ', lines)), '-', ''), '_', '') AS text
+                FROM nodes LEFT JOIN diffs ON diffs.run = nodes.run AND diffs.node = nodes.id
+            ) WHERE matches > 0 ORDER BY matches DESC, record ->> 'created_at' DESC LIMIT ?
+        """
+        rows = self._connection.execute(query, [*words, limit]).fetchall()
+        return [(run, Node.model_validate_json(record), lines) for run, record, lines, _ in rows]
 
     def setup(self, run: str) -> Setup:
         return self._records(Setup, "SELECT record FROM setups WHERE run = ?", run)[0]
@@ -105,6 +133,7 @@ class Store:
             setup=self.setup(run),
             nodes=self._records(Node, "SELECT record FROM nodes WHERE run = ? ORDER BY id", run),
             inbox=self._records(InboxItem, "SELECT record FROM inbox WHERE run = ? ORDER BY id", run),
+            running=self._records(Execution, _RUNNING, run),
             recent=[event for event in self.events(run, after=number - _RECENT_EVENTS) if event.text],
         )
 
@@ -148,10 +177,10 @@ class Store:
         stored = json.loads(found[0]) if found else {}
         return {name: [(step, value) for step, value in points] for name, points in stored.items()}
 
-    def files(self, digests: Mapping[str, str | None]) -> dict[str, bytes | None]:
+    def files(self, run: str, digests: Mapping[str, str | None]) -> dict[str, bytes | None]:
         """The content for each path's digest; None stays None."""
-        query = "SELECT content FROM blobs WHERE digest = ?"
-        return {path: self._column(query, digest)[0] if digest else None for path, digest in digests.items()}
+        query = "SELECT content FROM blobs WHERE run = ? AND digest = ?"
+        return {path: self._column(query, run, digest)[0] if digest else None for path, digest in digests.items()}
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

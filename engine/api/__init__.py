@@ -9,7 +9,16 @@ for event in client.events(run.id):
 from autosci.engine.api import commands
 from autosci.engine.api.client import Client
 from autosci.engine.api.connection import EngineGone, Replies
-from autosci.engine.api.replies import Applied, EngineStatus, NodeReport, Receipt, RunReport
+from autosci.engine.api.replies import (
+    Applied,
+    EngineStatus,
+    MachineReport,
+    NodeFiles,
+    NodeReport,
+    Overview,
+    Receipt,
+    RunReport,
+)
 from autosci.engine.errors import AutosciError, UsageError
 
 __all__ = [
@@ -18,7 +27,10 @@ __all__ = [
     "Client",
     "EngineGone",
     "EngineStatus",
+    "MachineReport",
+    "NodeFiles",
     "NodeReport",
+    "Overview",
     "Receipt",
     "Replies",
     "RunReport",

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from autosci.engine.api import commands
 from autosci.engine.api.commands import Command, R
 from autosci.engine.api.connection import EngineGone, Replies, engine_holds_lock
 from autosci.engine.api.home import Home
-from autosci.engine.api.replies import Applied, EngineStatus, NodeReport, Receipt, RunReport
-from autosci.store.records import Event, Machine, Run, Snapshot
+from autosci.engine.api.replies import Applied, EngineStatus, MachineReport, NodeFiles, NodeReport, Receipt, RunReport
+from autosci.store.records import Event, Hit, InboxItem, Run, Snapshot
 
 
 class Client:
@@ -43,6 +43,17 @@ class Client:
 
     def node(self, run: str, node: int) -> NodeReport:
         return self.send(commands.ShowNode(run=run, node=node))
+
+    def files(self, run: str, node: int) -> NodeFiles:
+        return self.send(commands.GetFiles(run=run, node=node))
+
+    def search(self, text: str) -> list[Hit]:
+        """Over the hypotheses and diffs of every run. The nodes that match the most words come first."""
+        return self.send(commands.Search(text=text)).hits
+
+    def inbox(self) -> list[InboxItem]:
+        """All that awaits a human, in every run."""
+        return self.send(commands.GetOverview()).inbox
 
     def snapshot(self, run: str) -> Snapshot:
         return self.send(commands.GetSnapshot(run=run))
@@ -79,8 +90,39 @@ class Client:
         return self.send(commands.AddNote(run=run, text=text))
 
     def adjust(self, run: str, **settings: Any) -> Receipt:
-        """Changes the budget, `workers` or `review` of a run."""
+        """Changes the budget, `workers`, `review` or `veto_window` of a run. None lifts a limit."""
         return self.send(commands.Adjust(run=run, settings=settings))
+
+    def label(
+        self,
+        run: str,
+        *,
+        name: str | None = None,
+        tags: list[str] | None = None,
+        comment: str | None = None,
+        archived: bool | None = None,
+    ) -> Receipt:
+        return self.send(commands.Label(run=run, name=name, tags=tags, comment=comment, archived=archived))
+
+    def delete(self, run: str) -> Receipt:
+        """Removes a run that has ended, with its logs, for good."""
+        return self.send(commands.Delete(run=run))
+
+    def answer(self, run: str, item: int, choice: str, reason: str = "") -> Receipt:
+        """Closes an inbox item with one of its `choices`."""
+        return self.send(commands.Answer(run=run, item=item, choice=choice, reason=reason))
+
+    def pin(self, run: str, node: int | None) -> Receipt:
+        """Makes a node the next parent. None leaves the choice to the policy again."""
+        return self.send(commands.Pin(run=run, node=node))
+
+    def rewrite(self, run: str, node: int, files: Mapping[str, str | None], hypothesis: str = "") -> Receipt:
+        """Replaces files in a proposal that has not run. None deletes a file."""
+        return self.send(commands.Rewrite(run=run, node=node, files=dict(files), hypothesis=hypothesis))
+
+    def write(self, run: str, parent: int, files: Mapping[str, str | None], hypothesis: str) -> Receipt:
+        """Adds a node of your own: the parent with these files replaced. The receipt has its number."""
+        return self.send(commands.Write(run=run, parent=parent, files=dict(files), hypothesis=hypothesis))
 
     def approve(self, run: str, node: int) -> Receipt:
         return self.send(commands.Approve(run=run, node=node))
@@ -126,7 +168,7 @@ class Client:
         )
         return self.send(command)
 
-    def machine(self) -> Machine:
+    def machine(self) -> MachineReport:
         return self.send(commands.GetMachine())
 
     def engine_status(self) -> EngineStatus:

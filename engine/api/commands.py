@@ -8,8 +8,20 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import ConfigDict, Field
 
-from autosci.engine.api.replies import Applied, EngineStatus, NodeReport, Receipt, RunList, RunReport
-from autosci.store.records import Event, Machine, Record, Run, Snapshot
+from autosci.engine.api.replies import (
+    Applied,
+    EngineStatus,
+    EventPage,
+    Hits,
+    MachineReport,
+    NodeFiles,
+    NodeReport,
+    Overview,
+    Receipt,
+    RunList,
+    RunReport,
+)
+from autosci.store.records import Event, Record, Run, Snapshot
 
 R = TypeVar("R", bound=Record)
 
@@ -33,8 +45,8 @@ class StopEngine(Command[EngineStatus]):
     reply = EngineStatus
 
 
-class GetMachine(Command[Machine]):
-    reply = Machine
+class GetMachine(Command[MachineReport]):
+    reply = MachineReport
 
 
 class ListRuns(Command[RunList]):
@@ -79,6 +91,33 @@ class Follow(Command[Event]):
     """Otherwise the answer ends once the run is no longer live."""
 
 
+class FollowRuns(Command[Overview]):
+    """Answered without end."""
+
+    reply = Overview
+
+
+class GetOverview(Command[Overview]):
+    reply = Overview
+
+
+class GetEvents(Command[EventPage]):
+    reply = EventPage
+    run: str
+    after: int = 0
+
+
+class GetFiles(Command[NodeFiles]):
+    reply = NodeFiles
+    run: str
+    node: int
+
+
+class Search(Command[Hits]):
+    reply = Hits
+    text: str
+
+
 class Apply(Command[Applied], WithEnvironment):
     reply = Applied
     run: str
@@ -112,6 +151,45 @@ class AddNote(Steer):
 
 class Adjust(Steer):
     settings: dict[str, Any]
+
+
+class Label(Steer):
+    """A field that is None stays as it is."""
+
+    name: str | None = None
+    tags: list[str] | None = None
+    comment: str | None = None
+    archived: bool | None = None
+
+
+class Delete(Steer):
+    pass
+
+
+class Answer(Steer):
+    item: int
+    choice: str
+    reason: str = ""
+
+
+class Pin(Steer):
+    node: int | None
+
+
+class Rewrite(Steer):
+    """Replaces files in a proposal that has not run."""
+
+    node: int
+    files: dict[str, str | None]
+    hypothesis: str = ""
+
+
+class Write(Steer):
+    """A new node, by hand."""
+
+    parent: int
+    files: dict[str, str | None]
+    hypothesis: str
 
 
 class Approve(Steer):

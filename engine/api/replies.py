@@ -2,9 +2,12 @@
 
 from autosci.store.records import (
     Curves,
+    Event,
     Execution,
+    Hit,
     InboxItem,
     Knob,
+    Machine,
     ModelCall,
     Node,
     Record,
@@ -27,6 +30,51 @@ class RunList(Record):
     runs: list[Run]
 
 
+class Overview(Record):
+    """The runs that have changed since the last overview, or all of them in the first."""
+
+    runs: list[Run]
+    deleted: list[str] = []
+    inbox: list[InboxItem]
+    """All open items of all runs."""
+
+
+class Hits(Record):
+    hits: list[Hit]
+
+
+class EventPage(Record):
+    events: list[Event]
+
+
+class NodeFiles(Record):
+    files: dict[str, str]
+    """All editable files, with LF line ends."""
+    changed: list[str]
+    """Those that differ from the parent's."""
+
+
+class Occupant(Record):
+    run: str
+    node: int
+    gpus: list[str]
+    pids: list[int] = []
+    """Its processes on those cards."""
+
+
+class Load(Record):
+    """Percentages, oldest first, two seconds apart."""
+
+    busy: list[float | None]
+    memory: list[float | None]
+
+
+class MachineReport(Machine):
+    occupants: list[Occupant] = []
+    history: dict[str, Load] = {}
+    """By a card's UUID, and under `cpu`."""
+
+
 class RunReport(Run):
     """A run with its nodes: what `show --json` prints."""
 
@@ -34,7 +82,6 @@ class RunReport(Run):
     inbox: list[InboxItem] = []
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
-    lessons: list[Record] = []
 
 
 class NodeReport(Record):
@@ -57,6 +104,8 @@ class Receipt(Record):
     run: Run
     message: str
     warnings: list[str] = []
+    node: int | None = None
+    """The node that was made or changed, where the engine chose it."""
 
 
 class Applied(Record):

@@ -6,7 +6,7 @@ from typing import Literal
 from autosci.engine.cycle.context import Context
 from autosci.engine.errors import AutosciError
 from autosci.engine.secrets import Secrets, without_secrets
-from autosci.engine.text import one_line
+from autosci.engine.text import mentions, one_line
 from autosci.store.migrations import StoreError
 from autosci.store.records import BASELINE
 
@@ -40,9 +40,9 @@ def baseline_failure(context: Context) -> Ending:
             f"If it needs longer, raise {'stall' if screen.outcome == 'stalled' else 'timeout'} in autosci.toml."
         )
     passed = without_secrets(environment, context.settings.pass_env)
-    if withheld := next((name for name in environment if name not in passed and name in tail), None):
+    if withheld := next((name for name in environment if name not in passed and mentions(tail, name)), None):
         lines.append(f'Keys are kept from experiments. To pass this one, add pass_env = ["{withheld}"].')
-    if missed := next((path for path in context.tree.setup.left_out if path in tail), None):
+    if missed := next((path for path in context.tree.setup.left_out if mentions(tail, path)), None):
         lines.append(f'{missed} was taken for old output and left out. If it is an input, add include = ["{missed}"].')
     lines.append(f"The end of its log:\n{tail}" if tail else "Its log is empty.")
     return Ending("failed", "\n".join(lines))

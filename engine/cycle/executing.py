@@ -8,10 +8,12 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.files import changes_of
 from autosci.engine.errors import AutosciError
 from autosci.engine.execute.watch import RESULT_FILE, Watch
-from autosci.engine.project.workspace import create_workspace, remove_folder, touched_files
+from autosci.engine.project.kinds import holds_keys
+from autosci.engine.project.workspace import create_workspace, remove_folder, touched_files, written_files
 from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.process import Job
 from autosci.engine.secrets import without_secrets
+from autosci.engine.text import storable
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, Execution, Purpose, Spend, Verdict, now
 
@@ -83,9 +85,7 @@ class Executing:
         try:
             ended = self._blamed_if_always_lost(await watch.until_end())
             if ended.outcome == "ok":
-                changes = await self._changes(ended.node)
-                touched = await asyncio.to_thread(touched_files, context.folder.base, workspace, changes)
-                ended = ended.but(touched=touched)
+                ended = ended.but(touched=await self._touched(ended.node, workspace))
             curves = await asyncio.to_thread(watch.curves)
             await context.ledger.commit(
                 "execution_ended",
@@ -100,6 +100,15 @@ class Executing:
             del self.watches[execution.id]
         await asyncio.to_thread(remove_folder, workspace.parent)
         await asyncio.to_thread(self._check_linked_files, ended)
+
+    async def _touched(self, node: int, workspace: Path) -> list[str]:
+        base = self._context.folder.base
+        if node == BASELINE:
+            # It may write the very results that the project holds already. They are its output all the same.
+            paths = await asyncio.to_thread(written_files, base, workspace)
+        else:
+            paths = await asyncio.to_thread(touched_files, base, workspace, await self._changes(node))
+        return [storable(path) for path in paths]
 
     def _blamed_if_always_lost(self, ended: Execution) -> Execution:
         """A lost execution is run again, but code that keeps killing its supervisor must not loop for ever."""
@@ -118,7 +127,7 @@ class Executing:
         for path in self._tree.setup.linked[:_WATCHED_LINKS]:
             file = self._context.project / path
             with suppress(OSError):
-                if file.is_file() and file.name != ".env" and start < file.stat().st_mtime < now().timestamp():
+                if file.is_file() and not holds_keys(path) and start < file.stat().st_mtime < now().timestamp():
                     raise AutosciError(
                         f"{path} in your checkout changed while node {ended.node} ran. It is too large to copy, "
                         f'so experiments share it. If the script writes it, add exclude = ["{path}"] and start again'

@@ -49,9 +49,9 @@ class RunFolder:
 def changes_of(store: Store, run: str, node: int) -> dict[str, bytes | None]:
     """How a node's files differ from the baseline's."""
     source = store.source(run, node)
-    return store.files(source.files) if source else {}
+    return store.files(run, source.files) if source else {}
 
 
 def files_of(store: Store, run: str, node: int) -> dict[str, bytes]:
     """All of a node's editable files."""
-    return changed({}, {**store.files(store.setup(run).editable), **changes_of(store, run, node)})
+    return changed({}, {**store.files(run, store.setup(run).editable), **changes_of(store, run, node)})

@@ -18,7 +18,7 @@ from autosci.engine.cycle.executing import Executing
 from autosci.engine.cycle.judging import Judging
 from autosci.engine.cycle.proposing import Proposing
 from autosci.engine.project.workspace import remove_folder
-from autosci.store.records import BASELINE, Node, Verdict
+from autosci.store.records import BASELINE, Node, Verdict, now
 
 Step = Literal["propose", "execute", "check", "review"]
 
@@ -46,6 +46,7 @@ class Cycle:
         try:
             while not self._ledger.failure:
                 self._ledger.changed.clear()
+                await self._close_veto_windows()
                 await self._confirm_or_propose()
                 self._start_steps()
                 await self._drop_unwanted_work()
@@ -67,6 +68,13 @@ class Cycle:
         """While the run is paused, executions in flight are stopped too. They start again on resume."""
         self._halted = True
         self._ledger.changed.set()
+
+    async def _close_veto_windows(self) -> None:
+        due = [item.node for item in self._tree.inbox.values() if item.due and item.due <= now()]
+        if due and self._may_start:
+            reason = "nobody vetoed it in time"
+            verdicts = [Verdict(node=node, judge="gate", decision="approved", reason=reason) for node in due if node]
+            await self._ledger.commit("window_closed", verdicts=verdicts)
 
     async def _confirm_or_propose(self) -> None:
         """Free workers go to the nodes under way, then to confirming a leader, then to a new node."""
@@ -168,9 +176,10 @@ class Cycle:
         self._work[node].task.add_done_callback(finished)
 
     async def _next_change(self) -> None:
-        left = budget.seconds_left(self._tree.run) if self._may_start else None
+        timers = [(item.due - now()).total_seconds() for item in self._tree.inbox.values() if item.due]
+        timers += [] if (left := budget.seconds_left(self._tree.run)) is None else [left]
         with suppress(TimeoutError):
-            async with asyncio.timeout(left):
+            async with asyncio.timeout(min(timers, default=None) if self._may_start else None):
                 await self._ledger.changed.wait()
 
     async def _end(self, ending: Ending) -> None:

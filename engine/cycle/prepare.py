@@ -12,7 +12,7 @@ from autosci.engine.project.git import Git
 from autosci.engine.project.preflight import fingerprint
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.knobs import find_knobs, nothing_to_tune
-from autosci.engine.text import counted
+from autosci.engine.text import counted, storable
 from autosci.store.database import digest_of
 from autosci.store.records import BASELINE, Settings, Setup, Source
 
@@ -31,19 +31,22 @@ def describe_caller(project: Path, settings: Settings, environment: Mapping[str,
             f"gpus: an experiment needs {wanted}, but {counted(len(cards), 'GPU')} can be used here. "
             "Lower it, or check nvidia-smi and CUDA_VISIBLE_DEVICES."
         )
-    return Caller(environment, find_interpreter(settings.run, project, environment), cards, wanted)
+    interpreter = find_interpreter(settings.run, project, environment)
+    return Caller(environment, interpreter and storable(interpreter), cards, wanted)
 
 
 def prepare(project: Path, settings: Settings, caller: Caller, base: Path, state_folder: Path) -> Prepared:
+    if storable(str(project)) != str(project):
+        raise UsageError(f"The path {storable(str(project))} is not UTF-8. Rename the folder.")
     git = Git(project, caller.environment)
     tracked = git.tracked()
     copy = copy_project(project, base, settings, tracked, state_folder)
-    check_runs_in_workspace(settings.run, project, copy.editable)
+    check_runs_in_workspace(settings.run, project, copy.editable, caller.environment)
     setup = Setup(
         editable={path: digest_of(content) for path, content in copy.editable.items()},
         interpreter=caller.interpreter,
         git_commit=git.head() if tracked else None,
-        uncommitted=git.uncommitted() if tracked else [],
+        uncommitted=[storable(path) for path in git.uncommitted()] if tracked else [],
         linked=copy.linked,
         left_out=copy.left_out,
     )

@@ -6,10 +6,11 @@ from itertools import islice, takewhile
 
 from autosci.engine.cycle.confirm import derived_seed
 from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.sources import Candidate, checked, source_of
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.project.diffs import readable_diff
-from autosci.engine.project.preflight import Candidate, Objection, Preflight
-from autosci.engine.project.source_text import Files, decode_all, differences
+from autosci.engine.project.preflight import Objection, Preflight
+from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.agent import AgentProposer
 from autosci.engine.propose.llm import LlmProposer
 from autosci.engine.propose.seam import (
@@ -22,10 +23,9 @@ from autosci.engine.propose.seam import (
     Proposer,
 )
 from autosci.engine.propose.tuner import Tuner
-from autosci.engine.search.policy import Arm, Failure, Frontier, choose
+from autosci.engine.search.policy import Arm, Failure, Frontier, Target, choose
 from autosci.engine.text import one_line
-from autosci.store.database import Attachments, digest_of
-from autosci.store.records import BASELINE, Node, Source, Verdict
+from autosci.store.records import BASELINE, Node, Verdict
 
 MOST_REJECTED_IN_A_ROW = 10
 
@@ -46,6 +46,9 @@ class Proposing:
         settings = self._context.settings
         focuses = settings.focus or self._proposer().focuses
         target = choose(frontier_of(self._tree), focuses, settings.debug_depth)
+        if (pinned := self._tree.run.pinned) is not None:
+            failed, focus = self._tree.nodes[pinned].status == "failed", focuses[len(self._tree.nodes) % len(focuses)]
+            target = Target(pinned, "debug" if failed else "improve", "" if failed else focus, "the user pinned it")
         node = Node(
             id=len(self._tree.nodes),
             parent=target.parent,
@@ -53,7 +56,7 @@ class Proposing:
             focus=target.focus,
             why=target.why,
         )
-        return self._context.ledger.commit("node_targeted", node=node.id, nodes=[node])
+        return self._context.ledger.commit("node_targeted", node=node.id, nodes=[node], run={"pinned": None})
 
     async def propose(self, node: Node) -> None:
         assert node.parent is not None
@@ -94,32 +97,21 @@ class Proposing:
         )
 
     async def _candidate(self, parent: Files, changes: Changes) -> Candidate:
-        candidate = await asyncio.to_thread(self._preflight.check, parent, changes)
-        # Checked last and without awaiting, so that two workers cannot both pass with the same files.
-        if (twin := self._tree.fingerprints.get(candidate.fingerprint)) is not None:
-            raise Objection(f"it is a duplicate of node {twin}")
-        return candidate
+        return await checked(self._tree, self._preflight, parent, changes)
 
     async def _accept(self, node: int, proposal: Proposal, candidate: Candidate, baseline: Files) -> None:
-        changes = differences(baseline, candidate.files)
         hypothesis = self._clean(proposal.hypothesis) or "(no hypothesis was given)"
-        source = Source(
-            node=node,
-            files={path: None if content is None else digest_of(content) for path, content in changes.items()},
-            fingerprint=candidate.fingerprint,
-            proposer=self._context.settings.proposer_name,
-            model=proposal.model,
-            skill_version=proposal.skill_version,
-            knobs=dict(proposal.knobs),
-        )
+        source, attachments = source_of(node, candidate, baseline, self._context.settings.proposer_name)
         self._rejected_in_a_row = 0
         await self._context.ledger.commit(
             "node_proposed",
             f"node {node} proposed: {hypothesis}",
             node=node,
             nodes=[self._tree.nodes[node].but(hypothesis=hypothesis)],
-            sources=[source],
-            attachments=Attachments(blobs=[content for content in changes.values() if content is not None]),
+            sources=[
+                source.but(model=proposal.model, skill_version=proposal.skill_version, knobs=dict(proposal.knobs))
+            ],
+            attachments=attachments,
         )
 
     async def _reject(self, node: int, error: Exception, proposal: Proposal | None) -> None:
@@ -179,7 +171,7 @@ class Proposing:
             parent_diff=diff,
             baseline_seconds=baseline_screen.seconds if baseline_screen else None,
             timeout=context.timeout,
-            notes=[note.text for note in tree.notes[-_NOTES:]],
+            notes=_notes(tree),
         )
 
 
@@ -193,10 +185,15 @@ def frontier_of(tree: Tree) -> Frontier:
         failures=[
             Failure(node.id, _repairs_before(tree, node))
             for node in failed
-            if node.status == "failed" and not (node.pruned or tree.children[node.id] or tree.is_doubted(node.id))
+            if node.status == "failed" and tree.can_be_parent(node.id) and not tree.children[node.id]
         ],
         improvements=tree.operations["improve"],
     )
+
+
+def _notes(tree: Tree) -> list[str]:
+    in_file = [note.text for note in tree.notes if note.from_file][-1:]
+    return [text for text in [*in_file, *[note.text for note in tree.notes if not note.from_file][-_NOTES:]] if text]
 
 
 def _repairs_before(tree: Tree, node: Node) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from autosci.store.records import BASELINE, Execution, InboxKind, Node, Status, Verdict
+from autosci.store.records import BASELINE, Execution, InboxKind, Node, Settings, Status, Verdict
 
 
 @dataclass(frozen=True)
@@ -98,13 +98,26 @@ def _mean(values: list[float]) -> float:
     return values[0] if len(set(values)) == 1 else fmean(value / len(values) for value in values) * len(values)
 
 
-def awaited(node: Node, verdicts: Sequence[Verdict], gated: bool) -> tuple[InboxKind, str, str] | None:
-    """What the node needs from a human: the kind, title and detail of its inbox item."""
-    if node.status == "proposed" and gated and node.id != BASELINE and not node.executions:
-        approved = any(verdict.decision == "approved" for verdict in verdicts)
-        return None if approved else ("approval", f"Node {node.id} awaits your approval", node.hypothesis)
+@dataclass(frozen=True)
+class Question:
+    kind: InboxKind
+    title: str
+    detail: str
+    choices: list[str]
+    patience: float | None = None
+    """Seconds after which the first choice is taken."""
+
+
+def question_about(node: Node, verdicts: Sequence[Verdict], settings: Settings) -> Question | None:
+    """What the node needs from a human."""
+    if node.status == "proposed" and settings.gate != "automatic" and node.id != BASELINE and not node.executions:
+        if any(verdict.decision == "approved" for verdict in verdicts):
+            return None
+        patience = settings.veto_window if settings.gate == "window" else None
+        title = f"Node {node.id} {'runs unless you veto it' if patience else 'awaits your approval'}"
+        return Question("approval", title, node.hypothesis, ["approve", "veto"], patience)
     last = next((verdict for verdict in reversed(in_force(verdicts)) if verdict.judge == "model"), None)
     undecided = last and (last.decision == "undecided" or last.next_action == "ask_human")
     if last and undecided and node.status in ("judging", "suspect") and not node.pruned:
-        return "judgement", f"Node {node.id} needs your judgement", last.reason or ""
+        return Question("judgement", f"Node {node.id} needs your judgement", last.reason or "", ["trust", "doubt"])
     return None

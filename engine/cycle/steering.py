@@ -1,6 +1,5 @@
 """What a human can do to a run and its nodes. Each is a record, which the cycle then acts on."""
 
-import json
 from collections.abc import Awaitable, Mapping
 from typing import Any
 
@@ -8,11 +7,11 @@ from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.standing import standing_veto
 from autosci.engine.errors import UsageError
 from autosci.engine.project.settings_file import overlay, validated
-from autosci.engine.text import one_line, printable
-from autosci.store.records import BASELINE, Budget, Decision, Node, Note, Verdict
+from autosci.engine.text import duration, one_line, printable
+from autosci.store.records import BASELINE, Budget, Decision, Node, Note, Settings, Verdict
 
 _LONGEST_NOTE = 4000
-_ADJUSTABLE = {*Budget.model_fields, "workers", "review"}
+_ADJUSTABLE = {*Budget.model_fields, "workers", "review", "veto_window"}
 
 
 def find_node(ledger: Ledger, number: int) -> Node:
@@ -72,6 +71,34 @@ async def restore(ledger: Ledger, number: int) -> None:
     )
 
 
+async def pin(ledger: Ledger, number: int | None) -> None:
+    if number is not None:
+        check_can_be_parent(ledger, number)
+    news = "the pin was removed" if number is None else f"node {number} pinned as the next parent"
+    await ledger.commit("node_pinned", news, node=number, by_human=True, run={"pinned": number})
+
+
+def check_can_be_parent(ledger: Ledger, number: int) -> None:
+    node = find_node(ledger, number)
+    if not ledger.tree.can_be_parent(number):
+        raise UsageError(f"Node {number} is {'pruned' if node.pruned else node.status}, so nothing can be built on it.")
+
+
+async def answer(ledger: Ledger, item_id: int, choice: str, reason: str) -> None:
+    item = next((item for item in ledger.tree.inbox.values() if item.id == item_id), None)
+    if item is None or item.node is None:
+        raise UsageError(f"{ledger.tree.run.id} has no open inbox item {item_id}. `autosci-tui inbox` lists them.")
+    if choice not in item.choices:
+        raise UsageError(f"The answer to this item is one of: {', '.join(item.choices)}.")
+    match choice:
+        case "approve":
+            await approve(ledger, item.node)
+        case "veto":
+            await veto(ledger, item.node, reason)
+        case _:
+            await overrule(ledger, item.node, choice == "trust", reason)
+
+
 async def note(ledger: Ledger, text: str) -> None:
     text = printable(text).strip()
     if not 0 < len(text) <= _LONGEST_NOTE:
@@ -79,7 +106,7 @@ async def note(ledger: Ledger, text: str) -> None:
     await ledger.commit("note_added", f"note: {text}", by_human=True, notes=[Note(text=text)])
 
 
-async def adjust(ledger: Ledger, changes: Mapping[str, Any]) -> str:
+async def adjust(ledger: Ledger, changes: Mapping[str, Any], **run_fields: Any) -> str:
     """Returns what changed, in words."""
     if not changes or not _ADJUSTABLE.issuperset(changes):
         raise UsageError(
@@ -89,9 +116,22 @@ async def adjust(ledger: Ledger, changes: Mapping[str, Any]) -> str:
     settings = validated(overlay(run.settings.model_dump(), changes), origin="", overrides=changes)
     if settings.budget.usd is not None and run.spend.usd is None:
         raise UsageError("usd: this run's model has no known price, so a dollar cap could not be kept.")
-    news = ", ".join(f"{key} is now {json.dumps(value)}" for key, value in changes.items())
-    await ledger.commit("run_adjusted", news, by_human=True, run={"settings": settings})
+    if settings.budget == Budget():
+        raise UsageError("That would leave the run without any budget. Keep at least one limit.")
+    gate = [f"the gate is now {_gate(settings)}"] if {"review", "veto_window"} & set(changes) else []
+    limits = {key: value for key, value in changes.items() if key not in ("review", "veto_window")}
+    news = ", ".join([*(f"{key} is now {_limit(key, value)}" for key, value in limits.items()), *gate])
+    await ledger.commit("run_adjusted", news, by_human=True, run={"settings": settings, **run_fields})
     return news
+
+
+def _gate(settings: Settings) -> str:
+    window = f"a veto window of {duration(settings.veto_window or 0)}"
+    return {"automatic": "automatic", "approve": "approve each", "window": window}[settings.gate]
+
+
+def _limit(key: str, value: object) -> object:
+    return "unlimited" if value is None else duration(value) if key == "time" and isinstance(value, float) else value
 
 
 def _candidate(ledger: Ledger, number: int, done: str) -> Node:

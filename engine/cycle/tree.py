@@ -4,9 +4,10 @@ import bisect
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
 from autosci.engine.cycle.gain import gain_over_baseline
-from autosci.engine.cycle.standing import Facts, awaited, metrics_of, screen_of, status_of
+from autosci.engine.cycle.standing import Facts, metrics_of, question_about, screen_of, status_of
 from autosci.store.records import (
     BASELINE,
     UNSETTLED,
@@ -52,8 +53,10 @@ class Tree:
         before, self.run = self.run, event.run
         self.notes += event.notes
         touched = self._index(event.nodes, event.sources, event.executions, event.verdicts)
-        if before.ended != self.run.ended or before.settings.review != self.run.settings.review:
+        if before.ended != self.run.ended:
             touched = set(self.nodes)
+        elif before.settings.gate != self.run.settings.gate:
+            touched |= self.unsettled
         changed = self._derive(touched) | {node.id for node in event.nodes}
         inbox = [item for node in sorted(touched | changed) for item in self._update_inbox(node, event)]
         self.run = self._summary(recompute_gain=bool(event.executions))
@@ -69,11 +72,13 @@ class Tree:
         """Whether it may be a parent, or the best."""
         return node in self._ranks
 
+    def can_be_parent(self, node: int) -> bool:
+        """A failed node can, for a repair."""
+        failed = self.nodes[node].status == "failed" and node != BASELINE
+        return self.is_eligible(node) or (failed and not self.nodes[node].pruned and self._doubted[node] is None)
+
     def outranks(self, node: int, other: int) -> bool:
         return self._ranks[node][0] < self._ranks[other][0]
-
-    def is_doubted(self, node: int) -> bool:
-        return self._doubted[node] is not None
 
     def ancestors(self, node: int) -> Iterable[Node]:
         """Nearest first."""
@@ -93,6 +98,8 @@ class Tree:
                 self.operations[node.operation] += 1
             self.nodes[node.id] = node
         for source in sources:
+            if replaced := self.sources.get(source.node):
+                self.fingerprints.pop(replaced.fingerprint, None)
             self.sources[source.node] = source
             self.fingerprints.setdefault(source.fingerprint, source.node)
         for execution in executions:
@@ -167,15 +174,22 @@ class Tree:
             bisect.insort(self.ranking, self._ranks[node.id])
 
     def _update_inbox(self, node: int, event: Event) -> list[InboxItem]:
-        need = awaited(self.nodes[node], self.verdicts[node], self.run.settings.review)
+        question = question_about(self.nodes[node], self.verdicts[node], self.run.settings)
         item, changes = self.inbox.get(node), []
-        if item and need != (item.kind, item.title, item.detail):
+        if item and not (question and (question.title, question.detail) == (item.title, item.detail)):
             changes.append(self.inbox.pop(node).but(closed_at=event.at))
-        if need and node not in self.inbox:
+        if question and node not in self.inbox:
             self._inbox_count += 1
-            kind, title, detail = need
             self.inbox[node] = InboxItem(
-                id=self._inbox_count, run=self.run.id, node=node, kind=kind, title=title, detail=detail
+                id=self._inbox_count,
+                run=self.run.id,
+                node=node,
+                kind=question.kind,
+                title=question.title,
+                detail=question.detail,
+                choices=question.choices,
+                opened_at=event.at,
+                due=event.at + timedelta(seconds=question.patience) if question.patience else None,
             )
             changes.append(self.inbox[node])
         return changes
@@ -191,7 +205,10 @@ class Tree:
             best_metric=self.nodes[best].metric,
             experiments=self._experiment_count,
             executions=self._execution_count,
+            wins=len(self._wins),
+            asked=self._inbox_count,
             waiting=len(self.inbox),
+            pinned=self.run.pinned if self.run.pinned is None or self.can_be_parent(self.run.pinned) else None,
         )
 
     def _best(self) -> int:

@@ -13,16 +13,19 @@ from autosci.engine.cycle.context import Caller, Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.loop import Cycle
+from autosci.engine.cycle.watched import watching_project
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.execute.backend import LocalBackend
 from autosci.engine.execute.machine import MachineMonitor
 from autosci.engine.execute.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
 from autosci.engine.project.workspace import remove_folder
+from autosci.engine.service.hook import Hook
+from autosci.engine.service.load import LoadHistory
 from autosci.engine.stats.paired import load_distributions
 from autosci.store.database import Store
 from autosci.store.migrations import StoreError
-from autosci.store.records import Event, History, Run
+from autosci.store.records import Event, History, InboxItem, Run
 from autosci.store.threaded import ThreadedStore
 
 STARTING = ".starting-"
@@ -34,24 +37,29 @@ log = logging.getLogger(__name__)
 class LiveRun:
     cycle: Cycle
     task: asyncio.Task[None]
+    hook: Hook
 
 
 class Engine:
     def __init__(self, home: Home, store: ThreadedStore) -> None:
         self.home, self.store = home, store
         self.machine = MachineMonitor()
+        self.load = LoadHistory(self.machine, lambda: bool(self.live))
         self.stopping = asyncio.Event()
         self.runs: dict[str, Run] = {}
         """As stored."""
+        self.inbox: dict[tuple[str, int], InboxItem] = {}
+        """The open items."""
         self.live: dict[str, LiveRun] = {}
         self.ledgers: dict[str, Ledger] = {}
         self._backend, self._queue = LocalBackend(home.root), ExecutionQueue()
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._news: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def recover(self) -> None:
         """Runs that the store calls live were cut off by the end of an earlier engine."""
         self.runs = {run.id: run for run in await self.store(Store.runs)}
+        self.inbox = {(item.run, item.id): item for item in await self.store(Store.open_inbox)}
         for run in [run for run in self.runs.values() if run.live]:
             async with self.ledger(run.id) as ledger:
                 await _interrupt(ledger, "the engine ended unexpectedly", seconds=run.seconds)
@@ -60,6 +68,7 @@ class Engine:
 
     async def close(self) -> None:
         self.stopping.set()
+        self.load.close()
         tasks = [live.task for live in self.live.values()]
         for task in tasks:
             task.cancel()
@@ -76,15 +85,18 @@ class Engine:
     def folder(self, run: str) -> RunFolder:
         return RunFolder(self.home.runs / run)
 
-    def next_news(self, run: str) -> asyncio.Event:
-        """Set by the run's next stored event."""
+    def next_news(self, run: str | None) -> asyncio.Event:
+        """Set by the next stored event of a run, or of any run."""
         return self._news[run]
 
     @asynccontextmanager
-    async def ledger(self, id_or_name: str) -> AsyncIterator[Ledger]:
+    async def ledger(self, id_or_name: str, even_if_imported: bool = False) -> AsyncIterator[Ledger]:
         """Commands on one run take turns."""
         run = self.find(id_or_name).id
+        if self.runs[run].imported and not even_if_imported:
+            raise UsageError(f"{run} was imported, so it can be browsed but not steered.")
         async with self._locks[run]:
+            self.find(run)  # it may have been deleted meanwhile
             if run in self.live and (self.ledgers[run].failure or not self.ledgers[run].tree.run.live):
                 await asyncio.wait([self.live[run].task])  # it is winding down
             if run not in self.ledgers or self.ledgers[run].failure:
@@ -100,14 +112,17 @@ class Engine:
             raise AutosciError("The engine is stopping. Try again.")
         run = ledger.tree.run.id
         cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, self._backend, self._queue))
-        self.live[run] = LiveRun(cycle, asyncio.create_task(self._supervise(ledger, cycle, gateway)))
+        task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
+        self.live[run] = LiveRun(cycle, task, Hook(caller.environment))
+        self.load.wanted()
         return self.live[run]
 
     async def _supervise(self, ledger: Ledger, cycle: Cycle, gateway: Gateway) -> None:
         run, reason = ledger.tree.run.id, "the engine was stopped"
         try:
             await asyncio.to_thread(load_distributions)
-            await cycle.run()
+            async with watching_project(ledger):
+                await cycle.run()
         except Exception as error:
             log.exception("the cycle of %s failed", run)
             reason = f"an error in the engine ({error}); engine.log has the details"
@@ -141,9 +156,30 @@ class Engine:
         return ledger
 
     def _tell(self, event: Event) -> None:
-        self.runs[event.run.id] = event.run
-        if news := self._news.pop(event.run.id, None):
-            news.set()
+        run = event.run
+        if (live := self.live.get(run.id)) and run.id in self.runs:
+            live.hook.announce(self.runs[run.id], run)
+        for item in event.inbox:
+            if item.closed_at:
+                self.inbox.pop((run.id, item.id), None)
+            else:
+                self.inbox[run.id, item.id] = item
+        self.remember(run)
+
+    def remember(self, run: Run) -> None:
+        self.runs[run.id] = run
+        self._wake_followers(run.id)
+
+    def forget(self, run: str) -> None:
+        del self.runs[run]
+        self.ledgers.pop(run, None)
+        self.inbox = {key: item for key, item in self.inbox.items() if item.run != run}
+        self._wake_followers(run)
+
+    def _wake_followers(self, run: str) -> None:
+        for topic in (run, None):
+            if news := self._news.pop(topic, None):
+                news.set()
 
 
 async def _interrupt(ledger: Ledger, reason: str, **fields: float) -> None:

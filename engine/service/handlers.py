@@ -1,10 +1,10 @@
 """Which function answers each command."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 from autosci.engine.api import commands
-from autosci.engine.service import applying, reading, starting, steering
+from autosci.engine.service import applying, following, library, reading, starting, steering
 from autosci.engine.service.engine import Engine
 from autosci.store.records import Record
 
@@ -16,6 +16,16 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     commands.ShowRun: reading.show_run,
     commands.ShowNode: reading.show_node,
     commands.GetSnapshot: reading.snapshot,
+    commands.GetOverview: reading.overview,
+    commands.GetEvents: reading.events,
+    commands.GetFiles: reading.files,
+    commands.Search: library.search,
+    commands.Label: library.label,
+    commands.Delete: library.delete,
+    commands.Answer: steering.answer,
+    commands.Pin: steering.pin,
+    commands.Rewrite: steering.rewrite,
+    commands.Write: steering.write,
     commands.StartRun: starting.start,
     commands.Resume: starting.resume,
     commands.Pause: steering.pause,
@@ -29,4 +39,9 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     commands.Restore: steering.restore,
     commands.Overrule: steering.overrule,
     commands.Apply: applying.apply,
+}
+
+STREAMS: dict[type[commands.Command[Any]], Callable[[Engine, Any], AsyncIterator[Record]]] = {
+    commands.Follow: following.follow,
+    commands.FollowRuns: following.follow_runs,
 }

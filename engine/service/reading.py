@@ -2,17 +2,17 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
 from importlib.metadata import version
 
 from autosci.engine.api import EngineStatus, NodeReport, RunReport, commands
-from autosci.engine.api.replies import RunList
+from autosci.engine.api.replies import EventPage, MachineReport, NodeFiles, Occupant, Overview, RunList
 from autosci.engine.cycle.files import RunFolder, files_of
 from autosci.engine.errors import UsageError
 from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.source_text import decode_all
 from autosci.engine.service.engine import Engine
 from autosci.store.database import Store
-from autosci.store.records import BASELINE, Event, Execution, Machine, Run, Snapshot
+from autosci.store.records import BASELINE, Execution, Node, Run, Snapshot
 
 _VERSION = version("autosci-tui")
 
@@ -22,8 +22,38 @@ async def status(engine: Engine, _: object) -> EngineStatus:
     return EngineStatus(running=True, home=str(engine.home.root), pid=os.getpid(), version=_VERSION, live_runs=live)
 
 
-async def machine(engine: Engine, _: commands.GetMachine) -> Machine:
-    return await asyncio.to_thread(engine.machine.sample)
+async def machine(engine: Engine, _: commands.GetMachine) -> MachineReport:
+    running = [(run, execution) for run in engine.live for execution in engine.ledgers[run].tree.running.values()]
+    return await engine.load.report([Occupant(run=run, node=e.node, gpus=e.gpus) for run, e in running])
+
+
+async def overview(engine: Engine, _: object) -> Overview:
+    return Overview(runs=list(engine.runs.values()), inbox=list(engine.inbox.values()))
+
+
+async def events(engine: Engine, command: commands.GetEvents) -> EventPage:
+    run = engine.find(command.run).id
+    return EventPage(events=await engine.store(lambda store: store.events(run, command.after)))
+
+
+async def files(engine: Engine, command: commands.GetFiles) -> NodeFiles:
+    run = engine.find(command.run).id
+
+    def read(store: Store) -> NodeFiles:
+        node = _stored_node(store, run, command.node)
+        if store.source(run, node.id) is None:
+            raise UsageError(f"Node {node.id} is {node.status}, and has no files of its own.")
+        own, parent = files_of(store, run, node.id), files_of(store, run, node.parent or BASELINE)
+        return NodeFiles(files=decode_all(own), changed=[path for path in own if own[path] != parent.get(path)])
+
+    return await engine.store(read)
+
+
+def _stored_node(store: Store, run: str, number: int) -> Node:
+    node = store.node(run, number) if 0 <= number < 2**63 else None
+    if node is None:
+        raise UsageError(f"{run} has no node {number}. `autosci-tui show {run}` lists its nodes.")
+    return node
 
 
 async def runs(engine: Engine, _: commands.ListRuns) -> RunList:
@@ -64,9 +94,7 @@ async def show_node(engine: Engine, command: commands.ShowNode) -> NodeReport:
 
 
 def _read_node(store: Store, folder: RunFolder, run: str, number: int) -> tuple[NodeReport, list[dict[str, bytes]]]:
-    node = store.node(run, number) if 0 <= number < 2**63 else None
-    if node is None:
-        raise UsageError(f"{run} has no node {number}. `autosci-tui show {run}` lists its nodes.")
+    node = _stored_node(store, run, number)
     executions = store.executions(run, number)
     screen, agent_log = _latest_screen(executions), folder.proposals / str(number) / "log"
     report = NodeReport(
@@ -85,25 +113,3 @@ def _read_node(store: Store, folder: RunFolder, run: str, number: int) -> tuple[
 
 def _latest_screen(executions: list[Execution]) -> Execution | None:
     return next((execution for execution in reversed(executions) if execution.purpose == "screen"), None)
-
-
-async def follow(engine: Engine, command: commands.Follow) -> AsyncIterator[Event]:
-    """Each follower pulls at its own pace, so none needs a queue."""
-    run, after = engine.find(command.run).id, command.after
-    while True:
-        news, live = engine.next_news(run), engine.runs[run].live
-        events = await _events_after(engine, run, after)
-        for event in events:
-            yield event
-            after = event.number
-        if not events:
-            if not live and not command.forever:
-                return
-            await news.wait()
-
-
-async def _events_after(engine: Engine, run: str, after: int) -> list[Event]:
-    recent = engine.ledgers[run].recent if run in engine.ledgers else None
-    if recent and recent[0].number <= after + 1:
-        return [event for event in recent if event.number > after]
-    return await engine.store(lambda store: store.events(run, after))

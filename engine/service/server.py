@@ -18,16 +18,15 @@ from autosci.engine.api import commands
 from autosci.engine.api.connection import error_line, reply_line
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.service.engine import Engine
-from autosci.engine.service.handlers import HANDLERS
-from autosci.engine.service.reading import follow
+from autosci.engine.service.handlers import HANDLERS, STREAMS
 from autosci.store.migrations import StoreError
 from autosci.store.records import Record
 
 _LARGEST_REQUEST = 16_000_000
 _LAST_ANSWERS = 1.0
-_COMMANDS = {kind.__name__: kind for kind in HANDLERS} | {"Follow": commands.Follow}
+_COMMANDS = {kind.__name__: kind for kind in HANDLERS.keys() | STREAMS.keys()}
 # Any other command runs to its end, even if its client has gone.
-_ABANDONED_WITH_CLIENT = (commands.Follow, commands.StartRun)
+_ABANDONED_WITH_CLIENT = {*STREAMS, commands.StartRun}
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +47,8 @@ class Server:
 
     def stop_listening(self) -> None:
         self._server.close()
+        # A socket that is left behind tells clients that the engine crashed, and may be started again.
+        self._engine.home.socket.unlink(missing_ok=True)
 
     async def finish(self) -> None:
         """Gives followers a moment to hear that their runs were interrupted."""
@@ -76,7 +77,7 @@ class Server:
         hang_up = None
         try:
             command = await _read_command(reader)
-            if isinstance(command, _ABANDONED_WITH_CLIENT):
+            if type(command) in _ABANDONED_WITH_CLIENT:
                 hang_up = asyncio.create_task(_cancel_at_end_of_input(reader, task))
             async for reply in self._replies(command):
                 writer.write(reply_line(reply.model_dump_json()))
@@ -92,9 +93,9 @@ class Server:
         await writer.drain()
 
     async def _replies(self, command: commands.Command[Any]) -> AsyncIterator[Record]:
-        if isinstance(command, commands.Follow):
-            async for event in follow(self._engine, command):
-                yield event
+        if type(command) in STREAMS:
+            async for reply in STREAMS[type(command)](self._engine, command):
+                yield reply
         else:
             yield await HANDLERS[type(command)](self._engine, command)
 

@@ -1,9 +1,9 @@
 """Commands that set a cycle going."""
 
 import asyncio
-import re
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from autosci.engine.api import Receipt, RunReport, commands
@@ -13,6 +13,7 @@ from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
+from autosci.engine.cycle.watched import budget_in, take_budget
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
@@ -20,17 +21,17 @@ from autosci.engine.project.settings_file import find_settings_file, load_settin
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STARTING, Engine
+from autosci.engine.service.library import check_name, unused_id
 from autosci.engine.service.reading import show_run
-from autosci.store.database import Attachments, Store
+from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, History, Node, Run, Settings
-
-_LONGEST_NAME = 80
 
 
 async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     file = find_settings_file(Path(command.path))
     project = file.parent.resolve()
     settings = await asyncio.to_thread(load_settings, file, command.settings)
+    file_budget = await asyncio.to_thread(budget_in, file)
     check_holds_no_key(settings, Secrets(command.environment))
     caller = await _caller(engine, project, settings, command.environment)
     recorder = CallRecorder()
@@ -40,11 +41,12 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
         check_name(engine, command.name)
         prepared = await asyncio.to_thread(prepare, project, settings, caller, staging.base, engine.home.root)
         await gateway.check()
-        number = await _unused_id(engine)
+        number = await unused_id(engine)
         check_name(engine, command.name)
         staging.root.rename(engine.folder(number).root)
         name = command.name or f"{project.name}-{number.removeprefix('r')}"
-        ledger = _create(engine, Run(id=number, name=name, project=str(project), settings=settings), prepared)
+        run = Run(id=number, name=name, project=str(project), settings=settings, file_budget=file_budget)
+        ledger = _create(engine, run, replace(prepared, setup=prepared.setup.but(settings_file=file.name)))
         engine.launch(ledger, caller, gateway)
     except BaseException:
         await gateway.close()
@@ -53,24 +55,6 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     await recorder.attach(ledger)
     await ledger.stored()
     return await show_run(engine, commands.ShowRun(run=number))
-
-
-def check_name(engine: Engine, name: str | None) -> None:
-    if name is None:
-        return
-    if not name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME or re.fullmatch(r"r\d+", name):
-        raise UsageError(f"A run's name is one line of up to {_LONGEST_NAME} characters, and not like an id (r7).")
-    if any(ledger.tree.run.name == name for ledger in engine.ledgers.values()) or any(
-        run.name == name for run in engine.runs.values()
-    ):
-        raise UsageError(f'There is a run named "{name}" already. Choose another name.')
-
-
-async def _unused_id(engine: Engine) -> str:
-    """Folders may be left from a store that was set aside."""
-    while engine.folder(number := await engine.store(Store.new_run_id)).root.exists():
-        pass
-    return number
 
 
 async def _caller(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
@@ -104,6 +88,7 @@ async def resume(engine: Engine, command: commands.Resume) -> Receipt:
 
 
 async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str]) -> list[str]:
+    await take_budget(ledger)
     tree, run = ledger.tree, ledger.tree.run
     if tree.nodes[BASELINE].status == "failed":
         raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")

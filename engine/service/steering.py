@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from autosci.engine.api import EngineStatus, Receipt, commands
-from autosci.engine.cycle import steering
+from autosci.engine.cycle import by_hand, steering
 from autosci.engine.cycle.calls import CallRecorder
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.endings import STOPPED
@@ -62,6 +62,39 @@ async def note(engine: Engine, command: commands.AddNote) -> Receipt:
         if run.settings.proposer_name == "tuner":
             return Receipt(run=run, message="Noted.", warnings=["The tuner reads no notes; a model or an agent would."])
         return Receipt(run=run, message="Noted. The next proposal will see it.")
+
+
+async def answer(engine: Engine, command: commands.Answer) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        await steering.answer(ledger, command.item, command.choice, command.reason)
+        return Receipt(run=ledger.tree.run, message=f"Answered: {command.choice}.")
+
+
+async def pin(engine: Engine, command: commands.Pin) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        await steering.pin(ledger, command.node)
+        message = (
+            "The policy picks the next parent." if command.node is None else f"Node {command.node} is the next parent."
+        )
+        return Receipt(run=ledger.tree.run, message=message)
+
+
+async def rewrite(engine: Engine, command: commands.Rewrite) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        base = engine.folder(ledger.tree.run.id).base
+        await by_hand.rewrite(ledger, base, command.node, command.files, command.hypothesis)
+        return Receipt(run=ledger.tree.run, message=f"Node {command.node} edited.", node=command.node)
+
+
+async def write(engine: Engine, command: commands.Write) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        run = ledger.tree.run
+        if run.ended:
+            raise UsageError(f"{run.id} is {run.state}. Resume it first, so that your node can run.")
+        node = await by_hand.write(
+            ledger, engine.folder(run.id).base, command.parent, command.files, command.hypothesis
+        )
+        return Receipt(run=ledger.tree.run, message=f"Node {node} added.", node=node)
 
 
 async def approve(engine: Engine, command: commands.Approve) -> Receipt:

@@ -18,4 +18,7 @@ CREATE TABLE setups (run VARCHAR NOT NULL, record VARCHAR NOT NULL);
 CREATE TABLE curves (run VARCHAR NOT NULL, execution BIGINT NOT NULL, record VARCHAR NOT NULL);
 
 -- The contents of editable files, by SHA-256.
-CREATE TABLE blobs (digest VARCHAR PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE blobs (run VARCHAR, digest VARCHAR, content BLOB NOT NULL, PRIMARY KEY (run, digest));
+
+-- The lines that a node changes against its parent, for search.
+CREATE TABLE diffs (run VARCHAR, node BIGINT, lines VARCHAR NOT NULL, PRIMARY KEY (run, node));

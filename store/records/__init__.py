@@ -1,5 +1,6 @@
 """The records that the engine stores and that clients receive."""
 
+from autosci.store.records.announcement import Announcement, announcements
 from autosci.store.records.base import Record, now
 from autosci.store.records.call import Message, ModelCall
 from autosci.store.records.event import Event
@@ -8,7 +9,7 @@ from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import Knob, KnobGroup, Suggestion
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
-from autosci.store.records.run import Run, Setup, State
+from autosci.store.records.run import Lesson, Run, Setup, State
 from autosci.store.records.settings import (
     DEFAULT_EXPERIMENTS,
     Budget,
@@ -21,22 +22,14 @@ from autosci.store.records.settings import (
     Section,
     Settings,
 )
-from autosci.store.records.verdict import (
-    Check,
-    Comparison,
-    Concern,
-    Decision,
-    Gain,
-    Judge,
-    NextAction,
-    Verdict,
-)
-from autosci.store.records.views import History, Snapshot
+from autosci.store.records.verdict import Check, Comparison, Concern, Decision, Gain, Judge, NextAction, Verdict
+from autosci.store.records.views import History, Hit, Snapshot
 
 __all__ = [
     "BASELINE",
     "DEFAULT_EXPERIMENTS",
     "UNSETTLED",
+    "Announcement",
     "Budget",
     "Check",
     "Comparison",
@@ -50,6 +43,7 @@ __all__ = [
     "GpuProcess",
     "Handle",
     "History",
+    "Hit",
     "InboxItem",
     "InboxKind",
     "Judge",
@@ -57,6 +51,7 @@ __all__ = [
     "KnobGroup",
     "KnobRange",
     "KnobValue",
+    "Lesson",
     "Machine",
     "Message",
     "Metric",
@@ -82,5 +77,6 @@ __all__ = [
     "Status",
     "Suggestion",
     "Verdict",
+    "announcements",
     "now",
 ]

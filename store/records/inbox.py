@@ -17,6 +17,10 @@ class InboxItem(Record):
     kind: InboxKind
     title: str
     detail: str = ""
+    choices: list[str] = []
+    """The answers that close it."""
+    due: datetime | None = None
+    """When the first choice is taken by default."""
     opened_at: datetime = Field(default_factory=now)
     closed_at: datetime | None = None
 
@@ -25,4 +29,6 @@ class Note(Record):
     """A human's words for the proposer."""
 
     text: str
+    from_file: bool = False
+    """It is the text of NOTES.md, and replaces the earlier text of that file."""
     at: datetime = Field(default_factory=now)

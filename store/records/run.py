@@ -8,7 +8,7 @@ from pydantic import Field
 from autosci.store.records.base import Record, now
 from autosci.store.records.knob import Knob, Suggestion
 from autosci.store.records.node import BASELINE, Spend
-from autosci.store.records.settings import Settings
+from autosci.store.records.settings import Budget, Settings
 from autosci.store.records.verdict import Gain
 
 State = Literal["running", "paused", "interrupted", "finished", "stopped", "failed"]
@@ -19,6 +19,7 @@ class Setup(Record):
 
     editable: dict[str, str]
     """The digest of each editable file."""
+    settings_file: str = "autosci.toml"
     interpreter: str | None = None
     git_commit: str | None = None
     uncommitted: list[str] = []
@@ -28,6 +29,12 @@ class Setup(Record):
     """Bulky output of earlier work, which workspaces do not get."""
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
+
+
+class Lesson(Record):
+    text: str
+    status: str
+    evidence: list[int] = []
 
 
 class Run(Record):
@@ -43,6 +50,19 @@ class Run(Record):
     """Time spent running, up to `updated_at`. Pauses and interruptions do not count."""
     applied: int | None = None
     """The node that was last put into the checkout."""
+    pinned: int | None = None
+    """The parent of the next node, chosen by the human."""
+    tags: list[str] = []
+    comment: str = ""
+    """The human's own notes on the run. No proposer sees them."""
+    archived: bool = False
+    imported: bool = False
+    """It came from an exported file, and can only be browsed."""
+    warnings: dict[str, str] = {}
+    """Problems that still stand, by what they are about."""
+    file_budget: Budget | None = None
+    """What autosci.toml last said, so that only an edit of it overrides a flag."""
+    lessons: list[Lesson] = []
     spend: Spend = Field(default_factory=Spend)
 
     # The rest follows from the run's nodes.
@@ -53,8 +73,11 @@ class Run(Record):
     gain: Gain | None = None
     experiments: int = 0
     executions: int = 0
+    wins: int = 0
+    asked: int = 0
+    """Inbox items ever opened."""
     waiting: int = 0
-    """Open inbox items."""
+    """Inbox items that are open."""
 
     @property
     def live(self) -> bool:

@@ -115,6 +115,8 @@ class Settings(Section):
     seed: Annotated[int, Field(ge=0)] = 0
     backend: Literal["local"] = "local"
     review: bool = False
+    veto_window: Seconds | None = None
+    notify: Text | None = None
     focus: Texts = []
     debug_depth: Annotated[int, Field(ge=0)] = 2
 
@@ -129,6 +131,10 @@ class Settings(Section):
     context_window: Annotated[int, Field(ge=512)] | None = None
     model_timeout: Seconds = 600.0
     prices: dict[str, Price] = {}
+
+    @property
+    def gate(self) -> Literal["automatic", "window", "approve"]:
+        return "approve" if self.review else "window" if self.veto_window else "automatic"
 
     @property
     def proposer_name(self) -> ProposerName:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from autosci.store.records.base import Record, now
 
-Judge = Literal["preflight", "checks", "model", "repeats", "human"]
+Judge = Literal["preflight", "checks", "model", "repeats", "gate", "human"]
 Decision = Literal["trusted", "suspect", "failed", "rejected", "undecided", "approved", "vetoed", "restored"]
 NextAction = Literal["accept", "repeat", "debug", "ask_human"]
 

@@ -17,7 +17,17 @@ class Snapshot(Record):
     setup: Setup
     nodes: list[Node]
     inbox: list[InboxItem]
+    running: list[Execution] = []
     recent: list[Event] = []
+
+
+class Hit(Record):
+    """A node that a search found."""
+
+    run: str
+    node: Node
+    line: str = ""
+    """A changed line that matches."""
 
 
 class History(Snapshot):

@@ -12,6 +12,9 @@ Runs experiments on your training script, verifies each result, and lets you ste
 With no subcommand, it opens the UI on the live and past runs. Try: autosci-tui demo"""
 
 
+_LIMITS = ["experiments", "time", "usd", "tokens", "gpu-hours"]
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # An abbreviation would stop working as soon as a similar flag is added.
@@ -45,6 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="autosci-tui", description=_DESCRIPTION, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
+    parser.set_defaults(all=False)
     subparsers = parser.add_subparsers(dest="subcommand", metavar="SUBCOMMAND")
 
     def add(name: str, purpose: str, *positionals: str) -> argparse.ArgumentParser:
@@ -65,7 +69,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_run_flags(run)
 
     add("attach", "open the UI on a run", "run")
-    add("runs", "list the live and past runs")
+    add("runs", "list the live and past runs").add_argument("--all", action="store_true", help="archived ones too")
     show = add("show", "print a run, or one of its nodes", "run")
     show.add_argument("node", metavar="NODE", type=int, nargs="?", help="a node, with its verdicts, diff and log")
     add("wait", "wait for a run to end, and print it", "run")
@@ -74,9 +78,10 @@ def build_parser() -> argparse.ArgumentParser:
     pause.add_argument("--now", action="store_true", help="also stop the running experiments, to redo on resume")
     add("resume", "continue a paused, interrupted or stopped run", "run")
     add("stop", "end a run and its running experiments", "run")
-    adjust = add("adjust", "change a run's budget, workers or review", "run")
+    adjust = add("adjust", "change a run's budget, workers or gate", "run")
     _add_adjustable_flags(adjust)
-    adjust.add_argument("--no-review", dest="review", action=_Setting, nargs=0, const=False, help="stop asking")
+    adjust.add_argument("--automatic", action="store_true", help="run proposals without asking or waiting")
+    adjust.add_argument("--lift", action="append", default=[], choices=_LIMITS, help="remove one limit of the budget")
     add("note", "leave a note for the proposer", "run").add_argument("text", metavar="TEXT", nargs="+")
 
     add("approve", "let a proposal run, under --review", "run", "node")
@@ -87,6 +92,25 @@ def build_parser() -> argparse.ArgumentParser:
     overrule = add("overrule", "replace the judge's verdict with yours", "run", "node")
     overrule.add_argument("verdict", choices=["trusted", "suspect"])
     overrule.add_argument("--reason", default="", help="why")
+    pin = add("pin", "make a node the next parent", "run")
+    pin.add_argument("node", metavar="NODE", type=int, nargs="?", help="without one, the pin is removed")
+    _add_writing_flags(add("edit", "change a proposal before it runs, in $EDITOR", "run", "node"))
+    _add_writing_flags(add("write", "add a child of a node by hand, in $EDITOR", "run", "node"))
+    add("inbox", "list all that awaits you")
+    answer = add("answer", "close an inbox item", "run")
+    answer.add_argument("item", metavar="ITEM", type=int)
+    answer.add_argument("choice", metavar="CHOICE")
+    answer.add_argument("--reason", default="", help="why")
+
+    add("search", "search the hypotheses and diffs of every run").add_argument("text", metavar="TEXT", nargs="+")
+    label = add("label", "give a run a name, tags or a comment", "run")
+    label.add_argument("--name")
+    label.add_argument("--tags", metavar="A,B", help="replaces the run's tags")
+    label.add_argument("--comment", help="for you; no proposer sees it")
+    add("archive", "hide a run from the lists", "run").add_argument("--undo", action="store_true", help="show it again")
+    add("delete", "remove a run and its logs for good", "run").add_argument(
+        "--yes", action="store_true", help="do not ask"
+    )
 
     _add_apply_flags(add("apply", "put a node's change into your checkout", "run"))
     engine = add("engine", "look at the background engine, or stop it")
@@ -103,6 +127,7 @@ def _add_adjustable_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--gpu-hours", action=_Setting, type=float, metavar="X", help="hours of one card")
     group.add_argument("--workers", action=_Setting, type=int, metavar="N", help="nodes under way at once (default 1)")
     group.add_argument("--review", action=_Setting, nargs=0, const=True, help="each proposal waits for approval")
+    group.add_argument("--veto-window", action=_Setting, metavar="30s", help="each proposal waits this long for a veto")
 
 
 def _add_run_flags(parser: argparse.ArgumentParser) -> None:
@@ -110,6 +135,7 @@ def _add_run_flags(parser: argparse.ArgumentParser) -> None:
     mode.add_argument("--headless", action="store_true", help="print progress and, at the end, the run")
     mode.add_argument("--detach", action="store_true", help="print the run at once, and leave it going")
     parser.add_argument("--name", help="a name to use in place of the run's id")
+    parser.add_argument("--notify", action=_Setting, metavar="CMD", help="run on a win, a question and the end")
     _add_adjustable_flags(parser)
     group = parser.add_argument_group("search (each is also a setting)")
     group.add_argument("--seed", action=_Setting, type=int, metavar="N", help="from which all seeds follow")
@@ -119,6 +145,11 @@ def _add_run_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--api-base", action=_Setting, metavar="URL", help="of a local or self-hosted model server")
     group.add_argument("--agent-command", action=_Setting, metavar="CMD", help="a coding agent's command line")
     group.add_argument("--backend", action=_Setting, choices=["local"], help="where experiments run")
+
+
+def _add_writing_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--hypothesis", default="", metavar="TEXT", help="what the change is meant to show")
+    parser.add_argument("--from", dest="folder", metavar="DIR", help="take the editable files from a folder instead")
 
 
 def _add_apply_flags(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autosci.engine.api import EngineStatus, NodeReport, RunReport
 from autosci.engine.api.text import counted, duration, one_line
-from autosci.store.records import BASELINE, Event, Node, Run, Verdict
+from autosci.store.records import BASELINE, Event, Hit, InboxItem, Node, Run, Verdict
 from autosci.tui import wording
 
 _SUGGESTIONS = 8
@@ -31,13 +31,31 @@ def opening(run: RunReport) -> str:
 
 
 def progress(event: Event) -> str:
-    asked = [item for item in event.inbox if item.closed_at is None]
-    verbs = {"approval": "approve", "judgement": "overrule"}
-    lines = [
-        event.text,
-        *(f"{item.title}: autosci-tui {verbs[item.kind]} {item.run} {item.node}" for item in asked),
-    ]
+    lines = [event.text, *(_question(item) for item in event.inbox if item.closed_at is None)]
     return "\n".join(f"{event.at.astimezone():%H:%M:%S}  {line}" for line in lines if line)
+
+
+def _question(item: InboxItem) -> str:
+    return f"{item.title}: autosci-tui answer {item.run} {item.id} {'|'.join(item.choices)}"
+
+
+def inbox(items: Sequence[InboxItem]) -> str:
+    return "\n".join(f"{_question(item)}\n  {item.detail}" for item in items) or "Nothing awaits you."
+
+
+def hits(found: Sequence[Hit]) -> str:
+    rows = [
+        [
+            hit.run,
+            str(hit.node.id),
+            hit.node.status,
+            wording.number(hit.node.metric),
+            one_line(hit.node.hypothesis, 90),
+            hit.line,
+        ]
+        for hit in found
+    ]
+    return table([["run", "node", "status", "metric", "hypothesis", "changed line"], *rows]) if rows else "No match."
 
 
 def summary(run: Run, with_cause: bool = True) -> list[str]:
@@ -66,7 +84,7 @@ def next_steps(run: Run) -> str:
 def run_report(run: RunReport, with_cause: bool = True) -> str:
     header = ["node", "from", "status", one_line(run.settings.metric.name, 30), "hypothesis"]
     nodes = table([header, *(_node_row(run, node) for node in run.nodes)])
-    waiting = [f"  {item.title}" for item in run.inbox]
+    waiting = [f"  {line}" for line in [*map(_question, run.inbox), *run.warnings.values()]]
     return "\n".join([nodes, "", *summary(run, with_cause), *waiting, next_steps(run)]).rstrip()
 
 

@@ -3,13 +3,16 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from autosci.engine.api import Client, Receipt, RunReport, UsageError
+from pydantic_core import to_jsonable_python
+
+from autosci.engine.api import Client, RunReport, UsageError
 from autosci.engine.api.text import printable
 from autosci.store.records import Record
 from autosci.tui.cli import plain
+from autosci.tui.cli.steering import STEERING
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,9 @@ class Invocation:
         if text:
             print(printable(text), file=sys.stderr if self.arguments.json else sys.stdout, flush=True)
 
-    def answer(self, record: Record, text: str) -> None:
+    def answer(self, document: Record | Sequence[Record], text: str) -> None:
         if self.arguments.json:
-            print(json.dumps(record.model_dump(mode="json")))
+            print(json.dumps(to_jsonable_python(document)))
         else:
             self.say(text)
 
@@ -94,11 +97,31 @@ def attach(call: Invocation) -> int:
 
 
 def runs(call: Invocation) -> int:
-    found = call.client.runs()
-    if call.arguments.json:
-        print(json.dumps([run.model_dump(mode="json") for run in found]))
-    else:
-        call.say(plain.run_list(found))
+    found = [run for run in call.client.runs() if call.arguments.all or not run.archived]
+    call.answer(found, plain.run_list(found))
+    return 0
+
+
+def inbox(call: Invocation) -> int:
+    items = call.client.inbox()
+    call.answer(items, plain.inbox(items))
+    return 0
+
+
+def search(call: Invocation) -> int:
+    hits = call.client.search(" ".join(call.arguments.text))
+    call.answer(hits, plain.hits(hits))
+    return 0
+
+
+def delete(call: Invocation) -> int:
+    run = call.client.find(call.arguments.run)
+    if not call.arguments.yes:
+        question = f"Delete {run.id} ({printable(run.name)}) and its logs for good? [y/N] "
+        if not call.has_screen or input(question).strip().lower() not in ("y", "yes"):
+            raise UsageError(f"{run.id} was not deleted. To delete it without being asked, add --yes.")
+    receipt = call.client.delete(run.id)
+    call.answer(receipt, receipt.message)
     return 0
 
 
@@ -141,15 +164,12 @@ def engine(call: Invocation) -> int:
     return 0
 
 
-def _steering(act: Callable[[Client, Namespace], Receipt]) -> Callable[[Invocation], int]:
-    def subcommand(call: Invocation) -> int:
-        receipt = act(call.client, call.arguments)
-        for warning in receipt.warnings:
-            print(f"warning: {printable(warning)}", file=sys.stderr)
-        call.answer(call.client.show(receipt.run.id) if call.arguments.json else receipt, receipt.message)
-        return 0
-
-    return subcommand
+def steer(call: Invocation) -> int:
+    receipt = STEERING[call.arguments.subcommand](call.client, call.arguments)
+    for warning in receipt.warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+    call.answer(call.client.show(receipt.run.id) if call.arguments.json else receipt, receipt.message)
+    return 0
 
 
 SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
@@ -162,18 +182,8 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "wait": wait,
     "apply": apply,
     "engine": engine,
-    "pause": _steering(lambda client, given: client.pause(given.run, now=given.now)),
-    "resume": _steering(lambda client, given: client.resume(given.run)),
-    "stop": _steering(lambda client, given: client.stop(given.run)),
-    "adjust": _steering(lambda client, given: client.adjust(given.run, **given.settings)),
-    "note": _steering(lambda client, given: client.note(given.run, " ".join(given.text))),
-    "approve": _steering(lambda client, given: client.approve(given.run, given.node)),
-    "veto": _steering(lambda client, given: client.veto(given.run, given.node, given.reason)),
-    "prune": _steering(lambda client, given: client.prune(given.run, given.node)),
-    "restore": _steering(lambda client, given: client.restore(given.run, given.node)),
-    "overrule": _steering(
-        lambda client, given: client.overrule(
-            given.run, given.node, trust=given.verdict == "trusted", reason=given.reason
-        )
-    ),
+    "inbox": inbox,
+    "search": search,
+    "delete": delete,
+    **dict.fromkeys(STEERING, steer),
 }

@@ -1,0 +1,44 @@
+"""Commands that are answered as things happen. Each follower pulls at its own pace, so none needs a queue."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from autosci.engine.api import Overview, commands
+from autosci.engine.service.engine import Engine
+from autosci.store.records import Event, Run
+
+_BETWEEN_OVERVIEWS = 0.25
+
+
+async def follow(engine: Engine, command: commands.Follow) -> AsyncIterator[Event]:
+    run, after = engine.find(command.run).id, command.after
+    while True:
+        news, live = engine.next_news(run), engine.find(run).live
+        events = await _events_after(engine, run, after)
+        for event in events:
+            yield event
+            after = event.number
+        if not events:
+            if not live and not command.forever:
+                return
+            await news.wait()
+
+
+async def _events_after(engine: Engine, run: str, after: int) -> list[Event]:
+    recent = engine.ledgers[run].recent if run in engine.ledgers else None
+    if recent and recent[0].number <= after + 1:
+        return [event for event in recent if event.number > after]
+    return await engine.store(lambda store: store.events(run, after))
+
+
+async def follow_runs(engine: Engine, _: commands.FollowRuns) -> AsyncIterator[Overview]:
+    sent: dict[str, Run] = {}
+    while True:
+        news, current = engine.next_news(None), dict(engine.runs)
+        changed = [run for run in current.values() if sent.get(run.id) is not run]
+        yield Overview(
+            runs=changed, deleted=[run for run in sent if run not in current], inbox=list(engine.inbox.values())
+        )
+        sent = current
+        await asyncio.sleep(_BETWEEN_OVERVIEWS)
+        await news.wait()

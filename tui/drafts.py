@@ -1,0 +1,61 @@
+"""A node's files in the user's editor. A draft stays on disk until the engine has accepted it."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from autosci.engine.api import AutosciError, Client, Receipt, UsageError
+
+_MOST_OPENED = 8
+
+
+class Draft:
+    def __init__(self, client: Client, run: str, node: int) -> None:
+        self._original = client.files(run, node)
+        self.folder = client.home.root / "drafts" / f"{client.find(run).id}-{node}"
+
+    def edit(self) -> dict[str, str | None]:
+        """Blocks while the editor is open, and returns what differs from the node's files."""
+        for path, text in self._original.files.items():
+            file = self.folder / path
+            if not file.resolve().is_relative_to(self.folder):
+                raise UsageError(f"{path} is not a path inside the project.")
+            if not file.exists():  # or it is from an earlier try, which was refused
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(text, encoding="utf-8")
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        opened = (self._original.changed or list(self._original.files))[:_MOST_OPENED]
+        command = f"{editor} {shlex.join(str(self.folder / path) for path in opened)}"
+        if status := subprocess.call(command, shell=True):
+            raise AutosciError(f"The editor ({editor}) ended with status {status}. $EDITOR chooses another.")
+        changes = changes_in(self.folder, self._original.files)
+        if not changes:
+            shutil.rmtree(self.folder)
+            raise UsageError("Nothing was changed.")
+        return changes
+
+    def submit(self, send: Callable[[], Receipt]) -> Receipt:
+        try:
+            receipt = send()
+        except AutosciError as error:
+            raise type(error)(f"{error} Your draft is kept in {self.folder}, and opens next time.") from error
+        shutil.rmtree(self.folder)
+        return receipt
+
+
+def changes_in(folder: Path, originals: Mapping[str, str]) -> dict[str, str | None]:
+    """The files in a folder that differ from these. One that the folder lacks is left as it is."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    changes: dict[str, str | None] = {}
+    for path, original in originals.items():
+        try:
+            text = (folder / path).read_text(encoding="utf-8-sig") if (folder / path).is_file() else original
+        except (OSError, UnicodeDecodeError) as error:
+            raise UsageError(f"Cannot read {folder / path} as UTF-8 text: {error}.") from error
+        if text != original:
+            changes[path] = text
+    return changes
