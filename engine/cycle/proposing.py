@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from autosci.engine.cycle.confirm import derived_seed
@@ -31,7 +32,8 @@ MOST_REJECTED_IN_A_ROW = 10
 
 _ARMS = 32
 _RECENT_FOR_REPAIR = 64
-_LEADERS, _LATEST, _ANCESTORS, _NOTES, _LOG_LINES = 60, 140, 10, 20, 40
+_LEADERS, _LATEST, _ANCESTORS, _NOTES = 60, 140, 10, 20
+_LOG_LINES, _FAILED_LOG_LINES = 12, 50
 
 
 class Proposing:
@@ -147,7 +149,7 @@ class Proposing:
             lambda: (
                 context.protected,
                 context.related_files(texts) if settings.proposer_name == "llm" else {},
-                context.folder.log_end(parent_screen, _LOG_LINES),
+                context.folder.log_end(parent_screen, _FAILED_LOG_LINES if node.operation == "debug" else _LOG_LINES),
                 readable_diff(before, files),
             )
         )
@@ -202,13 +204,8 @@ def _repairs_before(tree: Tree, node: Node) -> int:
 
 def _attempt(tree: Tree, number: int) -> Attempt:
     node, source, screen = tree.nodes[number], tree.sources.get(number), tree.screen(number)
-    metric = screen.metric if screen else None  # screens share a seed, so they are comparable
-    return Attempt(
-        node.id,
-        node.parent,
-        node.hypothesis,
-        node.status,
-        metric,
-        node.reason,
-        source.knobs if source else {},
+    attempt = Attempt(
+        node.id, node.parent, node.hypothesis, node.status, None, node.reason, source.knobs if source else {}
     )
+    # Screens share a seed, so they are comparable.
+    return replace(attempt, metric=screen.metric, metrics=screen.metrics, seconds=screen.seconds) if screen else attempt

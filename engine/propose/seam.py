@@ -21,6 +21,8 @@ class Attempt:
     metric: float | None
     reason: str | None = None
     knobs: Mapping[str, KnobValue] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ FOCUSES = (
 
 _LISTED_ATTEMPTS = 12
 _LISTED_FILES = 60
+_OTHER_METRICS = 4
 
 
 def file_title(path: str) -> str:
@@ -31,7 +32,10 @@ def project_sections(brief: Brief) -> list[Section]:
 
 def file_sections(brief: Brief) -> list[Section]:
     return [
-        *(Section(f"Protected file: {path}", text, 30, fenced=True) for path, text in brief.context.items()),
+        *(
+            Section(f"Protected file, written for the baseline: {path}", text, 30, fenced=True)
+            for path, text in brief.context.items()
+        ),
         *(Section(file_title(path), text or "\n", 70, fenced=True) for path, text in brief.files.items()),
     ]
 
@@ -70,6 +74,7 @@ def _project(brief: Brief) -> str:
         f"Editable: {', '.join(brief.editable)}",
         f"An experiment is killed after {duration(brief.timeout)}." if brief.timeout else "",
         f"The baseline takes {duration(brief.baseline_seconds)}." if brief.baseline_seconds else "",
+        "The results below all come from one seed, so a small difference between them may be noise.",
     ]
     return "\n".join(filter(None, lines))
 
@@ -89,7 +94,9 @@ def _other_attempts(brief: Brief) -> str:
 def _line(brief: Brief, attempt: Attempt) -> str:
     origin = "" if attempt.parent is None else f" (from {attempt.parent})"
     if attempt.status == "trusted":
-        result = f"{brief.metric.name} {attempt.metric:.5g}"
+        others = [f"{name} {value:.4g}" for name, value in attempt.metrics.items() if name != brief.metric.name]
+        details = [*others[:_OTHER_METRICS], *([f"took {duration(attempt.seconds)}"] if attempt.seconds else [])]
+        result = f"{brief.metric.name} {attempt.metric:.5g}" + (f" ({', '.join(details)})" if details else "")
     else:
         result = f"{attempt.status}: {one_line(attempt.reason, 200)}" if attempt.reason else "no result yet"
     return f"node {attempt.node}{origin}: {one_line(attempt.hypothesis, 240)} => {result}"
