@@ -1,5 +1,6 @@
 """Tells which environment variables hold keys, and keeps their values out of text."""
 
+import os
 import re
 from collections.abc import Collection, Mapping
 
@@ -9,12 +10,18 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _PROVIDER_KEY = re.compile(r"(?:sk-|sk_|hf_|ghp_|gho_|github_pat_|gsk_|xai-|AIza|AKIA)[\w-]{16,}")
+_KEY_IN_TEXT = re.compile(rf"(?<![\w./-])(?=[\w-]*\d)(?=[\w-]*?[A-Za-z0-9]{{20}}){_PROVIDER_KEY.pattern}")
 # Replacing a shorter value, such as the "none" given to a local server, would mangle ordinary text.
 _SHORTEST_REDACTED = 8
 
 
 def is_secret(name: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(name) or _PROVIDER_KEY.fullmatch(value))
+
+
+def spells_out_a_key(text: str) -> bool:
+    """For a key that is in no variable, and is known only by its looks."""
+    return _KEY_IN_TEXT.search(text) is not None
 
 
 def without_secrets(environment: Mapping[str, str], keep: Collection[str] = ()) -> dict[str, str]:
@@ -45,7 +52,9 @@ class Secrets:
 
 def _is_ordinary(name: str, value: str) -> bool:
     """A path, or a plain word such as SORT_KEY=val_loss, which logs and code may well contain."""
-    if value.startswith("/") and "." in value:
+    if value.startswith("/") and ("." in value or os.access(value, os.F_OK)):
+        return True
+    if re.fullmatch(r"<.{1,30}>", value):  # a tokenizer's EOS_TOKEN=<|endoftext|>
         return True
     surely_secret = re.search("API|SECRET|PASS|TOKEN", name, re.IGNORECASE)
     return not surely_secret and re.fullmatch(r"[a-z_]{1,20}", value) is not None

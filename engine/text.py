@@ -9,12 +9,23 @@ _ESCAPE_SEQUENCE = re.compile(
 )
 # Controls other than tab and newline, overrides of the text's direction, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_RAW_BYTE = re.compile("[\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """The text without anything that a terminal would act on. A carriage return ends a line."""
     text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.sub("", text)
+
+
+def storable(name: str) -> str:
+    """A name from the system, with the bytes that are not UTF-8 spelt out. JSON cannot hold them."""
+    return name.encode(errors="backslashreplace").decode().replace("\\udc", "\\x") if _RAW_BYTE.search(name) else name
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether a name stands in the text by itself, and not as a part of a longer one."""
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
 
 
 def one_line(text: str, limit: int = 300) -> str:

@@ -13,7 +13,6 @@ from autosci.engine.project.workspace import create_workspace, remove_folder, to
 from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.process import Job
 from autosci.engine.secrets import without_secrets
-from autosci.engine.text import storable
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, Execution, Purpose, Spend, Verdict, now
 
@@ -105,10 +104,8 @@ class Executing:
         base = self._context.folder.base
         if node == BASELINE:
             # It may write the very results that the project holds already. They are its output all the same.
-            paths = await asyncio.to_thread(written_files, base, workspace)
-        else:
-            paths = await asyncio.to_thread(touched_files, base, workspace, await self._changes(node))
-        return [storable(path) for path in paths]
+            return await asyncio.to_thread(written_files, base, workspace)
+        return await asyncio.to_thread(touched_files, base, workspace, await self._changes(node))
 
     def _blamed_if_always_lost(self, ended: Execution) -> Execution:
         """A lost execution is run again, but code that keeps killing its supervisor must not loop for ever."""

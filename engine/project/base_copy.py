@@ -6,28 +6,31 @@ Code and small files are copied. Data and environments are reached through links
 import difflib
 import os
 import shutil
+from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
+from autosci.engine.project.kinds import holds_keys, is_output, is_placeholder, is_source, is_weights
 from autosci.engine.project.source_text import LARGEST_EDITABLE, is_text
+from autosci.engine.project.workspace import passes_through_link
+from autosci.engine.text import storable
 from autosci.store.records import Settings
 
 _MEGABYTE = 1_000_000
+_ALWAYS_COPIED = 16_000
 _LARGEST_COPIED_FILE = 8 * _MEGABYTE
 # A script that saves its weights through a link would overwrite the user's, so these are worth copying.
 _LARGEST_COPIED_WEIGHTS = 256 * _MEGABYTE
-_WEIGHTS = {".pt", ".pth", ".ckpt", ".safetensors", ".keras", ".joblib"}
 _BULKY_FOLDER_FILES = 500
 _BULKY_FOLDER_BYTES = 16 * _MEGABYTE
+# Data may also lie beside code, in a folder that cannot be linked whole.
+_MOST_COPIED_DATA_IN_FOLDER = 64 * _MEGABYTE
 
 _NEVER_COPIED = {".git", ".hg", ".svn", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-_OUTPUT_FOLDERS = {
-    *("checkpoints", "checkpoint", "ckpt", "ckpts", "out", "output", "outputs", "results", "runs"),
-    *("logs", "lightning_logs", "mlruns", "multirun", "wandb"),
-}
 
 
 @dataclass
@@ -66,7 +69,10 @@ class _Copier:
         self._edit, self._include = Globs(settings.edit), Globs(settings.include, "include")
         self._withheld = [Globs(settings.hidden, "hidden"), Globs(settings.exclude, "exclude")]
         self._tracked = set(tracked)
-        self._tracked_folders = {str(parent) for path in tracked for parent in PurePosixPath(path).parents}
+        self._tracked_folders = {
+            str(parent) for path in tracked if not is_placeholder(path) for parent in PurePosixPath(path).parents
+        }
+        self._data_in_folder: Counter[Path] = Counter()
         self._copied: list[str] = []
         self.result = BaseCopy()
 
@@ -86,12 +92,14 @@ class _Copier:
                 elif source.is_dir():
                     self.copy_folder(path)
             except PermissionError:
-                self.result.left_out.append(path)
+                self.result.left_out.append(storable(path))
+            except FileNotFoundError:
+                pass  # another program removed it meanwhile
 
     def why_not_editable(self, pattern: str) -> str:
         source = self._project / pattern
-        if source.is_symlink():
-            return "is a link. Name the file that it points to, inside the project."
+        if passes_through_link(self._project, pattern):
+            return "is reached through a link. Name the file that it points to, inside the project."
         if self._is_withheld(pattern):
             return "is also listed in hidden or exclude. Keep it in one place."
         if source.is_file():
@@ -103,17 +111,27 @@ class _Copier:
         return any(globs.match(path) for globs in self._withheld)
 
     def _copy_file(self, path: str) -> None:
-        source = self._project / path
-        is_weights = source.suffix in _WEIGHTS and not path.startswith("data")
-        too_large = source.stat().st_size > (_LARGEST_COPIED_WEIGHTS if is_weights else _LARGEST_COPIED_FILE)
-        # A .env file holds keys, which must not be copied into our state.
-        if too_large or source.name == ".env":
+        # Keys must not be copied into our state.
+        if (holds_keys(path) and path not in self._edit.patterns) or self._is_too_much_data(path):
             self._link(path)
             return
-        shutil.copy2(source, self._destination / path)
+        shutil.copy2(self._project / path, self._destination / path)
         self._copied.append(path)
-        if self._edit.match(path) and is_text(content := (self._destination / path).read_bytes()):
+        may_be_edited = self._edit.match(path) and storable(path) == path
+        if may_be_edited and is_text(content := (self._destination / path).read_bytes()):
             self.result.editable[path] = content
+
+    def _is_too_much_data(self, path: str) -> bool:
+        source = self._project / path
+        size = source.stat().st_size
+        if size > (_LARGEST_COPIED_WEIGHTS if is_weights(path) else _LARGEST_COPIED_FILE):
+            return True
+        is_own = path in self._tracked or is_source(path) or self._edit.match(path)
+        if size <= _ALWAYS_COPIED or is_own or is_weights(path):
+            return False
+        is_full = self._data_in_folder[source.parent] > _MOST_COPIED_DATA_IN_FOLDER
+        self._data_in_folder[source.parent] += size
+        return is_full
 
     def _copy_link(self, path: str) -> None:
         target = Path(os.path.realpath(self._project / path))
@@ -122,14 +140,14 @@ class _Copier:
         (self._destination / path).symlink_to(target)
 
     def _link(self, path: str) -> None:
-        is_old_output = path not in self._tracked and not _OUTPUT_FOLDERS.isdisjoint(path.split("/"))
+        is_old_output = path not in self._tracked and is_output(path)
         if is_old_output and not self._include.match(path) and not self._include.match(f"{path}/"):
             if (self._project / path).is_dir():
                 (self._destination / path).mkdir()
-            self.result.left_out.append(path)
+            self.result.left_out.append(storable(path))
         else:
             (self._destination / path).symlink_to(self._project / path)
-            self.result.linked.append(path)
+            self.result.linked.append(storable(path))
 
     def _is_bulky(self, folder: str) -> bool:
         """Whether to link a folder whole. It looks at a bounded number of files."""
@@ -154,7 +172,8 @@ class _Copier:
                 if any(globs.match(path) for globs in named):
                     return False
                 files += 1
-                size += length if (length := file.lstat().st_size) <= _LARGEST_COPIED_FILE else 0
+                with suppress(OSError):
+                    size += length if (length := file.lstat().st_size) <= _LARGEST_COPIED_FILE else 0
                 if files > _BULKY_FOLDER_FILES or size > _BULKY_FOLDER_BYTES:
                     return True
         return False

@@ -10,6 +10,7 @@ from pathlib import Path
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.project.git import Git, GitError
 from autosci.engine.project.source_text import Files, differences
+from autosci.engine.project.workspace import passes_through_link
 from autosci.store.records import Setup
 
 
@@ -21,15 +22,18 @@ def write_to_checkout(git: Git, baseline: Files, applied: Files, wanted: Files, 
     writes: dict[str, bytes | None] = {}
     edited = []
     for path in sorted({*differences(baseline, wanted), *differences(baseline, applied)}):
-        current = (project / path).read_bytes() if (project / path).is_file() else None
+        current = _read(project / path)
         if current == wanted.get(path):
             continue
-        if current in (baseline.get(path), applied.get(path)):
+        versions = baseline.get(path), applied.get(path)
+        if current is None and os.path.lexists(project / path):
+            edited.append(path)  # a folder or a broken link has taken its place
+        elif current in versions:
             writes[path] = wanted.get(path)
-        elif merge and (merged := _merged(git, current, applied.get(path), wanted.get(path))) is not None:
-            writes[path] = merged
-        else:
+        elif not merge or (merged := _merged(git, current, _origin(git, current, *versions), wanted.get(path))) is None:
             edited.append(path)
+        elif merged != current:
+            writes[path] = merged
     if edited:
         problem = "Your edits overlap the change in" if merge else "Since the run began, you have edited"
         other_ways = "" if merge else "--merge to combine both, "
@@ -39,6 +43,11 @@ def write_to_checkout(git: Git, baseline: Files, applied: Files, wanted: Files, 
         )
     _write_all(project, writes)
     return list(writes)
+
+
+def _origin(git: Git, current: bytes | None, baseline: bytes | None, applied: bytes | None) -> bytes | None:
+    """The version that the user has edited: what we last applied, unless they have taken that out again."""
+    return baseline if _merged(git, current, applied, baseline) == current else applied
 
 
 def _merged(git: Git, ours: bytes | None, common: bytes | None, theirs: bytes | None) -> bytes | None:
@@ -84,25 +93,37 @@ def write_branch(
     """Branches from the commit that the run began on. The working tree and the index stay as they are."""
     if setup.git_commit is None:
         raise UsageError("The project had no git commit when the run began. Use --patch, or apply in place.")
-    try:
-        git("check-ref-format", "--branch", name)
-    except GitError as error:
-        raise UsageError(f'"{name}" is not a valid name for a git branch.') from error
-    if git("for-each-ref", f"refs/heads/{name}"):
-        raise UsageError(f'The branch "{name}" exists already. Choose another name.')
-    uncommitted = {path: _read(base / path) for path in setup.uncommitted if _was_copied(git, base, path)}
+    _check_new_branch(git, name)
     changes = differences(baseline, wanted)
-    steps = [
-        ("Add the uncommitted edits that the run began with", {**uncommitted, **baseline}),
-        (message, changes),
-    ]
+    for submodule in git.submodules():
+        if inside := next((path for path in changes if path.startswith(f"{submodule}/")), None):
+            raise UsageError(
+                f"{inside} is in a submodule, which a branch cannot change. Use --patch, or apply in place."
+            )
+    # An editable file that git ignores, such as a private config, stays out unless the node changes it.
+    belonging = {*git.not_ignored(), *changes}
+    uncommitted = {path: _read(base / path) for path in setup.uncommitted if _was_copied(git, base, path)}
+    uncommitted |= {path: content for path, content in baseline.items() if path in belonging}
+    steps = [("Add the uncommitted edits that the run began with", uncommitted), (message, changes)]
     git("update-ref", f"refs/heads/{name}", _commit(git, setup.git_commit, base, steps), "")
     return list(changes)
 
 
+def _check_new_branch(git: Git, name: str) -> None:
+    git("rev-parse", "--git-dir")  # a repository that is gone is not a wrong name
+    try:
+        is_valid = name.isprintable() and git("check-ref-format", "--branch", name) == name
+    except GitError:
+        is_valid = False
+    if not is_valid:
+        raise UsageError(f'"{name}" is not a valid name for a git branch.')
+    if git("for-each-ref", f"refs/heads/{name}"):
+        raise UsageError(f'The branch "{name}" exists already. Choose another name.')
+
+
 def _was_copied(git: Git, base: Path, path: str) -> bool:
     """True too for a file that the user had deleted; false for one that was linked or withheld."""
-    return not (base / path).is_symlink() and ((base / path).is_file() or not (git.folder / path).exists())
+    return not passes_through_link(base, path) and ((base / path).is_file() or not (git.folder / path).exists())
 
 
 def _read(file: Path) -> bytes | None:
@@ -112,7 +133,7 @@ def _read(file: Path) -> bytes | None:
 def _commit(git: Git, commit: str, base: Path, steps: Sequence[tuple[str, Mapping[str, bytes | None]]]) -> str:
     prefix = git("rev-parse", "--show-prefix")
     with tempfile.TemporaryDirectory() as folder:
-        git = Git(git.folder, {**_identity(git), **git.environment, "GIT_INDEX_FILE": f"{folder}/index"})
+        git = Git(git.folder, {**git.environment, **_identity(git), "GIT_INDEX_FILE": f"{folder}/index"})
         git("read-tree", commit)
         for message, files in steps:
             entries = []
@@ -131,9 +152,10 @@ def _commit(git: Git, commit: str, base: Path, steps: Sequence[tuple[str, Mappin
 
 def _identity(git: Git) -> dict[str, str]:
     """On a server, git often has no name configured."""
-    try:
-        git("var", "GIT_AUTHOR_IDENT")
-    except GitError:
-        identity = {"NAME": "autosci-tui", "EMAIL": "autosci-tui@localhost"}
-        return {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
-    return {}
+    identity: dict[str, str] = {}
+    for who in ("AUTHOR", "COMMITTER"):
+        try:
+            git("var", f"GIT_{who}_IDENT")
+        except GitError:
+            identity |= {f"GIT_{who}_NAME": "autosci-tui", f"GIT_{who}_EMAIL": "autosci-tui@localhost"}
+    return identity

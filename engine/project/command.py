@@ -1,30 +1,43 @@
 """What can be told about the project's command without running it."""
 
+import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from string import Template
 
 from autosci.engine.errors import UsageError
-from autosci.engine.secrets import Secrets
+from autosci.engine.project.kinds import is_script
+from autosci.engine.secrets import Secrets, spells_out_a_key
 from autosci.store.records import Settings
+
+_PYTHON = re.compile(r"python[\d.]*t?")
 
 
 def find_interpreter(command: str, project: Path, environment: Mapping[str, str]) -> str | None:
     """The Python that the command names, or else the one on the PATH."""
-    word = next((word for word in _words(command) if Path(word).name.startswith("python")), None)
+    word = next((word for word in _words(command) if _PYTHON.fullmatch(Path(word).name)), None)
     if word and "/" in word:
         return str(project / word)
     search_path = environment.get("PATH", os.defpath)
     return shutil.which(word or "python", path=search_path) or shutil.which("python3", path=search_path)
 
 
-def check_runs_in_workspace(command: str, project: Path, editable: Collection[str]) -> None:
+def check_runs_in_workspace(
+    command: str, project: Path, editable: Collection[str], environment: Mapping[str, str]
+) -> None:
     """A command that names the checkout would score the same unchanged code for every candidate."""
-    originals = {project, *(project / path for path in editable)}
-    for word in _words(command):
-        if word.startswith(("/", "~/")) and (path := Path(os.path.realpath(Path(word).expanduser()))) in originals:
+    originals = {project / part for path in map(Path, editable) for part in (path, *path.parents)}
+    variables = {**environment, "PWD": "."}
+    for word in (part for whole in _words(command) for part in re.split("[=:]", whole)):
+        expanded = Template(re.sub("^~/", "$HOME/", word)).safe_substitute(variables)
+        path = Path(os.path.realpath(expanded))
+        # A script that is not editable still imports the modules beside it.
+        is_own_script = is_script(word) and path.is_relative_to(project)
+        if expanded.startswith("/") and (path in originals or is_own_script):
             raise UsageError(
                 f"run: {word} is in your checkout, but each experiment runs in a copy of it. "
                 f"Write the path relative to the project: {path.relative_to(project)}"
@@ -33,12 +46,17 @@ def check_runs_in_workspace(command: str, project: Path, editable: Collection[st
 
 def check_holds_no_key(settings: Settings, secrets: Secrets) -> None:
     """Settings are stored, and keys must not be."""
-    for key in ("goal", "run", "agent_command", "api_base", "judge_api_base"):
-        value = getattr(settings, key) or ""
+    for key, setting in settings.model_dump().items():
+        value = setting if isinstance(setting, str) else json.dumps(setting)
         if name := secrets.name_in(value):
             raise UsageError(
                 f"{key}: holds the value of {name}, and settings are stored. "
                 f"Write ${name} in single quotes, so that it is read from the environment."
+            )
+        if spells_out_a_key(value):
+            raise UsageError(
+                f"{key}: seems to hold a key, and settings are stored. "
+                "Put it in an environment variable, and list the variable's name in pass_env."
             )
         if key.endswith("api_base") and "@" in value.partition("//")[2].partition("/")[0]:
             raise UsageError(f"{key}: holds a password, and settings are stored. Put the key in the environment.")

@@ -43,9 +43,17 @@ class Git:
     def tracked(self) -> list[str]:
         return self._paths("ls-files", "-z", "--recurse-submodules")
 
+    def not_ignored(self) -> list[str]:
+        """Tracked or not, but without what is in submodules."""
+        return self._paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+    def submodules(self) -> list[str]:
+        entries = self._paths("ls-files", "-z", "--stage")
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+
     def uncommitted(self) -> list[str]:
         """Tracked files that may differ from HEAD."""
-        return self._paths("diff-index", "-z", "--name-only", "--relative", "--ignore-submodules", "HEAD")
+        return self._paths("diff-index", "-z", "--name-only", "--relative", "--ignore-submodules", "HEAD", "--")
 
     def _paths(self, *arguments: str) -> list[str]:
         try:

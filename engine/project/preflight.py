@@ -17,6 +17,8 @@ from autosci.engine.project.workspace import passes_through_link
 from autosci.engine.secrets import Secrets
 from autosci.store.records import Settings
 
+_LONGEST_PATH = 240  # so that no part of it is too long for a file system
+
 
 class Objection(Exception):
     """Why a proposal is invalid, in words that a model can act on."""
@@ -41,6 +43,7 @@ class Preflight:
             self._check_scope(path, parent)
         written = {path: self._content(path, text, parent.get(path)) for path, text in changes.items()}
         files = changed(parent, written)
+        _check_no_file_is_a_folder(files)
         candidate = Candidate(files, fingerprint(files))
         if files == parent:
             raise Objection("it changes nothing")
@@ -57,15 +60,20 @@ class Preflight:
             or pure.is_absolute()
             or str(pure) != path
             or not {"..", ".git"}.isdisjoint(pure.parts)
-            or any(len(part.encode()) > 255 for part in pure.parts)
+            or len(path.encode()) > _LONGEST_PATH
             or not self._edit.match(path)
             or any(globs.match(path) for globs in self._withheld)
             or passes_through_link(self._base, path)
-            or (self._base / path).is_dir()
-            or any(str(above) in parent or (self._base / above).is_file() for above in pure.parents)
+            or self._is_taken(path)
+            or any((self._base / above).is_file() for above in pure.parents)
         ):
             editable = ", ".join(self._edit.patterns)
             raise Objection(f"it changes {path}, which is protected: only {editable} may be edited")
+
+    def _is_taken(self, path: str) -> bool:
+        """By a folder, or by a file that matches the globs but is no text. One that an ancestor deleted is not."""
+        original = self._base / path
+        return original.is_dir() or (original.is_file() and not is_text(original.read_bytes()))
 
     def _content(self, path: str, text: str | None, before: bytes | None) -> bytes | None:
         if text is None:
@@ -73,7 +81,7 @@ class Preflight:
         try:
             content = encode(text, like=before or b"")
         except UnicodeEncodeError as error:
-            raise Objection(f"the encoding of {path} cannot hold {text[error.start]!a}") from error
+            raise Objection(f"the encoding of {path} cannot hold {error.object[error.start]!a}") from error
         if not is_text(content):
             raise Objection(f"{path} would be binary or too large")
         if (name := self._secrets.name_in(text)) and not self._secrets.name_in(decode(before or b"")):
@@ -82,6 +90,12 @@ class Preflight:
         if (problem := _syntax_error(path, text)) and not (before and _syntax_error(path, decode(before))):
             raise Objection(f"syntax error in {path}: {problem}")
         return content
+
+
+def _check_no_file_is_a_folder(files: Files) -> None:
+    folders = {str(above) for path in files for above in PurePosixPath(path).parents}
+    if both := folders.intersection(files):
+        raise Objection(f"{min(both)} would be both a file and a folder")
 
 
 def fingerprint(files: Files) -> str:
@@ -118,9 +132,13 @@ def _meaning(path: str, text: str) -> str:
 
 def _syntax_error(path: str, text: str) -> str | None:
     try:
-        _meaning(path, text)
+        if path.endswith(".py"):
+            with warnings.catch_warnings(action="ignore"):
+                compile(text, "<proposal>", "exec", dont_inherit=True)  # also finds a misplaced `return`
+        else:
+            _meaning(path, text)
     except SyntaxError as error:
-        return f"line {error.lineno}: {error.msg}: {(error.text or '').strip()}"
+        return f"line {error.lineno}: {error.msg}: {(error.text or '').strip()}".removesuffix(": ")
     except _SYNTAX_ERRORS as error:
         return " ".join(str(error).split()) or type(error).__name__
     return None

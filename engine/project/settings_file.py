@@ -5,6 +5,7 @@ import difflib
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from autosci.engine.errors import UsageError
+from autosci.engine.secrets import is_secret
+from autosci.engine.text import storable
 from autosci.store.records import DEFAULT_EXPERIMENTS, Budget, KnobRange, Metric, Price, Section, Settings
 
 FILE_NAME = "autosci.toml"
@@ -28,7 +31,16 @@ direction = "minimize"\
 
 _TABLES: dict[str, type[Section]] = {"metric": Metric, "budget": Budget, "knobs": KnobRange, "prices": Price}
 _SEALED_KEYS = {"evaluate", "outputs"}
-_OTHER_NAMES = {"command": "run", "cmd": "run", "script": "run", "files": "edit", "mode": "direction"}
+_OTHER_NAMES = {
+    "command": "run",
+    "cmd": "run",
+    "script": "run",
+    "files": "edit",
+    "mode": "direction",
+    "low": "min",
+    "high": "max",
+    "values": "choices",
+}
 _WHEN_MISSING = {
     "run": 'Add the command that runs one experiment: run = "python train.py"',
     "edit": 'Add the files that a proposal may change: edit = ["train.py"]',
@@ -46,13 +58,20 @@ _EXPECTED = {
     "dict_type": "a table",
     "model_type": "a table",
 }
+_DURATIONS = ("timeout", "stall", "time", "veto_window", "agent_timeout", "model_timeout")
+_EXPECTED_BY_KEY = {
+    **dict.fromkeys(("min", "max"), "a number"),
+    **dict.fromkeys(_DURATIONS, 'a duration, like "10m"'),
+    "choices": "a list of numbers, texts or booleans",
+    "run": 'one shell command in quotes, like "python train.py"',
+}
 
 
 def find_settings_file(path: Path) -> Path:
     """`path` is a project's folder, or its settings file."""
     if not path.exists():
         raise UsageError(f"{path} does not exist. Give the folder that holds {FILE_NAME}.")
-    if path.is_file() and path.suffix == ".toml":
+    if path.is_file() and path.suffix.lower() == ".toml":
         return path
     if path.is_file():
         raise UsageError(f"{path} is a file. Give the project's folder, with an {FILE_NAME} like:\n\n{EXAMPLE}")
@@ -109,11 +128,24 @@ def validated(table: Mapping[str, Any], origin: str, overrides: Mapping[str, Any
         problem = _explain(first, path)
         ending = "?" if "Did you mean" in problem else "."
         raise UsageError(f"{where}{'.'.join(path)}: {problem}{ending}") from None
+    _check_texts(settings)
     if settings.proposer_name == "llm" and not settings.model:
         raise UsageError("proposer: llm needs a model. Pass --model NAME, or set model in autosci.toml.")
     if settings.proposer_name == "agent" and not settings.agent_command:
         raise UsageError("proposer: agent needs a command. Pass --agent-command CMD, or set agent_command.")
     return settings
+
+
+def _check_texts(settings: Settings) -> None:
+    for key, value in settings.model_dump().items():
+        texts = value if isinstance(value, list) else [value]
+        if any(isinstance(text, str) and ("\0" in text or storable(text) != text) for text in texts):
+            raise UsageError(f"{key}: holds a byte that is not text. Type the value again.")
+    if wrong := next((name for name in settings.pass_env if not re.fullmatch(r"\w+", name)), None):
+        raise UsageError(
+            f'pass_env: "{re.sub("=.*", "=...", wrong)}" is not the name of a variable. '
+            'Give whole names only, like ["HF_TOKEN", "WANDB_API_KEY"].'
+        )
 
 
 def _key_path(details: ErrorDetails) -> list[str]:
@@ -135,14 +167,21 @@ def _explain(details: ErrorDetails, path: list[str]) -> str:
     shown = json.dumps(given, default=str, ensure_ascii=False)
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
-        nearest = difflib.get_close_matches(str(given).lower(), choices, n=1, cutoff=0.5)
+        nearest = difflib.get_close_matches(unicodedata.normalize("NFKC", str(given)).lower(), choices, n=1, cutoff=0.5)
         allowed = " or ".join(f'"{choice}"' for choice in choices)
         return f"is {shown}, but must be {allowed}" + (f'. Did you mean "{nearest[0]}"' if nearest else "")
     if kind == "model_type" and path[0] == "knobs":
         return f"is {shown}, but must be like {{ min = 0.001, max = 1.0 }} or {{ choices = [1, 2] }}"
     if kind == "model_type" and path == ["metric"]:
         return f"is {shown}, but must be a table. {_WHEN_MISSING['metric']}"
-    expected = "a number" if path[-1] in ("min", "max") else _EXPECTED.get(kind)
+    if kind == "string_unicode":
+        return "holds a byte that is not text. Type the value again"
+    if kind in ("int_type", "float_type") and isinstance(given, str) and re.fullmatch(r"[-+\d][\d._e-]*", given):
+        return (
+            f"is {shown}, but must be {'a number' if path[-1] in ('min', 'max') else _EXPECTED[kind]}, without quotes"
+        )
+    by_key = _EXPECTED_BY_KEY.get(path[-1]) if kind.endswith("_type") else None
+    expected = by_key or _EXPECTED.get(kind)
     return f"is {shown}, but must be {expected or details['msg'].removeprefix('Input should be ')}"
 
 
@@ -152,10 +191,14 @@ def _unknown_key(path: list[str], given: object) -> str:
         return "this version has no sealed evaluation. Remove the key, and let `run` print the metric"
     if path[0] == "knobs" and isinstance(given, dict):
         return f'unknown key. Put a dotted name in quotes: "{".".join(path[1:])}" = {{ ... }}'
+    if section is Settings and is_secret(key, ""):
+        return "unknown key. Keys are read from the environment, and never from this file"
+    if section is Metric and given in ("minimize", "maximize"):
+        return 'unknown key. Did you mean "direction"'
     if section is not Settings and key in Settings.model_fields:
         return f"unknown key in [{path[0]}]. Move it above the first table"
     for name in ("metric", "budget"):
-        if key in _TABLES[name].model_fields:
+        if key in _TABLES[name].model_fields and section is not KnobRange:
             return f"unknown key here. Move it under [{name}]"
     spelt = _OTHER_NAMES.get(key, key.lower().replace("-", "_"))
     if nearest := difflib.get_close_matches(spelt, list(section.model_fields), n=1):
@@ -170,6 +213,8 @@ def _syntax_hint(text: str, message: str) -> str:
         fix = 'Use straight quotes (").'
     elif "\N{NO-BREAK SPACE}" in line:
         fix = "Replace the no-break space with an ordinary one."
+    elif line.lstrip().startswith("```"):
+        fix = "Remove the lines of the code fence."
     elif "overwrite" in message or "twice" in message:
         fix = "It is given twice: remove one."
     elif "\\" in line:

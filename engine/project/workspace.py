@@ -8,23 +8,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from autosci.engine.project.kinds import is_source
+from autosci.engine.text import storable
+
 _LARGEST_CONTEXT_FILE = 40_000
 _CONTEXT_FILES = 8
-_CONTEXT_SUFFIXES = {
-    ".py",
-    ".sh",
-    ".c",
-    ".cc",
-    ".cpp",
-    ".cu",
-    ".h",
-    ".hpp",
-    ".yaml",
-    ".yml",
-    ".jl",
-    ".r",
-    ".rs",
-}
 
 
 def create_workspace(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> None:
@@ -54,7 +42,11 @@ def remove_folder(folder: Path) -> None:
 
 
 def files_in(folder: Path) -> Iterator[str]:
-    """The paths of the regular files below a folder. Links are not followed."""
+    """The paths of the regular files below a folder, if they can be written as text. Links are not followed."""
+    return (path for path in _regular_files(folder) if storable(path) == path)
+
+
+def _regular_files(folder: Path) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in ("__pycache__", ".git"))
         for file in (Path(parent, name) for name in sorted(names)):
@@ -64,11 +56,32 @@ def files_in(folder: Path) -> Iterator[str]:
 
 def touched_files(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> list[str]:
     """The project's files that a command has changed or removed in its workspace."""
-    return [
-        path
-        for path in files_in(base)
-        if path not in changes and not ((workspace / path).is_file() and filecmp.cmp(base / path, workspace / path))
-    ]
+    written = (path for path in _restamped(base, workspace) if path not in changes)
+    return [storable(path) for path in written if not _has_same_content(base / path, workspace / path)]
+
+
+def written_files(base: Path, workspace: Path) -> list[str]:
+    """The project's files that were written to or removed, even if what they hold is the same as before."""
+    return [storable(path) for path in _restamped(base, workspace)]
+
+
+def _restamped(base: Path, workspace: Path) -> Iterator[str]:
+    return (path for path in _regular_files(base) if _stamp(base / path) != _stamp(workspace / path))
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _has_same_content(original: Path, copy: Path) -> bool:
+    try:
+        return filecmp.cmp(original, copy)
+    except OSError:
+        return False
 
 
 def passes_through_link(base: Path, path: str) -> bool:
@@ -79,7 +92,8 @@ def passes_through_link(base: Path, path: str) -> bool:
 def context_files(base: Path, protected: list[str], mentions: str) -> dict[str, bytes]:
     """The protected source files that the editable ones or the command name, and the README."""
     words = set("".join(letter if letter.isalnum() or letter == "_" else " " for letter in mentions).split())
-    named = [path for path in protected if Path(path).suffix in _CONTEXT_SUFFIXES and Path(path).stem in words]
+    named = [path for path in protected if is_source(path) and Path(path).stem in words]
     named += [path for path in protected if path.lower() == "readme.md"]
-    small = [path for path in named if (base / path).stat().st_size <= _LARGEST_CONTEXT_FILE]
+    copied = [path for path in named if (base / path).is_file() and not (base / path).is_symlink()]
+    small = [path for path in copied if (base / path).stat().st_size <= _LARGEST_CONTEXT_FILE]
     return {path: (base / path).read_bytes() for path in small[:_CONTEXT_FILES]}
