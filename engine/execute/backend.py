@@ -43,9 +43,10 @@ class LocalBackend:
         self._processes.setdefault(handle.key, SupervisedProcess(self._root / handle.key))
 
     async def poll(self, handle: Handle) -> Exit | None:
+        await self.reattach(handle)
         ending = await asyncio.to_thread(self._processes[handle.key].poll)
         if ending:
-            del self._processes[handle.key]
+            self._processes.pop(handle.key, None)
         return ending
 
     async def cancel(self, handle: Handle) -> None:

@@ -50,8 +50,7 @@ class SupervisedProcess:
     def start(self, job: Job) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         description = {
-            "shell": shutil.which("bash") or "/bin/sh",
-            "command": job.command,
+            "command": [*_shell(), "-c", job.command],
             "cwd": str(job.cwd),
             "environment": {**job.environment, "PWD": str(job.cwd), _MARKER: str(self.folder)},
             "timeout": job.timeout,
@@ -101,11 +100,27 @@ class SupervisedProcess:
         return False
 
     def _kill_orphans(self) -> None:
-        """The supervisor was killed. What it had started still carries our marker."""
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
-                if process.pid != os.getpid() and process.environ().get(_MARKER) == str(self.folder):
+        """The supervisor was killed. What it had started still carries our marker, or descends from what does."""
+        killed: set[psutil.Process] = set()
+        while orphans := self._marked_processes() - killed:  # one may have forked meanwhile
+            for process in orphans:
+                with contextlib.suppress(psutil.Error):
                     process.kill()
+            killed |= orphans
+
+    def _marked_processes(self) -> set[psutil.Process]:
+        found: set[psutil.Process] = set()
+        for pid in set(psutil.pids()) - {os.getpid()}:
+            with contextlib.suppress(psutil.Error):
+                if (process := psutil.Process(pid)).environ().get(_MARKER) == str(self.folder):
+                    found |= {process, *process.children(recursive=True)}
+        return found
+
+
+def _shell() -> list[str]:
+    # Over SSH, bash may read ~/.bashrc and so bring the keys back. Without pipefail, `| tee` would hide a crash.
+    bash = shutil.which("bash")
+    return [bash, "--norc", "-o", "pipefail"] if bash else ["/bin/sh"]
 
 
 def log_tail(log: Path, size: int = 16_000) -> str:

@@ -22,6 +22,7 @@ TICK = 0.1
 GRACE = 2.0
 BUSY_CPU_SHARE = 0.01
 PR_SET_CHILD_SUBREAPER = 36
+UNREAD_PIPE = 128 + signal.SIGPIPE  # what `yes | command` gives under pipefail, though all went well
 
 
 class Log:
@@ -29,7 +30,7 @@ class Log:
 
     def __init__(self, paths: list[str], names_by_secret: dict[str, str]) -> None:
         self._files = [os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) for path in paths]
-        self._secrets = {os.fsencode(value): f"<{name}>".encode() for value, name in names_by_secret.items()}
+        self._secrets = {os.fsencode(value): os.fsencode(f"<{name}>") for value, name in names_by_secret.items()}
         self._held = b""
 
     def write(self, chunk: bytes) -> None:
@@ -73,7 +74,7 @@ class Supervisor:
         stdout = self._pipe_to("log", "stdout") if self._job["keep_stdout"] else stderr
         # Kept, so that Popen never reaps the child behind our back.
         self._child = subprocess.Popen(
-            [self._job["shell"], "-c", self._job["command"]],
+            self._job["command"],
             cwd=self._job["cwd"],
             env=self._job["environment"],
             stdin=subprocess.DEVNULL,
@@ -90,7 +91,8 @@ class Supervisor:
         self._kill_descendants()
         while self._copy_output(0):
             pass
-        return {"status": self._status, "stopped": stopped, "seconds": seconds}
+        status = 0 if self._status == UNREAD_PIPE else self._status
+        return {"status": status, "stopped": stopped, "seconds": seconds}
 
     def _pipe_to(self, *names: str) -> int:
         read_end, write_end = os.pipe()
@@ -177,8 +179,8 @@ def main(folder: str) -> None:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
         ending = Supervisor(folder, job).run()
-    except OSError as error:
-        Log([os.path.join(folder, "log")], {}).write(f"The command could not be started: {error}\n".encode())
+    except (OSError, ValueError) as error:
+        Log([os.path.join(folder, "log")], {}).write(os.fsencode(f"The command could not be started: {error}\n"))
         ending = {"status": 127, "stopped": None, "seconds": 0.0}
     partial = os.path.join(folder, "exit.partial")
     with open(partial, "w") as exit_file:
