@@ -8,6 +8,7 @@ from typing import Literal
 CONFIDENCE = 0.95
 LOOKS = (3, 5, 8, 12)
 """The numbers of pairs at which a win can be declared."""
+_TIE = 1e-9
 
 
 def error_allowed(attempt: int) -> float:
@@ -26,6 +27,9 @@ def decide(differences: Sequence[float], error: float) -> Literal["won", "not_di
     if pairs not in LOOKS:
         return "open" if pairs < most else "not_distinguished"
     spread, level = statistics.stdev(differences), 1 - error / len(LOOKS)
+    if spread < _TIE * mean:
+        # A coarse metric, such as an accuracy, ties by chance. Allow for rounding to steps as large as the gain.
+        spread = mean / math.sqrt(6)
     if mean > _t_quantile(level, pairs) * spread / math.sqrt(pairs):
         return "won"
     could_still_win = pairs < most and mean > _t_quantile(level, most) * spread / math.sqrt(most)
