@@ -1,6 +1,7 @@
 """A node's files in the user's editor. A draft stays on disk until the engine has accepted it."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from autosci.engine.api import AutosciError, Client, Receipt, UsageError
 
 _MOST_OPENED = 8
+_LITTER = re.compile(r"[.#].*|.*(?:~|\.(?:bak|orig|save|swp|tmp))|__pycache__")
 
 
 class Draft:
@@ -29,9 +31,10 @@ class Draft:
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         opened = (self._original.changed or list(self._original.files))[:_MOST_OPENED]
         command = f"{editor} {shlex.join(str(self.folder / path) for path in opened)}"
-        if status := subprocess.call(command, shell=True):
+        # Where standard output is a pipe, it is for the command's answer alone.
+        if status := subprocess.call(command, shell=True, stdout=None if os.isatty(1) else 2):
             raise AutosciError(f"The editor ({editor}) ended with status {status}. $EDITOR chooses another.")
-        changes = changes_in(self.folder, self._original.files)
+        changes = changes_in(self.folder, {**dict.fromkeys(self._written_files()), **self._original.files})
         if not changes:
             shutil.rmtree(self.folder)
             raise UsageError("Nothing was changed.")
@@ -45,8 +48,13 @@ class Draft:
         shutil.rmtree(self.folder)
         return receipt
 
+    def _written_files(self) -> list[str]:
+        """With any that the user has added, but without an editor's swap and backup files."""
+        paths = [file.relative_to(self.folder) for file in self.folder.rglob("*") if file.is_file()]
+        return [path.as_posix() for path in paths if not any(_LITTER.fullmatch(part) for part in path.parts)]
 
-def changes_in(folder: Path, originals: Mapping[str, str]) -> dict[str, str | None]:
+
+def changes_in(folder: Path, originals: Mapping[str, str | None]) -> dict[str, str | None]:
     """The files in a folder that differ from these. One that the folder lacks is left as it is."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.")

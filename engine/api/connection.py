@@ -45,9 +45,8 @@ class Replies(Generic[R]):
                     yield cast(R, self._reply.model_validate_json(line[len(_REPLY_START) : -len(_REPLY_END)]))
                 elif line.endswith(b"\n"):
                     raise _error(json.loads(line))
-            if self._closed:
-                return
-        raise EngineGone(f"The engine ended before it had answered. Its log is {self._home.engine_log}.")
+        if not self._closed:
+            raise EngineGone(f"The engine ended before it had answered. Its log is {self._home.engine_log}.")
 
     def close(self) -> None:
         self._closed = True
@@ -107,6 +106,7 @@ def _start_engine(home: Home) -> socket.socket:
     home.create()
     deadline = time.monotonic() + _START_PATIENCE
     while time.monotonic() < deadline:
+        problem = ""
         if not engine_holds_lock(home):
             # It returns once the detached engine listens, or has said why it cannot.
             launch = subprocess.run(
@@ -117,9 +117,10 @@ def _start_engine(home: Home) -> socket.socket:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-            if problem := launch.stdout.decode(errors="replace").strip():
-                raise AutosciError(f"The engine could not start. {problem}")
-        if connection := _connect(home):
+            problem = launch.stdout.decode(errors="replace").strip()
+        if connection := _connect(home):  # then what it printed was a mere warning, perhaps from Python itself
             return connection
+        if problem:
+            raise AutosciError(f"The engine could not start. {problem}")
         time.sleep(0.05)
     raise AutosciError(f"An engine holds {home.lock} but does not answer. Its log is {home.engine_log}.")

@@ -24,7 +24,9 @@ def out_of_proposals(run: Run, promised: int = 0) -> str | None:
     budget = run.settings.budget
     if budget.experiments is not None and run.experiments + promised >= budget.experiments:
         return f"budget of {counted(budget.experiments, 'experiment')} reached"
-    if budget.usd is not None and (run.spend.usd is None or run.spend.usd >= budget.usd):
+    if budget.usd is not None and run.spend.usd is None:
+        return f"the budget of ${budget.usd:g} cannot be kept, because a model has no known price"
+    if budget.usd is not None and run.spend.usd is not None and run.spend.usd >= budget.usd:
         return f"budget of ${budget.usd:g} reached"
     if budget.tokens is not None and run.spend.tokens >= budget.tokens:
         return f"budget of {counted(budget.tokens, 'token')} reached"

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from autosci.engine.cycle.files import files_of
 from autosci.engine.cycle.ledger import Ledger
-from autosci.engine.cycle.sources import Candidate, checked, source_of
+from autosci.engine.cycle.sources import Candidate, check_is_new, checked, source_of
 from autosci.engine.cycle.steering import check_can_be_parent, find_node
 from autosci.engine.errors import UsageError
 from autosci.engine.project.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files, decode_all, differences
 from autosci.engine.propose.knobs.editor import Editor
 from autosci.engine.secrets import Secrets
-from autosci.engine.text import one_line
+from autosci.engine.text import counted, one_line
 from autosci.store.records import BASELINE, KnobValue, Node, Verdict
 
 Changes = Mapping[str, str | None]
@@ -27,6 +27,8 @@ async def rewrite(ledger: Ledger, base: Path, number: int, changes: Changes, hyp
     texts = decode_all(own)
     proposed = {path: texts.get(path) for path in differences(parent, own)}
     candidate, knobs = await _checked(ledger, base, parent, {**proposed, **changes}, replaces=number)
+    if candidate.files == own and not hypothesis.strip():
+        raise UsageError("Nothing was changed.")
     node = _waiting(ledger, number)  # its veto window may have closed meanwhile
     source, attachments = source_of(number, candidate, baseline, _HUMAN)
     hypothesis = one_line(hypothesis, 600) or f"{node.hypothesis.removesuffix(' (edited)')} (edited)"
@@ -49,8 +51,9 @@ async def write(ledger: Ledger, base: Path, parent: int, changes: Changes, hypot
     candidate, knobs = await _checked(ledger, base, files, changes)
     tree = ledger.tree
     limit = tree.run.settings.budget.experiments
-    if limit is not None and tree.run.experiments >= limit:
-        raise UsageError(f"The budget of {limit} experiments is used up. Raise it first.")
+    if limit is not None and tree.run.experiments + len(tree.promised) >= limit:
+        other_way = f", or veto node {max(tree.promised)}, which has yet to run" if tree.promised else ""
+        raise UsageError(f"The budget of {counted(limit, 'experiment')} has no room for it. Raise it{other_way}.")
     node = Node(
         id=len(tree.nodes),
         parent=parent,
@@ -88,9 +91,13 @@ async def _checked(
 ) -> tuple[Candidate, dict[str, KnobValue]]:
     """Also reads the knobs' values, so that the tuner learns from the node."""
     tree = ledger.tree
-    texts = {path: text for path, text in {**decode_all(parent), **changes}.items() if text is not None}
-    knobs = await asyncio.to_thread(lambda: dict(Editor(tree.setup.knobs, texts).values))
+    # A file's own line ends are put back, and would otherwise be doubled.
+    changes = {path: text and text.replace("\r\n", "\n") for path, text in changes.items()}
+    preflight = Preflight(tree.run.settings, base, Secrets({}))
     try:
-        return await checked(tree, Preflight(tree.run.settings, base, Secrets({})), parent, changes, replaces), knobs
+        valid = await checked(tree, preflight, parent, changes, replaces)
+        knobs = await asyncio.to_thread(lambda: dict(Editor(tree.setup.knobs, decode_all(valid.files)).values))
+        check_is_new(tree, valid, replaces)
     except Objection as error:
         raise UsageError(f"The change cannot be used: {error}.") from error
+    return valid, knobs

@@ -26,6 +26,6 @@ class CallRecorder:
             "model_called",
             f"{call.model} failed: {call.error}" if call.error else "",
             node=call.node,
-            spend=Spend(usd=call.usd, tokens=tokens) if tokens else None,
+            spend=Spend(usd=call.usd, tokens=tokens) if tokens or call.usd is None else None,
             attachments=Attachments(calls=[call]),
         )

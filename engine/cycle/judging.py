@@ -27,6 +27,9 @@ class Judging:
         doubt = open_review(self._tree.verdicts[node])
         return node not in self._reviewed and not (doubt and doubt.next_action == "ask_human")
 
+    def try_again(self) -> None:
+        self._reviewed.clear()
+
     async def check(self, node: Node) -> None:
         screen = self._screen(node.id)
         if node.id == BASELINE or screen.outcome != "ok":
@@ -39,9 +42,9 @@ class Judging:
             check for verdict in self._tree.verdicts[node.id] if verdict.judge == "checks" for check in verdict.checks
         ]
         verdict = await judge_by_model(await self._case(node), checks, self._context.gateway)
-        self._reviewed.add(node.id)
         # A human who has ruled meanwhile has the last word.
         if self._tree.nodes[node.id].status == "judging":
+            self._reviewed.add(node.id)
             await self._record(verdict)
 
     async def _record(self, verdict: Verdict) -> None:

@@ -65,8 +65,14 @@ class Cycle:
         self._ledger.changed.set()
 
     def halt(self) -> None:
-        """While the run is paused, executions in flight are stopped too. They start again on resume."""
+        """While the run is paused, the work in flight is stopped too. It starts again on resume."""
         self._halted = True
+        self._ledger.changed.set()
+
+    def resume(self) -> None:
+        """After a pause."""
+        self._halted = False
+        self._judging.try_again()
         self._ledger.changed.set()
 
     async def _close_veto_windows(self) -> None:
@@ -92,7 +98,7 @@ class Cycle:
         for repeat in move:
             if repeat.node not in self._work and self._has_free_worker:
                 self._spawn(repeat.node, "execute", self.executing.execute(repeat.node, "confirm", repeat.seed))
-        waiting = sum(node not in self._work for node in self._promised)
+        waiting = sum(node not in self._work for node in tree.promised)
         if len(self._work) + waiting < self._context.settings.workers and not self._no_more_proposals():
             await self._proposing.new_node()
 
@@ -104,23 +110,22 @@ class Cycle:
                 self._spawn(number, "execute", self.executing.collect(tree.running[number]))
             elif node.status == "judging" and not self._judging.is_checked(number):
                 self._spawn(number, "check", self._judging.check(node))
-            elif self._ending or not self._has_free_worker:
+            elif self._ending or self._halted or not self._has_free_worker:
                 continue
             elif node.status == "judging" and self._judging.wants_review(number):
                 self._spawn(number, "review", self._judging.review(node))
-            elif node.status == "proposing" and self._may_start:
+            elif node.status == "proposing" and self._may_start and self._is_within_budget(number):
                 self._spawn(number, "propose", self._proposing.propose(node))
             elif node.status == "proposed" and self._may_start and self._is_cleared(node):
                 self._spawn(number, "execute", self.executing.execute(number, "screen", draw_seed(tree, SCREEN_DRAW)))
 
     async def _drop_unwanted_work(self) -> None:
         tree = self._tree
-        self._halted = self._halted and tree.run.state == "paused"
         for number, work in self._work.items():
             node = tree.nodes[number]
             waiting = work.step in ("propose", "review") or number in self.executing.queued
-            paused = work.step == "execute" and not self._may_start
-            if waiting and (self._is_unwanted(node) or paused) and not work.task.cancelling():
+            held = self._halted or (work.step == "execute" and (not self._may_start or self._awaits_approval(number)))
+            if waiting and (held or self._is_unwanted(node)) and not work.task.cancelling():
                 work.task.cancel()
         for execution in list(tree.running.values()):
             if self._halted or self._is_unwanted(tree.nodes[execution.node]):
@@ -130,11 +135,16 @@ class Cycle:
         return bool(self._ending) or node.status in ("vetoed", "suspect") or (node.pruned and node.status == "trusted")
 
     def _is_cleared(self, node: Node) -> bool:
-        """Whether the human and the budget let it run. A restored node was not counted when it was vetoed."""
-        limit = self._context.settings.budget.experiments
-        ahead = sum(other < node.id or other in self.executing.queued for other in self._promised)
-        within_budget = limit is None or node.id not in self._promised or self._tree.run.experiments + ahead < limit
-        return within_budget and node.id not in self._tree.inbox
+        return self._is_within_budget(node.id) and not self._awaits_approval(node.id)
+
+    def _is_within_budget(self, node: int) -> bool:
+        """More can be promised than fits: a node was restored, or the budget was lowered."""
+        limit, promised = self._context.settings.budget.experiments, self._tree.promised
+        ahead = sum(other < node or other in self.executing.queued for other in promised - {node})
+        return limit is None or node not in promised or self._tree.run.experiments + ahead < limit
+
+    def _awaits_approval(self, node: int) -> bool:
+        return node in self._tree.inbox and self._tree.inbox[node].kind == "approval"
 
     def _due_ending(self) -> Ending | None:
         """Asked only when nothing is in flight."""
@@ -143,17 +153,12 @@ class Cycle:
             return self._ending
         if tree.nodes[BASELINE].status == "failed":
             return baseline_failure(self._context)
-        awaits_approval = any(node in tree.inbox for node in self._promised)
+        awaits_approval = any(self._awaits_approval(node) and self._is_within_budget(node) for node in tree.promised)
         reason = self._no_more_proposals()
         return Ending("finished", reason) if reason and self._may_start and not awaits_approval else None
 
     def _no_more_proposals(self) -> str | None:
-        return budget.out_of_proposals(self._tree.run, len(self._promised)) or self._proposing.given_up
-
-    @property
-    def _promised(self) -> set[int]:
-        """Candidates whose experiment has yet to start."""
-        return {node for node in self._tree.unsettled if node != BASELINE and not self._tree.nodes[node].executions}
+        return budget.out_of_proposals(self._tree.run, len(self._tree.promised)) or self._proposing.given_up
 
     @property
     def _may_start(self) -> bool:

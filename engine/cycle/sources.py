@@ -33,9 +33,13 @@ async def checked(
         return Candidate(passed.files, passed.fingerprint, "\n".join(changed)[:_SEARCHED_CHARACTERS])
 
     candidate = await asyncio.to_thread(check)
+    check_is_new(tree, candidate, replaces)
+    return candidate
+
+
+def check_is_new(tree: Tree, candidate: Candidate, replaces: int | None) -> None:
     if (twin := tree.fingerprints.get(candidate.fingerprint, replaces)) != replaces:
         raise Objection(f"it is a duplicate of node {twin}")
-    return candidate
 
 
 def source_of(node: int, candidate: Candidate, baseline: Files, proposer: str) -> tuple[Source, Attachments]:

@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from statistics import fmean
 
-from autosci.store.records import BASELINE, Execution, InboxKind, Node, Settings, Status, Verdict
+from autosci.store.records import BASELINE, Execution, InboxItem, InboxKind, Node, Settings, Status, Verdict
+
+ENDED_FIRST = "the run ended before it finished"
+
+_LONGEST_PATIENCE = 1e9  # a date cannot hold every duration
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ def _status_before_result(facts: Facts, inherited: str | None) -> tuple[Status, 
     if inherited:
         return "vetoed", inherited
     if facts.run_ended:
-        return "vetoed", "the run ended before it finished"
+        return "vetoed", ENDED_FIRST
     if not facts.has_source:
         return "proposing", "the change is being written"
     if any(execution.outcome is None for execution in facts.executions):
@@ -106,6 +111,12 @@ class Question:
     choices: list[str]
     patience: float | None = None
     """Seconds after which the first choice is taken."""
+
+    def due(self, asked: datetime) -> datetime | None:
+        return asked + timedelta(seconds=min(self.patience, _LONGEST_PATIENCE)) if self.patience else None
+
+    def is_asked_by(self, item: InboxItem) -> bool:
+        return (item.title, item.detail, item.due) == (self.title, self.detail, self.due(item.opened_at))
 
 
 def question_about(node: Node, verdicts: Sequence[Verdict], settings: Settings) -> Question | None:

@@ -4,7 +4,6 @@ import bisect
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 
 from autosci.engine.cycle.gain import gain_over_baseline
 from autosci.engine.cycle.standing import Facts, metrics_of, question_about, screen_of, status_of
@@ -55,12 +54,17 @@ class Tree:
         touched = self._index(event.nodes, event.sources, event.executions, event.verdicts)
         if before.ended != self.run.ended:
             touched = set(self.nodes)
-        elif before.settings.gate != self.run.settings.gate:
+        elif before.settings is not self.run.settings:  # the gate may have changed
             touched |= self.unsettled
         changed = self._derive(touched) | {node.id for node in event.nodes}
         inbox = [item for node in sorted(touched | changed) for item in self._update_inbox(node, event)]
         self.run = self._summary(recompute_gain=bool(event.executions))
         return event.but(run=self.run, nodes=[self.nodes[node] for node in sorted(changed)], inbox=inbox)
+
+    @property
+    def promised(self) -> set[int]:
+        """Candidates whose experiment has yet to start."""
+        return {node for node in self.unsettled if node != BASELINE and not self.nodes[node].executions}
 
     def executions(self, node: int) -> list[Execution]:
         return list(self._executions[node].values())
@@ -176,7 +180,7 @@ class Tree:
     def _update_inbox(self, node: int, event: Event) -> list[InboxItem]:
         question = question_about(self.nodes[node], self.verdicts[node], self.run.settings)
         item, changes = self.inbox.get(node), []
-        if item and not (question and (question.title, question.detail) == (item.title, item.detail)):
+        if item and not (question and question.is_asked_by(item)):
             changes.append(self.inbox.pop(node).but(closed_at=event.at))
         if question and node not in self.inbox:
             self._inbox_count += 1
@@ -189,7 +193,7 @@ class Tree:
                 detail=question.detail,
                 choices=question.choices,
                 opened_at=event.at,
-                due=event.at + timedelta(seconds=question.patience) if question.patience else None,
+                due=question.due(event.at),
             )
             changes.append(self.inbox[node])
         return changes

@@ -19,7 +19,8 @@ from autosci.store.records import Budget, Note
 NOTES_FILE = "NOTES.md"
 
 _LARGEST_NOTES = 16_000
-_QUIET_MILLISECONDS = 400  # an editor may save in several writes
+_QUIET = 0.4  # an editor may save in several writes
+_POLL = 2.0
 
 log = logging.getLogger(__name__)
 logging.getLogger("watchfiles").setLevel(logging.WARNING)
@@ -39,28 +40,40 @@ async def watching_project(ledger: Ledger) -> AsyncIterator[None]:
 
 async def _watch(ledger: Ledger, stop: asyncio.Event) -> None:
     project, names = Path(ledger.tree.run.project), (ledger.tree.setup.settings_file, NOTES_FILE)
-    # Two files are cheap to check now and then too, which covers an edit from another host of a network disk.
-    changes = awatch(
-        project,
-        watch_filter=lambda _, path: Path(path).name in names,
-        recursive=False,
-        stop_event=stop,
-        rust_timeout=2000,
-        yield_on_timeout=True,
-    )
     seen = None
-    try:
-        async for _ in changes:
+    with suppress(StoreError):  # the cycle reports it
+        async for _ in _moments_to_look(project, names, stop):
             if (stamps := await asyncio.to_thread(_stamps, project, names)) == seen:
                 continue
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), _QUIET_MILLISECONDS / 1000)
+            await _sleep(_QUIET, stop)
             if ledger.tree.run.live and stamps == await asyncio.to_thread(_stamps, project, names):
                 seen = stamps
                 await take_budget(ledger)
                 await _take_notes(ledger)
-    except (OSError, RuntimeError, StoreError) as error:
-        log.warning("cannot watch %s: %s", project, error)
+
+
+async def _moments_to_look(project: Path, names: tuple[str, ...], stop: asyncio.Event) -> AsyncIterator[None]:
+    """At each change, and now and then too, which covers an edit from another host of a network disk."""
+    try:
+        async for _ in awatch(
+            project,
+            watch_filter=lambda _, path: Path(path).name in names,
+            recursive=False,
+            stop_event=stop,
+            rust_timeout=int(_POLL * 1000),
+            yield_on_timeout=True,
+        ):
+            yield
+    except (OSError, RuntimeError) as error:  # the folder is gone, or the user's inotify watches are used up
+        log.warning("cannot watch %s, so it is polled: %s", project, error)
+    while not stop.is_set():
+        yield
+        await _sleep(_POLL, stop)
+
+
+async def _sleep(seconds: float, stop: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(stop.wait(), seconds)
 
 
 def _stamps(project: Path, names: tuple[str, ...]) -> list[tuple[int, int] | None]:
@@ -112,6 +125,8 @@ async def _take_notes(ledger: Ledger) -> None:
 
 
 def _read_notes(file: Path) -> str:
+    if not file.parent.is_dir():
+        raise ValueError("the project's folder is gone")
     if not file.is_file():
         return ""
     if file.stat().st_size > _LARGEST_NOTES:

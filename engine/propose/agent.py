@@ -40,9 +40,8 @@ class AgentProposer:
     async def propose(self, brief: Brief) -> Proposal:
         folder = self.folder / str(brief.node)
         scratch, process = folder / "scratch" / self.project.name, SupervisedProcess(folder)
-        await _stopped(process)  # an engine that was killed may have left one running
-        job = await asyncio.to_thread(self._prepare, brief, folder, scratch)
         try:
+            job = await asyncio.to_thread(self._prepare, brief, folder, scratch)
             await asyncio.to_thread(process.start, job)
             self._check(await _ended(process), process)
             changes = await asyncio.to_thread(self._collect, brief, scratch)
@@ -94,6 +93,13 @@ class AgentProposer:
                     after[path] = decode(file.read(2 * LARGEST_EDITABLE))
         paths = sorted({*brief.files, *after})
         return {path: after.get(path) for path in paths if after.get(path) != brief.files.get(path)}
+
+
+async def stop_abandoned_agents(folder: Path) -> None:
+    """Those that a killed engine left running. Nobody would collect their work, and it costs the user money."""
+    for scratch in await asyncio.to_thread(lambda: list(folder.glob("*/scratch"))):
+        await _stopped(SupervisedProcess(scratch.parent))
+        await asyncio.to_thread(remove_folder, scratch)
 
 
 async def _ended(process: SupervisedProcess) -> Exit:

@@ -8,6 +8,8 @@ import sys
 import time
 from contextlib import suppress
 
+from pydantic import ValidationError
+
 from autosci.engine.api.home import Home
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.server import Server
@@ -30,6 +32,8 @@ def serve(home: Home) -> None:
         asyncio.run(_serve(home, ThreadedStore(store)))
     except (StoreError, OSError) as error:
         sys.exit(str(error))
+    except ValidationError:
+        sys.exit(f"The store {home.store} holds records that this version cannot read. Upgrade autosci-tui.")
 
 
 async def _serve(home: Home, store: ThreadedStore) -> None:

@@ -20,6 +20,7 @@ from autosci.engine.execute.machine import MachineMonitor
 from autosci.engine.execute.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
 from autosci.engine.project.workspace import remove_folder
+from autosci.engine.propose.agent import stop_abandoned_agents
 from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
 from autosci.engine.stats.paired import load_distributions
@@ -52,7 +53,7 @@ class Engine:
         """The open items."""
         self.live: dict[str, LiveRun] = {}
         self.ledgers: dict[str, Ledger] = {}
-        self._backend, self._queue = LocalBackend(home.root), ExecutionQueue()
+        self.backend, self._queue = LocalBackend(home.root), ExecutionQueue()
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
@@ -60,9 +61,10 @@ class Engine:
         """Runs that the store calls live were cut off by the end of an earlier engine."""
         self.runs = {run.id: run for run in await self.store(Store.runs)}
         self.inbox = {(item.run, item.id): item for item in await self.store(Store.open_inbox)}
-        for run in [run for run in self.runs.values() if run.live]:
+        for run in [run for run in self.runs.values() if run.live and not run.imported]:
             async with self.ledger(run.id) as ledger:
                 await _interrupt(ledger, "the engine ended unexpectedly", seconds=run.seconds)
+            await stop_abandoned_agents(self.folder(run.id).proposals)
         for abandoned in self.home.runs.glob(f"{STARTING}*"):
             await asyncio.to_thread(remove_folder, abandoned)
 
@@ -111,7 +113,7 @@ class Engine:
         if self.stopping.is_set():
             raise AutosciError("The engine is stopping. Try again.")
         run = ledger.tree.run.id
-        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, self._backend, self._queue))
+        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, self.backend, self._queue))
         task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment))
         self.load.wanted()

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from autosci.engine.text import one_line
 from autosci.store.records import Run, announcements
@@ -41,7 +42,7 @@ def _run(command: str, folder: str, environment: Mapping[str, str]) -> None:
         process = subprocess.Popen(
             command,
             shell=True,
-            cwd=folder,
+            cwd=folder if Path(folder).is_dir() else None,
             env=environment,
             stdin=quiet,
             stdout=quiet,

@@ -114,7 +114,7 @@ async def _read_command(reader: asyncio.StreamReader) -> commands.Command[Any]:
     try:
         request = json.loads(await reader.readline())
         return _COMMANDS[request["command"]].model_validate(request["arguments"])
-    except (ValidationError, ValueError, KeyError, TypeError) as error:
+    except (ValidationError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise UsageError(
             "The engine does not understand this request. If autosci-tui was upgraded while it ran, "
             "run `autosci-tui engine stop` and try again."

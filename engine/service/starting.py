@@ -9,10 +9,13 @@ from pathlib import Path
 from autosci.engine.api import Receipt, RunReport, commands
 from autosci.engine.cycle import budget
 from autosci.engine.cycle.calls import CallRecorder
+from autosci.engine.cycle.confirm import next_move
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
+from autosci.engine.cycle.standing import ENDED_FIRST
+from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import budget_in, take_budget
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Gateway
@@ -25,6 +28,8 @@ from autosci.engine.service.library import check_name, unused_id
 from autosci.engine.service.reading import show_run
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, History, Node, Run, Settings
+
+_RUNNING_AGAIN = {"state": "running", "stop_reason": None, "archived": False}
 
 
 async def start(engine: Engine, command: commands.StartRun) -> RunReport:
@@ -81,6 +86,7 @@ async def resume(engine: Engine, command: commands.Resume) -> Receipt:
         if run.state == "running":
             return Receipt(run=run, message=f"{run.id} is running already.")
         if run.id in engine.live:
+            engine.live[run.id].cycle.resume()
             await ledger.commit("run_resumed", "resumed", by_human=True, run={"state": "running"})
         else:
             warnings = await _relaunch(engine, ledger, command.environment)
@@ -92,8 +98,8 @@ async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, st
     tree, run = ledger.tree, ledger.tree.run
     if tree.nodes[BASELINE].status == "failed":
         raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
-    spent = budget.out_of_compute(run) or budget.out_of_proposals(run)
-    if run.state == "finished" and spent and not tree.unsettled:
+    spent = budget.out_of_compute(run) or (None if _has_paid_work(tree) else budget.out_of_proposals(run))
+    if run.state == "finished" and spent:
         raise UsageError(f"{run.id} is finished: {spent}. Raise it with `autosci-tui adjust {run.id}`, then resume.")
     if not engine.folder(run.id).base.is_dir():
         raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
@@ -114,5 +120,11 @@ async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, st
             f"{tree.setup.interpreter or 'none'}. Results may not be comparable."
         )
     news = " ".join(["resumed." if warnings else "resumed", *warnings])
-    await ledger.commit("run_resumed", news, by_human=True, run={"state": "running", "stop_reason": None})
+    await ledger.commit("run_resumed", news, by_human=True, run=_RUNNING_AGAIN)
     return warnings
+
+
+def _has_paid_work(tree: Tree) -> bool:
+    """Work that needs no new experiment: a review, repeats, or a screen that was cut short and then restored."""
+    cut_short = (node for node in tree.nodes.values() if node.executions and node.reason == ENDED_FIRST)
+    return bool(tree.unsettled or any(cut_short) or next_move(tree))

@@ -9,6 +9,7 @@ from autosci.engine.cycle.calls import CallRecorder
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.endings import STOPPED
 from autosci.engine.cycle.ledger import Ledger
+from autosci.engine.cycle.tree import Tree
 from autosci.engine.errors import UsageError
 from autosci.engine.llm import Gateway
 from autosci.engine.service.engine import Engine
@@ -21,12 +22,13 @@ async def pause(engine: Engine, command: commands.Pause) -> Receipt:
         run = ledger.tree.run
         if run.id not in engine.live:
             raise UsageError(f"{run.id} is {run.state}, so it cannot be paused.")
-        if run.state == "running":
-            await ledger.commit("run_paused", "paused", by_human=True, run={"state": "paused"})
         running = counted(len(ledger.tree.running), "experiment")
-        if command.now and run.id in engine.live:
-            engine.live[run.id].cycle.halt()
         fate = f" {running} will {'start again on resume' if command.now else 'finish'}." if ledger.tree.running else ""
+        if command.now:
+            engine.live[run.id].cycle.halt()
+        if command.now or run.state == "running":
+            news = "paused, and the work in flight is stopped" if command.now else "paused"
+            await ledger.commit("run_paused", news, by_human=True, run={"state": "paused"})
         return Receipt(run=ledger.tree.run, message=f"{run.id} is paused.{fate}")
 
 
@@ -132,9 +134,27 @@ async def _on_node(
     async with engine.ledger(command.run) as ledger:
         best = ledger.tree.run.best
         await act(ledger)
+        await _stop_vetoed_work(engine, ledger)
         run, message = ledger.tree.run, f"Node {command.node} {done}."
         if run.best != best:
             message += f" The best is now node {run.best}."
         if not run.live and done == "restored" and ledger.tree.screen(command.node) is None:
             message += " It can run once you resume."
+        elif not run.live and done in ("restored", "trusted") and _leads_unconfirmed(ledger.tree, command.node):
+            message += " It screened better than the best: resume to repeat it on fresh seeds."
         return Receipt(run=run, message=message)
+
+
+def _leads_unconfirmed(tree: Tree, node: int) -> bool:
+    best = tree.run.best
+    compared = any(verdict.node == node and verdict.decision != "undecided" for verdict in tree.comparisons[best])
+    return tree.is_eligible(node) and tree.outranks(node, best) and not compared
+
+
+async def _stop_vetoed_work(engine: Engine, ledger: Ledger) -> None:
+    """An interrupted run has no cycle to do this, and its experiments go on."""
+    tree = ledger.tree
+    if tree.run.id not in engine.live:
+        for execution in list(tree.running.values()):
+            if tree.nodes[execution.node].status == "vetoed":
+                await engine.backend.cancel(execution.handle)

@@ -1,6 +1,7 @@
 """Brings a database to the current schema. Migration N is the file `NNN_*.sql`; a released one never changes."""
 
-import shutil
+import subprocess
+import sys
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -23,7 +24,7 @@ def schema_version(connection: duckdb.DuckDBPyConnection) -> int:
         return 0
     if "schema_version" not in tables:
         raise StoreError("it is a DuckDB file, but not one of ours")
-    return int(connection.execute("SELECT max(version) FROM schema_version").fetchall()[0][0])
+    return int(connection.execute("SELECT coalesce(max(version), 0) FROM schema_version").fetchall()[0][0])
 
 
 def migrate(connection: duckdb.DuckDBPyConnection, path: Path, migrations: Sequence[str]) -> None:
@@ -34,9 +35,10 @@ def migrate(connection: duckdb.DuckDBPyConnection, path: Path, migrations: Seque
             f"a newer autosci-tui wrote it (format {version}; this one reads up to {len(migrations)}). "
             "Upgrade autosci-tui"
         )
+    backup = path.with_name(f"{path.name}.format-{version}.backup")
     if 0 < version < len(migrations):
         connection.execute("CHECKPOINT")
-        shutil.copyfile(path, path.with_name(f"{path.name}.format-{version}.backup"))
+        _copy(path, backup)
     for number, script in enumerate(migrations[version:], start=version + 1):
         connection.begin()
         try:
@@ -45,7 +47,20 @@ def migrate(connection: duckdb.DuckDBPyConnection, path: Path, migrations: Seque
             connection.execute("INSERT INTO schema_version VALUES (?)", [number])
         except duckdb.Error as error:
             connection.rollback()
-            raise StoreError(f"the migration to format {number} failed: {error}") from error
+            earlier = f"it is now at format {number - 1}, with its earlier state in {backup.name}; "
+            moved_on = 0 < version < number - 1
+            raise StoreError(
+                f"{earlier if moved_on else ''}the migration to format {number} failed: {error}"
+            ) from error
         connection.commit()
         # An ALTER that is left in the write-ahead log can make the file unopenable.
         connection.execute("CHECKPOINT")
+
+
+def _copy(database: Path, backup: Path) -> None:
+    """In another process: closing the file in this one would drop DuckDB's lock on it."""
+    script = "import shutil, sys; shutil.copy(*sys.argv[1:])"
+    copying = subprocess.run([sys.executable, "-I", "-c", script, database, backup], capture_output=True, text=True)
+    if copying.returncode:
+        problem = copying.stderr.strip().rpartition("\n")[2]
+        raise StoreError(f"it needs a migration, and the backup {backup} could not be made: {problem}")

@@ -9,11 +9,15 @@ from autosci.tui.drafts import Draft, changes_in
 
 
 def _adjust(client: Client, given: Namespace) -> Receipt:
+    if both := [limit for limit in given.lift if limit.replace("-", "_") in given.settings]:
+        raise UsageError(f"--{both[0]} sets the limit that --lift removes. Give one of them.")
+    if given.automatic + len({"review", "veto_window"} & set(given.settings)) > 1:
+        raise UsageError("The gate has one mode. Give only one of --automatic, --veto-window and --review.")
     settings = {**given.settings, **dict.fromkeys(limit.replace("-", "_") for limit in given.lift)}
     if given.automatic:
         settings |= {"review": False, "veto_window": None}
     elif "veto_window" in settings:
-        settings.setdefault("review", False)
+        settings["review"] = False
     return client.adjust(given.run, **settings)
 
 
