@@ -46,3 +46,13 @@ def elapsed(run: Run) -> str:
 
 def moment(at: datetime) -> str:
     return at.astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def compact(count: int) -> str:
+    return f"{count / 1e6:.3g}M" if count >= 999_500 else f"{count / 1e3:.3g}k" if count >= 1000 else str(count)
+
+
+def roughly(seconds: float) -> str:
+    """For an estimate, whose last digits would only flicker."""
+    step = 5 if seconds < 60 else 60 if seconds < 3600 else 600
+    return duration(max(step, round(seconds / step) * step))

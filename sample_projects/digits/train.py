@@ -10,7 +10,7 @@ os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
 
 import numpy as np
 from numpy.typing import NDArray
-from task import CLASSES, score, training_set, validation_images  # type: ignore[import-not-found]
+from task import CLASSES, score, training_set, validation_images
 
 LEARNING_RATE = 0.01
 MOMENTUM = 0.9

@@ -1,0 +1,261 @@
+"""Every key. The bindings, the footer, the help, the command palette and the manual all come from this table.
+
+A screen carries out the action NAME in its method `do_NAME`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from autosci.store.records import BASELINE, InboxItem, Node, Run
+
+Scope = Literal["home", "search", "run", "replay", "node", "compare", "machine", "inbox", "help"]
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the keys would act on."""
+
+    run: Run | None = None
+    node: Node | None = None
+    item: InboxItem | None = None
+    replaying: bool = False
+
+
+Obstacle = Callable[[Situation], str | None]
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    keys: str
+    """Textual's names, separated by commas."""
+    label: str
+    help: str
+    scopes: tuple[Scope, ...]
+    obstacle: Obstacle = lambda _: None
+    """Why it is unavailable, if it is."""
+
+    @property
+    def shown_keys(self) -> list[str]:
+        return [_KEY_NAMES.get(key, key) for key in self.keys.split(",")]
+
+
+_KEY_NAMES = {
+    "question_mark": "?", "slash": "/", "colon": ":", "escape": "esc", "plus": "+", "asterisk": "*", "comma": ",",
+    "full_stop": ".", "less_than_sign": "<", "greater_than_sign": ">", "left_square_bracket": "[",
+    "right_square_bracket": "]", "pagedown": "pgdn", "pageup": "pgup",
+}  # fmt: skip
+
+
+def _has_run(now: Situation) -> str | None:
+    return None if now.run else "No run is selected."
+
+
+def _steerable(now: Situation) -> str | None:
+    if now.replaying:
+        return "This is a replay. Leave it (esc) to steer."
+    return "This run was imported, so it can only be browsed." if now.run and now.run.imported else _has_run(now)
+
+
+def _run_is(*states: str) -> Obstacle:
+    return lambda now: (
+        _steerable(now) or (f"The run is {now.run.state}." if now.run and now.run.state not in states else None)
+    )
+
+
+def _has_node(now: Situation) -> str | None:
+    return None if now.node else "No node is selected."
+
+
+def _node_where(holds: Callable[[Node], bool], otherwise: str) -> Obstacle:
+    def obstacle(now: Situation) -> str | None:
+        if problem := _steerable(now) or _has_node(now):
+            return problem
+        assert now.node
+        name = "The baseline" if now.node.id == BASELINE else f"Node {now.node.id}"
+        return None if holds(now.node) else f"{name} is {'pruned' if now.node.pruned else now.node.status}. {otherwise}"
+
+    return obstacle
+
+
+def _awaits_approval(now: Situation) -> str | None:
+    if problem := _steerable(now) or _has_node(now):
+        return problem
+    return None if now.item and now.item.kind == "approval" else "This node is not waiting for approval."
+
+
+def _is_over(now: Situation) -> str | None:
+    return _has_run(now) or ("The run is still going. Stop it first (S)." if now.run and now.run.live else None)
+
+
+_vetoable = _node_where(lambda n: n.id != BASELINE and n.status not in ("vetoed", "rejected"), "It cannot be vetoed.")
+_prunable = _node_where(lambda n: n.id != BASELINE and not n.cut, "It cannot be pruned.")
+_restorable = _node_where(lambda n: n.status == "vetoed" or n.pruned, "There is no veto or prune to undo.")
+_has_result = _node_where(
+    lambda n: n.id != BASELINE and n.metric is not None and n.status != "vetoed", "It has no verdict to overrule."
+)
+_buildable = _node_where(lambda n: n.status in ("trusted", "failed") and not n.pruned, "Nothing can be built on it.")
+_editable = _node_where(lambda n: n.status == "proposed" and not n.executions, "Only a waiting proposal can be edited.")
+_appliable = _node_where(lambda n: n.status == "trusted", "Only a trusted node is applied from here.")
+_unended = _run_is("running", "paused", "interrupted")
+
+_ALL: tuple[Scope, ...] = ("home", "search", "run", "replay", "node", "compare", "machine", "inbox", "help")
+_TREES: tuple[Scope, ...] = ("run", "replay")
+_ON_NODE: tuple[Scope, ...] = ("run", "replay", "node", "inbox")
+_IN_RUN: tuple[Scope, ...] = ("run", "replay", "node")
+_ON_RUN: tuple[Scope, ...] = ("home", *_IN_RUN)
+_PANED: tuple[Scope, ...] = (*_IN_RUN, "compare", "inbox")
+_FINDING: tuple[Scope, ...] = (*_IN_RUN, "compare", "help")
+
+GROUPS: dict[str, list[Action]] = {
+    "Runs": [
+        Action("new_run", "n", "new run", "Start a run on a project", ("home",)),
+        Action("demo", "d", "demo", "Run the demo", ("home",)),
+        Action("search_runs", "slash", "search", "Search the hypotheses and diffs of every run", ("home", "search")),
+        Action("sort", "s", "sort", "Sort the runs", ("home",)),
+        Action("label", "e", "label", "Edit the run's name, tags and comment", ("home",), _has_run),
+        Action("compare_runs", "c", "compare", "Mark a run, then overlay it with another", ("home",), _has_run),
+        Action("archive", "x", "archive", "Archive the run, or take it out again", ("home",), _is_over),
+        Action("show_archived", "z", "archived", "Show or hide archived runs", ("home",)),
+        Action("delete", "X", "delete", "Delete the run for good", ("home",), _is_over),
+    ],
+    "Steer a node": [
+        Action(
+            "answer",
+            "enter",
+            "answer",
+            "Answer the item",
+            ("inbox",),
+            lambda now: None if now.item else "The inbox is empty.",
+        ),
+        Action("approve", "a", "approve", "Approve the proposal", _ON_NODE, _awaits_approval),
+        Action("edit", "e", "edit", "Edit the proposal in $EDITOR", _ON_NODE, _editable),
+        Action("veto", "v", "veto", "Veto the node, with a reason for the proposer", _ON_NODE, _vetoable),
+        Action("prune", "x", "prune", "Take the node and its descendants out of the search", _IN_RUN, _prunable),
+        Action("restore", "u", "undo", "Undo a veto or a prune", _IN_RUN, _restorable),
+        Action("overrule", "o", "overrule", "Overrule the verdict", _ON_NODE, _has_result),
+        Action(
+            "pin",
+            "asterisk",
+            "pin",
+            "Pin the node as the next parent, or unpin it",
+            _IN_RUN,
+            lambda now: _unended(now) or _buildable(now),
+        ),
+        Action(
+            "write",
+            "plus",
+            "write",
+            "Write a child of the node by hand",
+            _IN_RUN,
+            lambda now: _unended(now) or _buildable(now),
+        ),
+        Action("apply", "W", "apply", "Put the node's change into your checkout, or on a branch", _IN_RUN, _appliable),
+    ],
+    "Steer the run": [
+        Action("pause", "p", "pause", "Pause and let running work finish, or resume", _ON_RUN, _steerable),
+        Action(
+            "pause_now", "P", "pause now", "Pause, and stop running work now", _ON_RUN, _run_is("running", "paused")
+        ),
+        Action("stop", "S", "stop", "Stop the run", _ON_RUN, _unended),
+        Action("note", "t", "note", "Tell the proposer something", _IN_RUN, _steerable),
+        Action("budget", "B", "budget", "Change the budget and the number of workers", _IN_RUN, _steerable),
+        Action("gate", "A", "gate", "Choose the gate: automatic, veto window, or approve each", _IN_RUN, _steerable),
+        Action("report", "O", "report", "Write the run's report to a file", _ON_RUN, _has_run),
+    ],
+    "Replay": [
+        Action("replay", "R", "replay", "Step through the run's events", ("run",)),
+        Action("play", "space", "play", "Play or halt the replay", ("replay",)),
+        Action("step", "full_stop", "step", "One event on", ("replay",)),
+        Action("step_back", "comma", "back", "One event back", ("replay",)),
+        Action("leap", "greater_than_sign", "leap", "A tenth of the run on", ("replay",)),
+        Action("leap_back", "less_than_sign", "leap back", "A tenth of the run back", ("replay",)),
+    ],
+    "Look": [
+        Action("open", "enter", "open", "Open what is under the cursor", ("home", "search", *_TREES)),
+        Action("open_node", "l,right", "open", "Open the item's node", ("inbox",), _has_node),
+        Action("best", "b", "best", "Go to the best node", _TREES),
+        Action("follow", "F", "follow", "Follow the newest node, or the end of the log", _IN_RUN),
+        Action("filter", "f", "filter", "Filter the tree", _TREES),
+        Action("fold_all", "z", "fold", "Fold all but the path to the best, or unfold", _TREES),
+        Action("compare_nodes", "c", "compare", "Mark a node, then compare it with another", _TREES, _has_node),
+        Action("diff_base", "d", "diff base", "Diff against the parent or the baseline", ("node",)),
+        Action("next_node", "J", "next node", "The next node", ("node",)),
+        Action("previous_node", "K", "previous node", "The previous node", ("node",)),
+        Action("find", "slash", "find", "Find text in the pane; in the tree, #12 finds node 12", _FINDING),
+        Action("find_next", "n", "next match", "The next match", _FINDING),
+        Action("find_previous", "N", "previous match", "The previous match", _FINDING),
+        Action("copy", "y", "copy", "Copy the row or the pane, also over SSH", _ALL),
+    ],
+    "Move": [
+        Action("down", "j,down", "down", "Down", _ALL),
+        Action("up", "k,up", "up", "Up", _ALL),
+        Action("left", "h,left", "left", "Left: fold, or go to the parent", (*_IN_RUN, "compare")),
+        Action("right", "l,right", "right", "Right: unfold, or go to a child", (*_IN_RUN, "compare")),
+        Action("page_down", "pagedown,ctrl+d", "page down", "A page down", _ALL),
+        Action("page_up", "pageup,ctrl+u", "page up", "A page up", _ALL),
+        Action("top", "g,home", "top", "To the top", _ALL),
+        Action("bottom", "G,end", "bottom", "To the bottom", _ALL),
+        Action("next_pane", "tab", "pane", "Focus the next pane", _PANED),
+        Action("previous_pane", "shift+tab", "previous pane", "Focus the previous pane", _PANED),
+        Action("next_tab", "right_square_bracket", "tab", "Show the next tab", (*_IN_RUN, "compare")),
+        Action("previous_tab", "left_square_bracket", "previous tab", "Show the previous tab", (*_IN_RUN, "compare")),
+    ],
+    "Everywhere": [
+        Action("back", "escape", "back", "Back", _ALL),
+        Action("inbox", "i", "inbox", "The inbox: all that awaits you", _ALL),
+        Action("machine", "m", "GPUs", "The GPUs", _ALL),
+        Action("home", "H", "home", "All runs", _ALL),
+        Action("theme", "T", "theme", "Choose a theme", _ALL),
+        Action("palette", "colon,ctrl+p", "commands", "The command palette", _ALL),
+        Action("help", "question_mark", "help", "All keys of this screen", _ALL),
+        Action("detach", "q,ctrl+c", "detach", "Leave. Runs go on", _ALL),
+    ],
+}
+ACTIONS = {action.name: action for group in GROUPS.values() for action in group}
+
+FOOTERS: dict[Scope, tuple[str, ...]] = {
+    "home": ("open", "new_run", "demo", "search_runs", "compare_runs", "label", "sort", "archive", "machine"),
+    "search": ("open", "search_runs", "back"),
+    "run": (
+        "approve",
+        "edit",
+        "open",
+        "pause",
+        "veto",
+        "prune",
+        "restore",
+        "next_tab",
+        "apply",
+        "note",
+        "find",
+        "filter",
+        "compare_nodes",
+        "replay",
+    ),
+    "replay": ("play", "step", "step_back", "leap", "leap_back", "back", "open"),
+    "node": (
+        "approve",
+        "edit",
+        "back",
+        "next_tab",
+        "diff_base",
+        "find",
+        "copy",
+        "veto",
+        "restore",
+        "overrule",
+        "next_node",
+        "apply",
+    ),
+    "compare": ("back", "next_tab", "find", "copy"),
+    "machine": ("back",),
+    "inbox": ("answer", "approve", "edit", "veto", "overrule", "open_node", "back"),
+    "help": ("back", "find"),
+}
+"""By importance. The footer shows as many of the available ones as fit."""
+
+
+def actions_in(scope: Scope) -> list[Action]:
+    return [action for action in ACTIONS.values() if scope in action.scopes]

@@ -1,0 +1,61 @@
+"""Opens the UI, and sees that it ends well whatever happens to it or to its terminal."""
+
+import gc
+import os
+import select
+import sys
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+from autosci.engine.api import AutosciError, Client, commands
+from autosci.engine.api.text import Secrets
+from autosci.tui.look.preferences import load_preferences
+from autosci.tui.state.run_model import RunModel
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+def open_ui(client: Client, run: str | None) -> str | None:
+    """Returns the run that was open last."""
+    gc.disable()  # loading makes a great many objects, and no garbage
+    with ThreadPoolExecutor(1) as thread:  # the engine reads the run while Textual loads
+        loading = thread.submit(lambda: (client.send(commands.GetOverview()), client.snapshot(run) if run else None))
+        from autosci.tui.app import Cockpit
+
+        overview, snapshot = loading.result()
+    app = Cockpit(client, load_preferences(), overview, RunModel(snapshot) if snapshot else None)
+    del loading, snapshot
+    gc.freeze()
+    gc.enable()
+    threading.Thread(target=_exit_with_terminal, daemon=True).start()
+    print(_SAVE_TITLE, end="", flush=True)
+    try:
+        app.run()
+    finally:
+        print(_RESTORE_TITLE, end="", flush=True)
+    if app.crash:
+        raise AutosciError(_crash_report(client, app.crash))
+    return app.last_run
+
+
+def _exit_with_terminal() -> None:
+    """A terminal can vanish without a SIGHUP, and Textual would then spin for ever."""
+    watch = select.poll()
+    watch.register(0, select.POLLHUP)
+    if not any(events & select.POLLNVAL for _, events in watch.poll()):  # macOS cannot poll a terminal
+        os._exit(0)
+
+
+def _crash_report(client: Client, error: Exception) -> str:
+    """The traceback has no variables, and goes to a file."""
+    error = getattr(error, "error", error)  # what a worker raised
+    details, file = (
+        Secrets(os.environ).redact("".join(traceback.format_exception(error))),
+        client.home.root / "ui-crash.log",
+    )
+    try:
+        file.write_text(details, encoding="utf-8", errors="replace")
+    except OSError:
+        print(details, file=sys.stderr)
+    return f"The UI crashed ({type(error).__name__}). Your runs go on, and you can attach again. Details: {file}"

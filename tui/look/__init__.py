@@ -1,0 +1,1 @@
+"""Colours, glyphs and the user's preferences."""

@@ -1,0 +1,266 @@
+"""What every screen has: the top bar, the footer, and the keys of the action table."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.content import Content
+from textual.screen import Screen
+from textual.widget import Widget
+
+from autosci.engine.api import AutosciError, Client, Receipt
+from autosci.engine.api.text import counted
+from autosci.tui.actions import ACTIONS, FOOTERS, GROUPS, Action, Scope, Situation, actions_in
+from autosci.tui.screens.dialogs import Field, Form
+from autosci.tui.views.lines import Line, fit, length
+from autosci.tui.widgets.buttons import Button, Buttons
+from autosci.tui.widgets.canvas import Canvas
+from autosci.tui.widgets.rows import FAR, Scroller
+
+if TYPE_CHECKING:
+    from autosci.tui.app import Cockpit
+
+T = TypeVar("T")
+
+
+class ActionProvider(Provider):
+    """Offers the screen's actions in the command palette."""
+
+    def _offers(self) -> list[tuple[Action, Callable[[], object]]]:
+        screen = cast(BaseScreen, self.screen)
+        actions = [action for action in actions_in(screen.SCOPE) if action not in GROUPS["Move"]]
+        return [(action, partial(screen.action_do, action.name)) for action in actions]
+
+    async def discover(self) -> Hits:
+        for action, run in self._offers():
+            yield DiscoveryHit(self._line(action), run, text=action.help)
+
+    async def search(self, query: str) -> Hits:
+        matcher = self.matcher(query)
+        for action, run in self._offers():
+            if score := max(2 * matcher.match(action.label), matcher.match(action.help)):
+                yield Hit(score, self._line(action), run, text=action.help)
+
+    def _line(self, action: Action) -> Content:
+        return Content.assemble((f"{action.shown_keys[0]:>6}  ", "bold"), action.help)
+
+
+class BaseScreen(Screen[None], inherit_bindings=False):
+    SCOPE: ClassVar[Scope]
+    COMMANDS = {ActionProvider}
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        if "SCOPE" in vars(cls):
+            cls.BINDINGS = [
+                Binding(action.keys, f"do('{action.name}')", show=False) for action in actions_in(cls.SCOPE)
+            ]
+        super().__init_subclass__(**options)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.footer = Buttons(self._footer, "footer")
+
+    @property
+    def cockpit(self) -> "Cockpit":
+        return cast("Cockpit", self.app)
+
+    @property
+    def client(self) -> Client:
+        return self.cockpit.client
+
+    def body(self) -> Iterable[Widget]:
+        return ()
+
+    def crumbs(self) -> list[str]:
+        return []
+
+    def situation(self) -> Situation:
+        return Situation()
+
+    def compose(self) -> ComposeResult:
+        yield Buttons(self._top_bar, "top-bar")
+        yield from self.body()
+        yield self.footer
+
+    def redraw(self) -> None:
+        if self.is_current:
+            for canvas in self.walk_children(Canvas):
+                canvas.redraw()
+
+    def tick(self) -> None:
+        """Once a second, for clocks."""
+
+    @property
+    def wants_machine(self) -> bool:
+        """The machine's load is asked for only while it is in view."""
+        return False
+
+    def machine_changed(self) -> None:
+        pass
+
+    def overview_changed(self) -> None:
+        for bar in self.query("#top-bar").results(Canvas):
+            bar.redraw()
+
+    def on_screen_resume(self) -> None:
+        self.overview_changed()
+        self.redraw()
+
+    def action_do(self, name: str) -> None:
+        if obstacle := ACTIONS[name].obstacle(self.situation()):
+            self.cockpit.say(obstacle, "warning")
+        elif inspect.iscoroutine(work := getattr(self, f"do_{name}")()):
+            self.app.run_worker(work)  # the app's, since the action may replace this screen
+
+    def on_buttons_pressed(self, message: Buttons.Pressed) -> None:
+        if message.name in ACTIONS:
+            self.action_do(message.name)
+
+    async def ask(self, call: Callable[[], T]) -> T | None:
+        """Calls the engine without holding up the screen, and shows its answer or its error."""
+        try:
+            answer = await asyncio.to_thread(call)
+        except AutosciError as error:
+            self.cockpit.say(str(error), "error")
+            return None
+        self.tell(answer)
+        return answer
+
+    async def fill_in(
+        self, title: str, fields: list[Field], submit: Callable[[list[str]], T], hint: str = ""
+    ) -> T | None:
+        answer = await self.app.push_screen_wait(Form(title, fields, submit, hint))
+        self.tell(answer)
+        return answer
+
+    def tell(self, answer: object) -> None:
+        if isinstance(answer, Receipt):
+            self.cockpit.say(
+                " ".join([answer.message, *answer.warnings]), "warning" if answer.warnings else "information"
+            )
+
+    def label_of(self, action: Action) -> str:
+        return action.label
+
+    def _top_bar(self, width: int) -> list[Button]:
+        waiting = len(self.cockpit.inbox)
+        inbox: Line = [(f" inbox {waiting} ", "warning bold reverse" if waiting else "dim")]
+        link: Line = [] if self.cockpit.is_connected else [("engine away, reconnecting  ", "bad bold")]
+        name: Line = [("autosci", "accent bold")]
+        crumbs: Line = [span for crumb in self.crumbs() for span in ((" › ", "dim"), (crumb, "bold"))]
+        return [
+            (name, "home"),
+            (fit(crumbs, width - length([*name, *link, *inbox])), "back"),
+            (link, None),
+            (inbox, "inbox"),
+        ]
+
+    def _footer(self, width: int) -> list[Button]:
+        def button(name: str) -> Button:
+            return [(ACTIONS[name].shown_keys[0], "accent bold"), (f" {self.label_of(ACTIONS[name])}  ", "dim")], name
+
+        situation, last, buttons = self.situation(), [button("help"), button("detach")], list[Button]()
+        room = width + 2 - sum(length(line) for line, _ in last)
+        for line, name in (button(name) for name in FOOTERS[self.SCOPE] if not ACTIONS[name].obstacle(situation)):
+            if length(line) > room:
+                break
+            room -= length(line)
+            buttons.append((line, name))
+        return [*buttons, ([(" " * room, "")], None), *last]
+
+    @property
+    def pane(self) -> Scroller:
+        return self.focused if isinstance(self.focused, Scroller) else Scroller()
+
+    def do_down(self) -> None:
+        self.pane.move(1)
+
+    def do_up(self) -> None:
+        self.pane.move(-1)
+
+    def do_left(self) -> None:
+        self.pane.move_sideways(-1)
+
+    def do_right(self) -> None:
+        self.pane.move_sideways(1)
+
+    def do_page_down(self) -> None:
+        self.pane.move(max(1, self.pane.size.height - 1))
+
+    def do_page_up(self) -> None:
+        self.pane.move(-max(1, self.pane.size.height - 1))
+
+    def do_top(self) -> None:
+        self.pane.move(-FAR)
+
+    def do_bottom(self) -> None:
+        self.pane.move(FAR)
+
+    def do_next_pane(self) -> None:
+        self.focus_next()
+
+    def do_previous_pane(self) -> None:
+        self.focus_previous()
+
+    async def do_find(self) -> None:
+        pane = self.pane
+        needle = await self.fill_in(f"Find in {pane.label}", [Field("")], lambda values: values[0])
+        if needle:
+            await self._find(pane, needle, 1)
+        elif needle == "":
+            self.clear_search()
+
+    async def do_find_next(self) -> None:
+        await self._find(self.pane, self.pane.needle, 1)
+
+    async def do_find_previous(self) -> None:
+        await self._find(self.pane, self.pane.needle, -1)
+
+    async def _find(self, pane: Scroller, needle: str, direction: int) -> None:
+        if not needle:
+            self.cockpit.say("Nothing has been searched for in this pane. Press / first.", "warning")
+        elif not await pane.find(needle, direction):
+            self.cockpit.say(f'"{needle}" is not in {pane.label}.', "warning")
+
+    def clear_search(self) -> bool:
+        needle, self.pane.needle = self.pane.needle, ""
+        self.redraw()
+        return bool(needle)
+
+    def do_copy(self) -> None:
+        if text := self.pane.copyable():
+            self.app.copy_to_clipboard(text)
+            self.cockpit.say(f"Copied {counted(len(text.splitlines()), 'line')}.")
+        else:
+            self.cockpit.say("There is nothing to copy here.", "warning")
+
+    def do_back(self) -> None:
+        if not self.clear_search():
+            self.cockpit.go_back()
+
+    def do_inbox(self) -> None:
+        self.cockpit.open_inbox()
+
+    def do_machine(self) -> None:
+        self.cockpit.open_machine()
+
+    async def do_home(self) -> None:
+        await self.cockpit.open_home()
+
+    async def do_theme(self) -> None:
+        await self.cockpit.look.choose_theme()
+
+    def do_palette(self) -> None:
+        self.app.action_command_palette()
+
+    def do_help(self) -> None:
+        self.cockpit.open_help(self)
+
+    def do_detach(self) -> None:
+        self.app.exit()

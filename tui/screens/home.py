@@ -1,0 +1,152 @@
+"""The live and past runs of all projects."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from textual.widget import Widget
+
+from autosci.store.records import Run
+from autosci.tui.actions import Situation
+from autosci.tui.demo import start_demo
+from autosci.tui.screens import new_run
+from autosci.tui.screens.compare import CompareRunsScreen
+from autosci.tui.screens.dialogs import Field, Menu, Option
+from autosci.tui.screens.search import search_runs
+from autosci.tui.screens.steering import SteeringScreen
+from autosci.tui.state.run_model import RunModel
+from autosci.tui.views import runs
+from autosci.tui.widgets.canvas import Drawing
+from autosci.tui.widgets.rows import Listing
+
+SORTS: dict[str, Callable[[Run], Any]] = {
+    "live, then newest": lambda run: (not run.live, -run.created_at.timestamp()),
+    "oldest": lambda run: run.created_at,
+    "name": lambda run: run.name.lower(),
+    "project": lambda run: (run.project, -run.created_at.timestamp()),
+    "tags": lambda run: (not run.tags, run.tags),
+    "gain": lambda run: -run.gain.value / abs(run.baseline_metric or 1) if run.gain else 0,
+    "cost": lambda run: (-(run.spend.usd or 0), -run.spend.tokens, -run.seconds),
+}
+
+
+class HomeScreen(SteeringScreen):
+    SCOPE = "home"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._runs: list[Run] = []
+        self._marked: str | None = None
+        self._listing = Listing(
+            lambda: self._runs, lambda run, width: runs.row(run, width, run.id == self._marked), "runs", "Runs"
+        )
+        self._listing.heading = runs.columns
+        self._summary = Drawing(lambda width, _: runs.summary(self._listing.selected, width), "summary", "Run")
+
+    def body(self) -> Iterable[Widget]:
+        return [Drawing(runs.welcome, "welcome"), self._listing, self._summary]
+
+    def crumbs(self) -> list[str]:
+        return ["runs"]
+
+    def situation(self) -> Situation:
+        return Situation(self._listing.selected)
+
+    def on_mount(self) -> None:
+        self.overview_changed()
+
+    def overview_changed(self) -> None:
+        cockpit, selected = self.cockpit, self._listing.selected
+        wanted = selected.id if selected else cockpit.last_run
+        shown = [run for run in cockpit.runs.values() if cockpit.shows_archived or not run.archived]
+        self._runs = sorted(shown, key=SORTS[cockpit.sort])
+        self._listing.cursor = next(
+            (row for row, run in enumerate(self._runs) if run.id == wanted), self._listing.cursor
+        )
+        hidden = len(cockpit.runs) - len(shown)
+        self._listing.when_empty = "All runs are archived. Press z to show them."
+        self._listing.caption(f"Runs, by {cockpit.sort}", f"{hidden} archived (z)" if hidden else "")
+        self.set_class(not cockpit.runs, "-empty")
+        if cockpit.runs and self.focused is None:
+            self.set_focus(self._listing)
+        self.redraw()
+
+    def tick(self) -> None:
+        if any(run.state == "running" for run in self._runs):
+            self.redraw()
+
+    def on_rows_moved(self) -> None:
+        self.redraw()
+
+    def on_rows_chosen(self) -> None:
+        self.action_do("open")
+
+    async def do_open(self) -> None:
+        if run := self._listing.selected:
+            await self.cockpit.open_run(run.id)
+        elif not self.cockpit.runs:
+            await self.do_demo()
+
+    async def do_demo(self) -> None:
+        self.cockpit.say("Starting the demo…")
+        if started := await self.ask(lambda: start_demo(self.client, "digits", None, {})):
+            self.app.clear_notifications()
+            await self.cockpit.open_run(started.id)
+
+    async def do_new_run(self) -> None:
+        fields = new_run.fields(self._listing.selected)
+        if started := await self.fill_in(
+            "A new run", fields, lambda values: new_run.start(self.client, values), new_run.HINT
+        ):
+            await self.cockpit.open_run(started.id)
+
+    async def do_search_runs(self) -> None:
+        if screen := await search_runs(self):
+            self.app.push_screen(screen)
+
+    async def do_sort(self) -> None:
+        if choice := await self.app.push_screen_wait(
+            Menu("Sort by", [Option(name) for name in SORTS], self.cockpit.sort)
+        ):
+            self.cockpit.sort = choice
+            self.overview_changed()
+
+    async def do_label(self) -> None:
+        run = self._selected_run()
+        comment = run.comment.replace("\n", " ")
+        fields = [
+            Field("name", run.name),
+            Field("tags", ", ".join(run.tags), "separated by commas"),
+            Field("comment", comment),
+        ]
+        await self.fill_in(
+            f"Label {run.id}",
+            fields,
+            lambda given: self.client.label(
+                run.id, name=given[0], tags=given[1].split(","), comment=None if given[2] == comment else given[2]
+            ),
+        )
+
+    async def do_archive(self) -> None:
+        run = self._selected_run()
+        await self.ask(lambda: self.client.label(run.id, archived=not run.archived))
+
+    def do_show_archived(self) -> None:
+        self.cockpit.shows_archived ^= True
+        self.overview_changed()
+
+    async def do_delete(self) -> None:
+        run = self._selected_run()
+        options = [Option("keep it"), Option("delete", "its nodes, diffs and logs are gone for good")]
+        if await self.app.push_screen_wait(Menu(f"Delete {run.name}?", options)) == "delete":
+            await self.ask(lambda: self.client.delete(run.id))
+
+    async def do_compare_runs(self) -> None:
+        first, second = self._marked, self._selected_run().id
+        self._marked = second if first is None else None
+        self.redraw()
+        if first is None:
+            self.cockpit.say(f"{second} is marked. Move to another run, and press c again.")
+        elif first != second and (
+            models := await self.ask(lambda: [RunModel(self.client.snapshot(run)) for run in (first, second)])
+        ):
+            self.app.push_screen(CompareRunsScreen(*models))

@@ -1,0 +1,93 @@
+"""All that awaits a human, in every run. An item brings its own choices, so any kind can be answered here."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+
+from textual.widget import Widget
+
+from autosci.engine.api import AutosciError, NodeReport, commands
+from autosci.store.records import InboxItem
+from autosci.tui.actions import Situation
+from autosci.tui.screens.dialogs import Menu, Option
+from autosci.tui.screens.steering import SteeringScreen
+from autosci.tui.views import details, diff, nodes
+from autosci.tui.views.lines import BLANK, Line, paragraph, spread
+from autosci.tui.widgets.rows import Listing, Page
+
+
+class InboxScreen(SteeringScreen):
+    SCOPE = "inbox"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._items: list[InboxItem] = []
+        self._listing = Listing(lambda: self._items, self._row, "items", "Waiting for you", "Nothing awaits you.")
+        self._listing.always_show_cursor = True
+        self._page = Page("item", "Details")
+        self._shown: InboxItem | None = None
+        self._report: NodeReport | None = None
+
+    def body(self) -> Iterable[Widget]:
+        return [self._listing, self._page]
+
+    def crumbs(self) -> list[str]:
+        return ["inbox"]
+
+    def situation(self) -> Situation:
+        run = self.cockpit.runs.get(self._shown.run) if self._shown else None
+        return Situation(run, self._report.node if self._report else None, self._shown)
+
+    def on_mount(self) -> None:
+        self.overview_changed()
+
+    def overview_changed(self) -> None:
+        selected, self._items = self._listing.selected, sorted(self.cockpit.inbox, key=lambda item: item.opened_at)
+        self._listing.cursor = self._items.index(selected) if selected in self._items else self._listing.cursor
+        self._listing.styles.height = max(1, min(len(self._items), 6)) + 2
+        self.on_rows_moved()
+
+    def tick(self) -> None:
+        self._listing.redraw()
+
+    def on_rows_moved(self) -> None:
+        if (item := self._listing.selected) != self._shown:
+            self._shown, self._report = item, None
+            self._page.show(self._details, from_top=True)
+            if item and item.node is not None:
+                self.run_worker(self._fetch(item.run, item.node), exclusive=True)
+        self.redraw()
+
+    async def _fetch(self, run: str, node: int) -> None:
+        with suppress(AutosciError):
+            command = commands.ShowNode(run=run, node=node)
+            report = await asyncio.to_thread(self.client.send, command, start_engine=False)
+            if self._shown and (self._shown.run, self._shown.node) == (run, node):
+                self._report = report
+                self._page.show(self._details)
+                self.redraw()
+
+    def _row(self, item: InboxItem, width: int) -> Line:
+        run = self.cockpit.runs.get(item.run)
+        left: Line = [(f"{run.name if run else item.run}  ", "dim"), (f"{item.title}  ", "bold"), (item.detail, "dim")]
+        return spread(left, [(nodes.asks(item), "warning bold")], width)
+
+    def _details(self, width: int) -> list[Line]:
+        lines = paragraph(self._shown.detail, width) if self._shown else []
+        if report := self._report:
+            evidence = details.evidence(report, width) if report.verdicts else []
+            lines += [*evidence, BLANK, *diff.unified(report.diff, width)]
+        return lines
+
+    def on_rows_chosen(self) -> None:
+        self.action_do("answer")
+
+    async def do_answer(self) -> None:
+        item = self._shown
+        assert item
+        if choice := await self.app.push_screen_wait(Menu(item.title, [Option(choice) for choice in item.choices])):
+            await self.ask(lambda: self.client.answer(item.run, item.id, choice))
+
+    async def do_open_node(self) -> None:
+        if self._shown:
+            await self.cockpit.open_run(self._shown.run, self._shown.node, keep_current=True)

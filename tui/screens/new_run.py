@@ -1,0 +1,47 @@
+"""The form that starts a run."""
+
+from pathlib import Path
+from typing import Any
+
+from autosci.engine.api import Client, RunReport
+from autosci.store.records import Run
+from autosci.tui.screens.dialogs import Field
+from autosci.tui.screens.steering import number_in
+
+HINT = "What you leave empty comes from the project's autosci.toml. The run gets this terminal's environment."
+
+# Each setting with its type, and an example.
+_SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
+    "experiments": (int, "50"),
+    "time": (None, "8h"),
+    "usd": (float, "10"),
+    "workers": (int, "2"),
+    "model": (None, "provider/model; without one, the tuner proposes"),
+    "api_base": (None, "http://localhost:8000/v1"),
+    "agent_command": (None, "a coding agent's command line"),
+    "veto_window": (None, "30s"),
+}
+
+
+def fields(selected: Run | None) -> list[Field]:
+    here = Path.cwd()
+    project = selected.project if selected and not (here / "autosci.toml").exists() else str(here)
+    examples = [Field(key.replace("_", " "), placeholder=f"e.g. {example}") for key, (_, example) in _SETTINGS.items()]
+    return [
+        Field("project", project),
+        Field("name", placeholder="optional"),
+        *examples,
+        Field("approve each", placeholder="yes or no"),
+    ]
+
+
+def start(client: Client, values: list[str]) -> RunReport:
+    project, name, *given, review = values
+    settings: dict[str, Any] = {
+        key: number_in(key, text, kind) if kind else text
+        for (key, (kind, _)), text in zip(_SETTINGS.items(), given, strict=True)
+        if text
+    }
+    if review:
+        settings["review"] = {"y": True, "yes": True, "n": False, "no": False}.get(review.lower(), review)
+    return client.start(project or ".", name=name or None, **settings)

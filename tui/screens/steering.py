@@ -1,0 +1,221 @@
+"""The actions that steer the selected run or node. Each ends in the same call as its subcommand."""
+
+from pathlib import Path
+from typing import Any
+
+from textual.app import SuspendNotSupported
+
+from autosci.engine.api import Applied, AutosciError, Receipt, UsageError
+from autosci.engine.api.text import duration, one_line
+from autosci.store.records import Node, Run
+from autosci.tui.actions import Action
+from autosci.tui.drafts import Draft
+from autosci.tui.screens.base import BaseScreen
+from autosci.tui.screens.dialogs import Field, Form, Menu, Option
+
+_GATES = {
+    "automatic": Option("automatic", "proposals run at once"),
+    "window": Option("veto window", "each waits a while for your veto, then runs"),
+    "approve": Option("approve each", "each waits until you approve it"),
+}
+
+
+def number_in(name: str, text: str, kind: type[int] | type[float]) -> int | float | None:
+    try:
+        return kind(text.removeprefix("$")) if text else None
+    except ValueError:
+        raise UsageError(f'{name}: "{text}" is not a {"whole " if kind is int else ""}number.') from None
+
+
+class SteeringScreen(BaseScreen):
+    """Each action reads its run and node before its first await, since the cursor may move meanwhile."""
+
+    def _selected_run(self) -> Run:
+        run = self.situation().run
+        assert run, "the action table checks this"
+        return run
+
+    def _selected(self) -> tuple[str, Node]:
+        node = self.situation().node
+        assert node, "the action table checks this"
+        return self._selected_run().id, node
+
+    def label_of(self, action: Action) -> str:
+        run = self.situation().run
+        return "resume" if action.name == "pause" and run and run.state != "running" else action.label
+
+    async def do_pause(self) -> None:
+        run = self._selected_run()
+        if not run.live and run.settings.model_for("judge"):
+            self.cockpit.say("Checking the model…")
+        await self.ask(lambda: self.client.pause(run.id) if run.state == "running" else self.client.resume(run.id))
+
+    async def do_pause_now(self) -> None:
+        run = self._selected_run()
+        await self.ask(lambda: self.client.pause(run.id, now=True))
+
+    async def do_stop(self) -> None:
+        run = self._selected_run()
+        options = [Option("stop", "ends its running experiments; it can be resumed"), Option("cancel")]
+        if await self.app.push_screen_wait(Menu(f"Stop {run.name}?", options)) == "stop":
+            await self.ask(lambda: self.client.stop(run.id))
+
+    async def do_note(self) -> None:
+        run = self._selected_run()
+        await self.fill_in("A note for the proposer", [Field("")], lambda values: self.client.note(run.id, values[0]))
+
+    async def do_budget(self) -> None:
+        run = self._selected_run()
+        budget = run.settings.budget
+        current: dict[str, Any] = {**budget.model_dump(), "time": budget.time and duration(budget.time)}
+        current["workers"] = run.settings.workers
+        shown = {key: "" if value is None else str(value).removesuffix(".0") for key, value in current.items()}
+
+        def submit(values: list[str]) -> Receipt | None:
+            changes = {
+                key: text or None
+                if key == "time"
+                else number_in(key, text, float if key in ("usd", "gpu_hours") else int)
+                for key, text in zip(shown, values, strict=True)
+                if text != shown[key]
+            }
+            return self.client.adjust(run.id, **changes) if changes else None
+
+        await self.fill_in("Budget and workers", [Field(key, text, "no limit") for key, text in shown.items()], submit)
+
+    async def do_gate(self) -> None:
+        run = self._selected_run()
+        choice = await self.app.push_screen_wait(
+            Menu("The gate", list(_GATES.values()), _GATES[run.settings.gate].name)
+        )
+        if choice == _GATES["window"].name:
+            fields = [Field("wait", duration(run.settings.veto_window or 30))]
+            await self.fill_in(
+                "Veto window", fields, lambda given: self.client.adjust(run.id, review=False, veto_window=given[0])
+            )
+        elif choice:
+            await self.ask(
+                lambda: self.client.adjust(run.id, review=choice == _GATES["approve"].name, veto_window=None)
+            )
+
+    async def do_report(self) -> None:
+        run = self._selected_run()
+
+        def write(values: list[str]) -> Path:
+            file = Path(values[0]).expanduser().absolute()
+            text = self.client.report(run.id, html=file.suffix in (".html", ".htm")).text
+            try:
+                with file.open("x", encoding="utf-8") as out:
+                    out.write(text)
+            except OSError as error:
+                raise UsageError(f"Cannot write {file}: {error.strerror}. Choose another name.") from error
+            return file
+
+        hint = "A name that ends in .html gets plots. Any other gets Markdown."
+        if file := await self.fill_in("Write the report", [Field("file", f"{run.id}-report.html")], write, hint):
+            self.cockpit.say(f"The report is in {file}")
+
+    async def do_approve(self) -> None:
+        run, node = self._selected()
+        await self.ask(lambda: self.client.approve(run, node.id))
+
+    async def do_veto(self) -> None:
+        run, node = self._selected()
+        fields = [Field("reason", placeholder="optional; the proposer sees it")]
+        hint = one_line(node.hypothesis, 200)
+        await self.fill_in(
+            f"Veto node {node.id}", fields, lambda values: self.client.veto(run, node.id, values[0]), hint
+        )
+
+    async def do_prune(self) -> None:
+        run, node = self._selected()
+        await self.ask(lambda: self.client.prune(run, node.id))
+
+    async def do_restore(self) -> None:
+        run, node = self._selected()
+        await self.ask(lambda: self.client.restore(run, node.id))
+
+    async def do_overrule(self) -> None:
+        run, node = self._selected()
+        options = [Option("trust", "believe its result"), Option("doubt", "it will be neither a parent nor the best")]
+        menu = Menu(
+            f"Overrule the verdict on node {node.id}", options, "doubt" if node.status == "trusted" else "trust"
+        )
+        if choice := await self.app.push_screen_wait(menu):
+            await self.fill_in(
+                f"{choice.capitalize()} node {node.id}",
+                [Field("reason", placeholder="optional")],
+                lambda values: self.client.overrule(run, node.id, trust=choice == "trust", reason=values[0]),
+            )
+
+    async def do_pin(self) -> None:
+        (run, node), pinned = self._selected(), self._selected_run().pinned
+        await self.ask(lambda: self.client.pin(run, None if pinned == node.id else node.id))
+
+    async def do_edit(self) -> None:
+        run, node = self._selected()
+        if edited := await self._in_editor(run, node):
+            draft, changes = edited
+            await self.fill_in(
+                f"Your edit of node {node.id}",
+                [Field("hypothesis", node.hypothesis)],
+                lambda values: draft.submit(
+                    lambda: self.client.rewrite(
+                        run, node.id, changes, "" if values[0] == node.hypothesis else values[0]
+                    )
+                ),
+            )
+
+    async def do_write(self) -> None:
+        run, node = self._selected()
+        if edited := await self._in_editor(run, node):
+            draft, changes = edited
+            await self.fill_in(
+                f"Your child of node {node.id}",
+                [Field("hypothesis", placeholder="what the change is meant to show")],
+                lambda values: draft.submit(lambda: self.client.write(run, node.id, changes, values[0])),
+            )
+
+    async def _in_editor(self, run: str, node: Node) -> tuple[Draft, dict[str, str | None]] | None:
+        if (draft := await self.ask(lambda: Draft(self.client, run, node.id))) is None:
+            return None
+
+        def edit() -> tuple[Draft, dict[str, str | None]] | Exception:
+            # An exception must not pass through `suspend`, which would then not take the terminal back.
+            try:
+                return draft, draft.edit()
+            except (AutosciError, OSError) as error:
+                return error
+
+        try:
+            with self.app.suspend():
+                outcome = edit()
+        except SuspendNotSupported:  # there is no terminal to hand over
+            outcome = edit()
+        if isinstance(outcome, Exception):
+            self.cockpit.say(str(outcome), "warning")
+            return None
+        return outcome
+
+    async def do_apply(self) -> None:
+        (run, node), project = self._selected(), self._selected_run().project
+        options = [
+            Option("checkout", "write the files, unless you have edited them since"),
+            Option("merge", "combine it with your newer edits"),
+            Option("branch", "commit it to a new git branch"),
+            Option("patch", "copy it to the clipboard"),
+        ]
+        choice = await self.app.push_screen_wait(Menu(f"Apply node {node.id}", options, hint=project))
+        applied: Applied | None = None
+        if choice == "branch":
+            fields = [Field("branch", f"autosci/{run}-node-{node.id}")]
+            form = Form("A new branch", fields, lambda values: self.client.apply(run, node.id, branch=values[0]), "")
+            applied = await self.app.push_screen_wait(form)
+        elif choice:
+            applied = await self.ask(
+                lambda: self.client.apply(run, node.id, merge=choice == "merge", patch=choice == "patch")
+            )
+        if applied and applied.patch:
+            self.app.copy_to_clipboard(applied.patch)
+        if applied:
+            self.cockpit.say("The patch was copied." if applied.patch else applied.message or "It is the baseline.")

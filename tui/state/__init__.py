@@ -1,0 +1,1 @@
+"""What the UI knows, kept current from the engine. Nothing here draws."""

@@ -1,0 +1,40 @@
+"""A run as it was after any one of its events."""
+
+from collections.abc import Callable
+
+from autosci.store.records import Event, Snapshot
+from autosci.tui.state.run_model import RunModel
+
+
+class Replay:
+    """Events are fetched as they are reached. Each carries whole records, so going back is playing them again."""
+
+    def __init__(self, model: RunModel, fetch: Callable[[int], list[Event]]) -> None:
+        self.total = model.event
+        self._empty = Snapshot(event=0, run=model.run, setup=model.setup, nodes=[], inbox=[])
+        self._fetch = fetch
+        self._events: list[Event] = []
+        self.model = RunModel(self._empty)
+
+    def destination(self, steps: int) -> int:
+        """The event that lies this many told-of events away. Blocks."""
+        number, direction = self.model.event, 1 if steps > 0 else -1
+        for _ in range(abs(steps)):
+            while 1 <= number + direction <= self.total and self.load(number + direction):
+                number += direction
+                if self._events[number - 1].text:
+                    break
+        return number
+
+    def load(self, number: int) -> bool:
+        """Blocks. False if the engine no longer has that event."""
+        while len(self._events) < number and (page := self._fetch(len(self._events))):
+            self._events += page
+        return len(self._events) >= number
+
+    def go_to(self, number: int) -> None:
+        """The event must be loaded. Going back makes a new `model`."""
+        if number < self.model.event:
+            self.model = RunModel(self._empty)
+        for event in self._events[self.model.event : number]:
+            self.model.apply(event)

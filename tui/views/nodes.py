@@ -1,0 +1,115 @@
+"""A node in one line, and in brief."""
+
+from autosci.engine.api.text import counted, duration
+from autosci.store.records import BASELINE, InboxItem, Node, Run, Setup, now
+from autosci.tui import wording
+from autosci.tui.look.glyphs import BEST, STATUSES
+from autosci.tui.state.run_model import RunModel
+from autosci.tui.views.lines import BLANK, Line, Span, heading, joined, length, paragraph
+
+_METRIC_COLUMN, _CHANGE_COLUMN = 9, 8
+
+
+def glyph(run: Run, node: Node) -> Span:
+    return BEST if node.id == run.best != BASELINE else STATUSES[node.status]
+
+
+def matches(node: Node, needle: str) -> bool:
+    if needle.removeprefix("#").isdigit() and needle.startswith("#"):
+        return needle == f"#{node.id}"
+    return needle.lower() in f"{node.hypothesis}\n{node.reason or ''}\n{node.status}\n{node.focus}".lower()
+
+
+def badges(model: RunModel, node: Node, marked: int | None) -> Line:
+    words = {
+        "pruned": node.cut,
+        "pinned": model.run.pinned == node.id,
+        "marked": marked == node.id,
+        "applied": model.run.applied == node.id,
+    }
+    return [(f"[{word}] ", "info") for word, holds in words.items() if holds]
+
+
+def story(node: Node, role: str = "") -> Line:
+    if not node.hypothesis:
+        target = f"{node.operation}: {node.focus}" if node.focus else node.operation
+        return [(target if node.status == "proposing" else node.reason or target, "dim")]
+    return [(node.hypothesis, {"vetoed": "dim strike", "rejected": "dim"}.get(node.status, role))]
+
+
+def change(run: Run, value: float | None, reference: float | None) -> Span:
+    if value is None or reference is None:
+        return "", ""
+    score, difference = run.settings.metric.score, value - reference
+    role = "good" if score(value) > score(reference) else "dim"
+    share = difference / abs(reference) if reference else None
+    if share is None or abs(share) >= 100 or 0 < abs(share) < 0.00005:
+        return f"{difference:+.1e}".replace("e-0", "e-").replace("e+0", "e") if difference else "same", role
+    digits = 0 if abs(share) >= 0.995 else 1 if abs(share) >= 0.01 else 2
+    return f"{share:+.{digits}%}" if share else "same", role
+
+
+def result_columns(model: RunModel, node: Node) -> Line:
+    width = _METRIC_COLUMN + _CHANGE_COLUMN
+    if question := model.question_about(node.id):
+        return [(asks(question).rjust(width), "warning bold")]
+    role = STATUSES[node.status][1]
+    if node.metric is None:
+        return [(node.status.rjust(width), role)]
+    metric = wording.number(node.metric).rjust(_METRIC_COLUMN)
+    if node.status != "trusted":
+        return [(metric, "dim"), (node.status.rjust(_CHANGE_COLUMN), role)]
+    reference = model.reference(node)
+    text, role = change(model.run, node.metric, reference.metric if reference else None)
+    return [(metric, "bold" if node.id == model.run.best else ""), (text.rjust(_CHANGE_COLUMN), role)]
+
+
+def asks(item: InboxItem) -> str:
+    if item.due:
+        return f"runs in {duration(max(0, round((item.due - now()).total_seconds())))}"
+    return "approve?" if item.kind == "approval" else "needs you"
+
+
+def headline(model: RunModel, node: Node, width: int) -> list[Line]:
+    run, (mark, role) = model.run, glyph(model.run, node)
+    standing = "the best" if node.id == run.best != BASELINE else "confirmed" if node.confirmed else node.status
+    parts: list[Line] = [[(f"{mark} {standing}", role), (", pruned" if node.pruned else "", "dim")]]
+    if node.metric is not None:
+        parts.append([(f"{run.settings.metric.name} ", "dim"), (wording.number(node.metric, 6), "bold")])
+    if node.metric is not None and (reference := model.reference(node)):
+        parts.append([change(run, node.metric, reference.metric), (f" on node {reference.id}", "dim")])
+    whole = joined(parts, ("  ", ""))
+    return [whole] if length(whole) <= width else [parts[0], joined(parts[1:], ("  ", ""))]
+
+
+def summary(model: RunModel, node: Node, width: int) -> list[Line]:
+    """All that can be said without asking the engine."""
+    lines = headline(model, node, width)
+    if node.id == BASELINE:
+        return [*lines, *_setup(model.run, model.setup, width)]
+    lines += paragraph(node.hypothesis, width) if node.hypothesis else []
+    if question := model.question_about(node.id):
+        lines += paragraph(question.title if question.kind == "approval" else question.detail, width, "warning")
+    elif node.reason and node.status not in ("proposing", "proposed", "running"):
+        lines += paragraph(node.reason, width, STATUSES[node.status][1].removesuffix(" bold"))
+    focus = f", with the focus on {node.focus}" if node.focus else ""
+    lines += [
+        BLANK,
+        *paragraph(f"{node.operation.capitalize()} from node {node.parent}{focus}: {node.why}.", width, "dim"),
+    ]
+    effort = [counted(node.executions, "execution"), *wording.spend(node.spend)]
+    return [*lines, *paragraph(", ".join(effort), width, "dim")]
+
+
+def _setup(run: Run, setup: Setup, width: int) -> list[Line]:
+    lines = paragraph(run.settings.goal or "The project as it was when the run began.", width)
+    if setup.knobs:
+        column = min(24, max(len(knob.name) for knob in setup.knobs)) + 2
+        lines += [BLANK, heading("Tuning")]
+        lines += [
+            [(knob.name.ljust(column), ""), (f"{knob.value!s:<8} ", ""), (knob.space, "dim")] for knob in setup.knobs
+        ]
+    if setup.suggestions:
+        names = ", ".join(suggestion.name for suggestion in setup.suggestions)
+        lines += [BLANK, *paragraph(f"Left alone, unless declared under [knobs]: {names}", width, "dim")]
+    return lines

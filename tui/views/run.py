@@ -1,0 +1,177 @@
+"""A run at a glance: is it making real progress, what is it doing, what does it cost, does it need me."""
+
+from datetime import datetime
+
+from autosci.engine.api.text import counted, duration
+from autosci.store.records import BASELINE, Event, Lesson, Run, Verdict, now
+from autosci.tui import wording
+from autosci.tui.look.glyphs import BEST, STATES, STATUSES
+from autosci.tui.state.run_model import RunModel
+from autosci.tui.views.chart import Chart, Point, without_outliers
+from autosci.tui.views.lines import Line, as_many_as_fit, bar, fit, joined, length, paragraph, spread
+from autosci.tui.views.nodes import change
+
+_GAP = ("   ", "")
+
+
+def state(run: Run) -> Line:
+    mark, role = STATES[run.state]
+    return [(f"{mark} {run.state}", f"{role} bold")]
+
+
+def header(model: RunModel, width: int, at: datetime | None = None) -> list[Line]:
+    run = model.run
+    return [
+        as_many_as_fit([state(run), *_result(run, width)], width, _GAP),
+        _budgets(run, width, at or now()),
+        _doing(model, width),
+    ]
+
+
+def _result(run: Run, width: int) -> list[Line]:
+    name = (f"{run.settings.metric.name} ", "dim")
+    if run.baseline_metric is None:
+        return [[name, ("measuring the baseline" if run.live else "no baseline", "dim")]]
+    digits = 5 if width >= 100 else 4
+    baseline = wording.number(run.baseline_metric, digits)
+    if run.best == BASELINE:
+        return [[name, (baseline, "bold")], [(f"no confirmed gain{' yet' if run.live else ''}", "dim")]]
+    parts: list[Line] = [[name, (baseline, ""), (" → ", "dim"), (wording.number(run.best_metric, digits), "good bold")]]
+    if gain := run.gain:
+        value = wording.number(gain.value, 3)
+        margin = f" ± {wording.number(gain.high - gain.value, 2)}"
+        replicated = gain.evidence == "replicated"
+        evidence = (f" ({gain.confidence:.0%})", "dim") if replicated else (f" ({gain.evidence})", "warning")
+        parts.append([("gain ", "dim"), (value + (margin if replicated else ""), ""), evidence])
+    return [*parts, [change(run, run.best_metric, run.baseline_metric)], [BEST, (f" node {run.best}", "")]]
+
+
+def _budgets(run: Run, width: int, at: datetime) -> Line:
+    budget, spend, seconds = run.settings.budget, run.spend, run.seconds_at(at)
+    # What is used, its limit, and both in words.
+    meters: list[tuple[float, float | None, str, str]] = [
+        (run.experiments, budget.experiments, f"{run.experiments:,}", f"/{budget.experiments or 0:,}"),
+        (seconds, budget.time, duration(round(seconds)), f"/{duration(budget.time or 0)}"),
+        (spend.usd or 0, budget.usd, wording.dollars(spend.usd), f"/${budget.usd or 0:g}"),
+        (spend.tokens, budget.tokens, wording.compact(spend.tokens), f"/{wording.compact(budget.tokens or 0)}"),
+        (spend.gpu_hours, budget.gpu_hours, f"{spend.gpu_hours:.1f}", f"/{budget.gpu_hours or 0:g}"),
+    ]
+    units = [" experiments", "", "", " tokens", " GPU-h"]
+    shown = [
+        True,
+        True,
+        bool(spend.tokens or budget.usd),
+        bool(spend.tokens or budget.tokens),
+        bool(spend.gpu_hours or budget.gpu_hours),
+    ]
+    share = max((used / limit for used, limit, _, _ in meters if limit), default=0.0)
+    left: Line = []
+    if run.state == "running" and 0 < share < 1 and run.experiments:
+        left = [(f"about {wording.roughly(seconds / share - seconds)} left", "dim")]
+    for size in (14, 8, 4, 0):
+        parts = [
+            [
+                *([*bar(used / limit, size, "accent" if run.live else "dim"), (" ", "")] if limit and size else []),
+                (amount, ""),
+                ((of if limit is not None else "") + (unit if size > 4 or unit != units[0] else " exp"), "dim"),
+            ]
+            for (used, limit, amount, of), unit, show in zip(meters, units, shown, strict=True)
+            if show
+        ]
+        if length(line := joined([*parts, left], _GAP)) <= width:
+            break
+    return fit(line, width)
+
+
+def _doing(model: RunModel, width: int) -> Line:
+    run = model.run
+    if not run.live:
+        reason = (run.stop_reason or "").partition("\n")[0]
+        advice = "imported" if run.imported else "p resumes it" if run.state == "interrupted" else ""
+        return spread([(reason, "bad" if run.state == "failed" else "dim")], [(advice, "dim")], width)
+    if run.warnings:
+        return fit([("! " + " ".join(run.warnings.values()), "warning")], width)
+    parts: list[Line] = [[(f"{counted(run.waiting, 'item')} for you (i)", "warning bold")]] if run.waiting else []
+    for execution in list(model.running.values())[:8]:
+        verb = "running" if execution.purpose == "screen" else "repeating"
+        age = max(0, round((now() - execution.started_at).total_seconds()))
+        parts.append([(f"{verb} ", "accent"), (f"{execution.node}", ""), (f" {duration(age)}" if age else "", "dim")])
+    for status in ("judging", "proposing", "proposed"):
+        numbers = [
+            n for n in sorted(model.unsettled) if model.nodes[n].status == status and not model.question_about(n)
+        ]
+        if numbers:
+            parts.append(
+                [(f"{'queued' if status == 'proposed' else status} ", "info"), (", ".join(map(str, numbers[:6])), "")]
+            )
+    gate = {
+        "automatic": "",
+        "approve": "approve each",
+        "window": f"veto window {duration(run.settings.veto_window or 0)}",
+    }
+    pace = ", ".join(
+        filter(None, [run.settings.proposer_name, counted(run.settings.workers, "worker"), gate[run.settings.gate]])
+    )
+    doing = as_many_as_fit(parts, width, _GAP) or [
+        ("idle until you resume (p)" if run.state == "paused" else "", "dim")
+    ]
+    return spread(doing, [(pace, "dim")] if length(doing) + len(pace) + 2 <= width else [], width)
+
+
+def failure(run: Run, width: int) -> list[Line]:
+    first, _, rest = (run.stop_reason or "").partition("\n")
+    return [*paragraph(first, width, "bad"), *paragraph(rest, width)]
+
+
+def best_so_far(model: RunModel) -> list[Point]:
+    """A staircase. It steps only at confirmed wins, so luck does not show as progress."""
+    steps: list[Point] = []
+    for node, value in model.wins():
+        steps += [(node, steps[-1][1]), (node, value)] if steps else [(node, value)]
+    return [*steps, (len(model.nodes) - 1, steps[-1][1])] if steps else []
+
+
+def plot(model: RunModel, width: int, height: int) -> list[Line]:
+    if not (wins := model.wins()):
+        return [[("The plot starts with the baseline's result.", "dim")]]
+    values = list(model.results.values())
+    leader = min(values) if model.run.settings.metric.direction == "minimize" else max(values)
+    span = without_outliers(values, [leader, *(value for _, value in wins)])
+    chart = Chart(width, height, (0, max(5, len(model.nodes) - 1)), span)
+    chart.points(model.results.items(), "•", "dim")
+    chart.line(best_so_far(model), "good")
+    chart.points(wins[1:], "●", "good")
+    chart.points([win for win in wins[1:] if win[0] == model.run.best], *BEST)
+    return chart.lines([("• results  ", "dim"), ("──", "good"), (" confirmed best", "dim")])
+
+
+def activity_row(event: Event, width: int) -> Line:
+    won = any(verdict.comparison and verdict.comparison.outcome == "won" for verdict in event.verdicts)
+    decision = event.verdicts[0].decision if event.verdicts else ""
+    role = "good bold" if won else {"failed": "bad", "suspect": "warning", "rejected": "dim"}.get(decision, "")
+    role = "warning" if event.kind == "warning" else "dim" if event.kind == "execution_ended" else role
+    who: Line = [("you: ", "accent")] if event.by_human else []
+    return [(f"{event.at.astimezone():%H:%M:%S} ", "dim"), *who, (event.text, role)]
+
+
+def verdict_mark(verdict: Verdict) -> tuple[str, str]:
+    if verdict.comparison:
+        return {"won": BEST, "open": STATUSES["judging"], "not_distinguished": ("=", "dim")}[verdict.comparison.outcome]
+    return STATUSES.get(verdict.decision, STATUSES["judging" if verdict.decision == "undecided" else "proposed"])
+
+
+def verdict_row(verdict: Verdict, width: int) -> Line:
+    passed = sum(check.result == "passed" for check in verdict.checks)
+    noted = next((check.detail for check in verdict.checks if check.result == "noted"), None)
+    text = verdict.reason or noted or (f"{passed} passed" if verdict.checks else verdict.decision)
+    return [
+        verdict_mark(verdict),
+        (f" {verdict.node} ", ""),
+        (f"{verdict.judge}: ", "dim"),
+        (text, "" if verdict.reason else "dim"),
+    ]
+
+
+def lesson_row(lesson: Lesson, width: int) -> Line:
+    evidence = ", ".join(map(str, lesson.evidence))
+    return [(lesson.text, "" if lesson.status == "established" else "dim"), (f" ({lesson.status}: {evidence})", "dim")]
