@@ -16,6 +16,10 @@ from autosci.tui.views.lines import BLANK, Line, paragraph, spread
 from autosci.tui.widgets.rows import Listing, Page
 
 
+def _subject(item: InboxItem) -> tuple[str, int, str]:
+    return item.run, item.id if item.node is None else item.node, item.kind
+
+
 class InboxScreen(SteeringScreen):
     SCOPE = "inbox"
 
@@ -42,8 +46,11 @@ class InboxScreen(SteeringScreen):
         self.overview_changed()
 
     def overview_changed(self) -> None:
-        selected, self._items = self._listing.selected, sorted(self.cockpit.inbox, key=lambda item: item.opened_at)
-        self._listing.cursor = self._items.index(selected) if selected in self._items else self._listing.cursor
+        # By what an item is about: an edit replaces the item, and the cursor must not slip to another node.
+        selected, self._items = self._listing.selected, sorted(self.cockpit.inbox, key=_subject)
+        subjects = [_subject(item) for item in self._items]
+        if selected and _subject(selected) in subjects:
+            self._listing.cursor = subjects.index(_subject(selected))
         self._listing.styles.height = max(1, min(len(self._items), 6)) + 2
         self.on_rows_moved()
 

@@ -166,6 +166,10 @@ class TreeScreen(SteeringScreen):
         if self.focused is not self._tabs.current:
             self.set_focus(self.tree_view)
 
+    async def do_prune(self) -> None:
+        self.tree_view.following = False  # so that undo finds the node still under the cursor
+        await super().do_prune()
+
     def do_best(self) -> None:
         self.tree_view.go_to_node(self.model.run.best)
 
