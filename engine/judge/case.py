@@ -1,9 +1,9 @@
 """What the judge is given. It never sees the proposer's conversation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from autosci.store.records import Execution, Settings
+from autosci.store.records import Curves, Execution, Noise, Settings
 
 
 @dataclass(frozen=True)
@@ -22,3 +22,8 @@ class Case:
     context: Mapping[str, str]
     log: str
     reference_log: str
+    files_before: Mapping[str, str] = field(default_factory=dict)
+    """The changed files, as that ancestor had them."""
+    curves: Curves = field(default_factory=dict)
+    reference_curves: Curves = field(default_factory=dict)
+    noise: Noise | None = None

@@ -14,6 +14,8 @@ from typing import Literal
 
 import psutil
 
+from autosci.engine.sandbox.confinement import Confinement
+
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _MARKER = "AUTOSCI_JOB"
 
@@ -29,6 +31,7 @@ class Job:
     """Values to keep out of the log, each with the name to write in its place."""
     keep_stdout: bool = False
     """Also write standard output by itself to the file `stdout`. The log's order is then less exact."""
+    confinement: Confinement | None = None
 
 
 @dataclass(frozen=True)

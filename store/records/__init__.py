@@ -4,7 +4,16 @@ from autosci.store.records.announcement import Announcement, announcements
 from autosci.store.records.base import Record, now
 from autosci.store.records.call import Message, ModelCall
 from autosci.store.records.event import Event
-from autosci.store.records.execution import Curves, Execution, Handle, Outcome, Purpose
+from autosci.store.records.execution import (
+    Curves,
+    Execution,
+    Handle,
+    Mechanism,
+    MetricSource,
+    Outcome,
+    Protection,
+    Purpose,
+)
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import Knob, KnobGroup, Suggestion
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
@@ -13,16 +22,29 @@ from autosci.store.records.run import Lesson, Run, Setup, State
 from autosci.store.records.settings import (
     DEFAULT_EXPERIMENTS,
     Budget,
+    Constraint,
     KnobRange,
     KnobValue,
     Metric,
     Price,
     ProposerName,
     Role,
+    Sandbox,
     Section,
     Settings,
 )
-from autosci.store.records.verdict import Check, Comparison, Concern, Decision, Gain, Judge, NextAction, Verdict
+from autosci.store.records.verdict import (
+    Check,
+    Comparison,
+    Concern,
+    Decision,
+    Gain,
+    Holdout,
+    Judge,
+    NextAction,
+    Noise,
+    Verdict,
+)
 from autosci.store.records.views import History, Hit, Snapshot
 
 __all__ = [
@@ -34,6 +56,7 @@ __all__ = [
     "Check",
     "Comparison",
     "Concern",
+    "Constraint",
     "Curves",
     "Decision",
     "Event",
@@ -44,6 +67,7 @@ __all__ = [
     "Handle",
     "History",
     "Hit",
+    "Holdout",
     "InboxItem",
     "InboxKind",
     "Judge",
@@ -53,20 +77,25 @@ __all__ = [
     "KnobValue",
     "Lesson",
     "Machine",
+    "Mechanism",
     "Message",
     "Metric",
+    "MetricSource",
     "ModelCall",
     "NextAction",
     "Node",
+    "Noise",
     "Note",
     "Operation",
     "Outcome",
     "Price",
     "ProposerName",
+    "Protection",
     "Purpose",
     "Record",
     "Role",
     "Run",
+    "Sandbox",
     "Section",
     "Settings",
     "Setup",

@@ -6,7 +6,11 @@ from typing import Literal
 from autosci.store.records.base import Record
 
 Purpose = Literal["screen", "confirm", "holdout"]
-Outcome = Literal["ok", "crashed", "timeout", "stalled", "diverged", "no_metric", "cancelled", "lost"]
+Outcome = Literal[
+    "ok", "crashed", "timeout", "stalled", "diverged", "no_metric", "over_limit", "check_failed", "cancelled", "lost"
+]
+Mechanism = Literal["bubblewrap", "landlock", "none"]
+MetricSource = Literal["sealed", "shared-process", "self-reported"]
 
 Curves = dict[str, list[tuple[int, float]]]
 """For each name in a log, pairs of (how many values came before, value). Long curves are thinned."""
@@ -19,6 +23,13 @@ class Handle(Record):
     key: str
 
 
+class Protection(Record):
+    """What stood between a candidate and its score."""
+
+    sandbox: Mechanism
+    metric: MetricSource
+
+
 class Execution(Record):
     id: int
     node: int
@@ -29,6 +40,9 @@ class Execution(Record):
     timeout: float | None = None
     gpus: list[str] = []
     interpreter: str | None = None
+    protection: Protection | None = None
+    stage: str = "run"
+    """What `handle` refers to: `run`, then `check-1` and so on, then `evaluate`."""
 
     outcome: Outcome | None = None
     """None while it runs."""
@@ -38,7 +52,9 @@ class Execution(Record):
     """Set only where the outcome is `ok`."""
     metrics: dict[str, float] = {}
     logged_metric: float | None = None
-    """What the log said, where the result file overrode it."""
+    """What the log said, where the result file or the evaluator overrode it."""
+    resolution: float | None = None
+    """The step of the last digit, where the metric was read from a log."""
     touched: list[str] = []
     """Files of the project that the execution changed in its workspace."""
 

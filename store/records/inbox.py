@@ -7,7 +7,7 @@ from pydantic import Field
 
 from autosci.store.records.base import Record, now
 
-InboxKind = Literal["approval", "judgement"]
+InboxKind = Literal["approval", "judgement", "notice"]
 
 
 class InboxItem(Record):

@@ -6,10 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from autosci.store.records.base import Record, now
+from autosci.store.records.execution import Protection
 from autosci.store.records.knob import Knob, Suggestion
 from autosci.store.records.node import BASELINE, Spend
 from autosci.store.records.settings import Budget, Settings
-from autosci.store.records.verdict import Gain
+from autosci.store.records.verdict import Gain, Holdout, Noise
 
 State = Literal["running", "paused", "interrupted", "finished", "stopped", "failed"]
 
@@ -27,6 +28,10 @@ class Setup(Record):
     """Files and folders that workspaces reach through a link, being too large to copy."""
     left_out: list[str] = []
     """Bulky output of earlier work, which workspaces do not get."""
+    hidden: list[str] = []
+    """The files and folders that only the evaluator gets, copies of them included."""
+    seeds: list[str] = []
+    """Where the engine sets a seed, in words."""
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
 
@@ -71,6 +76,9 @@ class Run(Record):
     baseline_metric: float | None = None
     best_metric: float | None = None
     gain: Gain | None = None
+    noise: Noise | None = None
+    holdout: Holdout | None = None
+    protection: Protection | None = None
     experiments: int = 0
     executions: int = 0
     wins: int = 0

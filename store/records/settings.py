@@ -30,11 +30,21 @@ def _seconds(value: object) -> object:
     return sum(float(amount) * _UNIT_SECONDS[unit[0]] for amount, unit in _DURATION_PART.findall(text))
 
 
+def _bytes(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    size = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])I?B?", value.strip().upper())
+    if not size:
+        raise ValueError(f'"{value}" is not a size. Write it like "500MB" or "64GB"')
+    return int(float(size[1]) * 1024 ** (1 + "KMGT".index(size[2])))
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+Size = Annotated[int, BeforeValidator(_bytes), Field(ge=1 << 20)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
 
@@ -49,6 +59,9 @@ class Metric(Section):
     name: Text
     direction: Literal["minimize", "maximize"]
     take: Literal["last", "best"] = "last"
+    min: int | float | None = None
+    max: int | float | None = None
+    """A value beyond these is impossible."""
 
     def score(self, value: float) -> float:
         """The value with its sign turned so that higher is better."""
@@ -95,11 +108,38 @@ class Price(Section):
     output: Annotated[float, Field(ge=0)]
 
 
+class Constraint(Section):
+    """Bounds on another metric, or on `seconds`."""
+
+    min: int | float | None = None
+    max: int | float | None = None
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("needs a min or a max")
+        return self
+
+
+class Sandbox(Section):
+    mechanism: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
+    network: bool = False
+    read: Texts = []
+    write: Texts = []
+    memory: Size | None = None
+    disk: Size | None = None
+    processes: Annotated[int, Field(ge=4)] | None = None
+
+
 class Settings(Section):
     goal: str = ""
     run: Text
     edit: Annotated[Texts, Field(min_length=1)]
+    evaluate: Text | None = None
+    outputs: Texts = []
     hidden: Texts = []
+    holdout: Text | None = None
+    checks: Texts = []
     exclude: Texts = []
     include: Texts = []
     timeout: Seconds | None = None
@@ -107,7 +147,12 @@ class Settings(Section):
     gpus: Annotated[int, Field(ge=0)] | None = None
     pass_env: Texts = []
     deterministic: bool = False
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    min_gain: Annotated[float, Field(ge=0)] = 0.0
+    keep_seeds: Texts = []
     metric: Metric
+    constraints: dict[str, Constraint] = {}
+    sandbox: Sandbox = Field(default_factory=Sandbox)
     knobs: dict[str, KnobRange] = {}
     budget: Budget = Field(default_factory=Budget)
 

@@ -6,9 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from autosci.store.records.base import Record, now
+from autosci.store.records.execution import Protection
 
 Judge = Literal["preflight", "checks", "model", "repeats", "gate", "human"]
-Decision = Literal["trusted", "suspect", "failed", "rejected", "undecided", "approved", "vetoed", "restored"]
+Decision = Literal["trusted", "suspect", "failed", "rejected", "undecided", "approved", "vetoed", "restored", "seen"]
 NextAction = Literal["accept", "repeat", "debug", "ask_human"]
 
 
@@ -34,6 +35,21 @@ class Gain(Record):
     evidence: Literal["replicated", "deterministic", "single-seed"]
 
 
+class Noise(Record):
+    """How much the metric varies from one seed to the next."""
+
+    deviation: float
+    executions: int
+
+
+class Holdout(Record):
+    """Scored once, at the end. A value is None where that failed."""
+
+    node: int
+    metric: float | None
+    baseline_metric: float | None
+
+
 class Comparison(Record):
     """How a node fared against the best of that time, on fresh seeds."""
 
@@ -51,6 +67,9 @@ class Verdict(Record):
     concerns: list[Concern] = []
     confidence: float | None = None
     next_action: NextAction | None = None
+    notice: str | None = None
+    """Unusual, and no ground for distrust: it goes to the inbox."""
     comparison: Comparison | None = None
+    protection: Protection | None = None
     model: str | None = None
     at: datetime = Field(default_factory=now)

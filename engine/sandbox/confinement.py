@@ -1,0 +1,30 @@
+"""What a command may reach."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autosci.store.records import Mechanism, Sandbox
+
+
+@dataclass(frozen=True)
+class Confinement:
+    mechanism: Mechanism
+    settings: Sandbox
+    project: Path
+    """The user's checkout. Of it, only `linked` may be read."""
+    linked: Sequence[Path]
+    """Data and environments in the checkout, which the workspace links to."""
+    state: Path
+    """Our state folder. Of it, only the job's own folders below may be reached."""
+    hidden: Sequence[Path]
+    """Never readable, even inside what is linked or listed in `settings.read`."""
+    scratch: Path
+    """A new folder for the private home and temporary files. The caller removes it."""
+    writable: Sequence[Path] = ()
+    """Besides the job's working folder and `scratch`."""
+    readable: Sequence[Path] = ()
+    users_own_code: bool = False
+    """The baseline's first execution: it has the network, and may fill the tools' caches."""
+    agent: bool = False
+    """A coding agent: it has the network, and the user's home with its credentials."""
