@@ -1,12 +1,13 @@
-"""The DuckDB file. One process opens it, and one thread at a time uses it."""
+"""The DuckDB file. One process opens it, and one thread at a time uses each connection to it."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import duckdb
 
@@ -35,6 +36,7 @@ _RUNNING = "SELECT record FROM executions WHERE run = ? AND (record ->> 'outcome
 _TABLES_OF_A_RUN = """
     SELECT table_name FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name) WHERE column_name = 'run'
 """
+_HALF_IMPORTED = "SELECT run FROM setups EXCEPT SELECT run FROM runs"
 _CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1}
 
 
@@ -59,6 +61,8 @@ class Store:
             self._connection = duckdb.connect(str(path), config=_CONFIG)
             try:
                 migrate(self._connection, path, bundled_migrations())
+                for run in self._column(_HALF_IMPORTED):
+                    self.delete(run)
             except BaseException:
                 self._connection.close()
                 raise
@@ -67,6 +71,19 @@ class Store:
 
     def close(self) -> None:
         self._connection.close()
+
+    def reader(self) -> Self:
+        """A read-only connection to the store as it is now, for long reads on another thread. Close it after use."""
+        reader = copy.copy(self)
+        reader._connection = self._connection.cursor()
+        reader._connection.execute("BEGIN TRANSACTION READ ONLY")
+        reader._column("SELECT count(*) FROM counters")  # the first read fixes the moment
+        return reader
+
+    def interrupt(self) -> None:
+        """May be called from any thread."""
+        with suppress(duckdb.Error):
+            self._connection.interrupt()
 
     def new_run_id(self) -> str:
         """An id that no run has had."""
@@ -106,6 +123,10 @@ class Store:
     def runs(self) -> list[Run]:
         return sorted(self._records(Run, "SELECT record FROM runs"), key=lambda run: run.created_at)
 
+    def run(self, run: str) -> Run | None:
+        found = self._records(Run, "SELECT record FROM runs WHERE run = ?", run)
+        return found[0] if found else None
+
     def open_inbox(self) -> list[InboxItem]:
         return self._records(InboxItem, "SELECT record FROM inbox WHERE (record ->> 'closed_at') IS NULL ORDER BY id")
 
@@ -126,7 +147,7 @@ class Store:
         return self._records(Setup, "SELECT record FROM setups WHERE run = ?", run)[0]
 
     def snapshot(self, run: str) -> Snapshot:
-        number = self._column("SELECT event FROM runs WHERE run = ?", run)[0]
+        number = self.last_event(run)
         return Snapshot(
             event=number,
             run=self._records(Run, "SELECT record FROM runs WHERE run = ?", run)[0],
@@ -146,6 +167,9 @@ class Store:
             verdicts=self._records(Verdict, f"SELECT record FROM verdicts {in_order}", run),
             notes=self._records(Note, f"SELECT record FROM notes {in_order}", run),
         )
+
+    def last_event(self, run: str) -> int:
+        return int(self._column("SELECT event FROM runs WHERE run = ?", run)[0])
 
     def events(self, run: str, after: int, limit: int = 500) -> list[Event]:
         query = "SELECT record FROM events WHERE run = ? AND number BETWEEN ? AND ? ORDER BY number"
@@ -181,6 +205,17 @@ class Store:
         """The content for each path's digest; None stays None."""
         query = "SELECT content FROM blobs WHERE run = ? AND digest = ?"
         return {path: self._column(query, run, digest)[0] if digest else None for path, digest in digests.items()}
+
+    def rows(self, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+        """For the other modules of this package. Use up the rows before the next query."""
+        result = self._connection.execute(query, parameters)
+        while page := result.fetchmany(256):
+            yield from page
+
+    def write(self, statement: str, *parameters: object) -> None:
+        """For the other modules of this package."""
+        with self._transaction():
+            self._connection.execute(statement, parameters)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
