@@ -11,13 +11,17 @@ from autosci.engine.api.client import Client
 from autosci.engine.api.connection import EngineGone, Replies
 from autosci.engine.api.replies import (
     Applied,
+    Document,
     EngineStatus,
+    Exported,
     MachineReport,
     NodeFiles,
     NodeReport,
     Overview,
+    QueryResult,
     Receipt,
     RunReport,
+    View,
 )
 from autosci.engine.errors import AutosciError, UsageError
 
@@ -25,15 +29,19 @@ __all__ = [
     "Applied",
     "AutosciError",
     "Client",
+    "Document",
     "EngineGone",
     "EngineStatus",
+    "Exported",
     "MachineReport",
     "NodeFiles",
     "NodeReport",
     "Overview",
+    "QueryResult",
     "Receipt",
     "Replies",
     "RunReport",
     "UsageError",
+    "View",
     "commands",
 ]

@@ -11,8 +11,22 @@ from autosci.engine.api import commands
 from autosci.engine.api.commands import Command, R
 from autosci.engine.api.connection import EngineGone, Replies, engine_holds_lock
 from autosci.engine.api.home import Home
-from autosci.engine.api.replies import Applied, EngineStatus, MachineReport, NodeFiles, NodeReport, Receipt, RunReport
+from autosci.engine.api.replies import (
+    Applied,
+    Document,
+    EngineStatus,
+    Exported,
+    MachineReport,
+    NodeFiles,
+    NodeReport,
+    QueryResult,
+    Receipt,
+    RunReport,
+    View,
+)
 from autosci.store.records import Event, Hit, InboxItem, Run, Snapshot
+
+FilePath = str | os.PathLike[str]
 
 
 class Client:
@@ -168,6 +182,32 @@ class Client:
         )
         return self.send(command)
 
+    def report(self, run: str, html: bool = False, *, out: FilePath | None = None, overwrite: bool = False) -> Document:
+        """The morning report, in Markdown or as one HTML page. With `out`, it is also written there."""
+        path = None if out is None else _for_engine(out)
+        return self.send(commands.Report(run=run, html=html, path=path, overwrite=overwrite))
+
+    def export_csv(self, run: str, out: FilePath | None = None, *, overwrite: bool = False) -> Document:
+        """One row for each node, safe to open in a spreadsheet."""
+        path = None if out is None else _for_engine(out)
+        return self.send(commands.ExportCsv(run=run, path=path, overwrite=overwrite))
+
+    def export_run(self, run: str, out: FilePath = ".", *, overwrite: bool = False) -> Exported:
+        """The whole run as one file. In a folder, that is NAME.autosci."""
+        return self.send(commands.ExportRun(run=run, path=_for_engine(out), overwrite=overwrite))
+
+    def import_run(self, file: FilePath, *, name: str | None = None) -> Receipt:
+        """Adds an exported run under a new id, to browse. The receipt has the run."""
+        return self.send(commands.ImportRun(path=_for_engine(file), name=name))
+
+    def sql(self, query: str, *, timeout: float | None = None, max_rows: int | None = None) -> QueryResult:
+        """One read-only query over `views()`. To pass a limit is an error: a result is never cut short."""
+        pages = list(self.stream(commands.Query(sql=query, timeout=timeout, max_rows=max_rows)))
+        return pages[0].but(rows=[row for page in pages for row in page.rows])
+
+    def views(self) -> list[View]:
+        return self.send(commands.ListViews()).views
+
     def machine(self) -> MachineReport:
         return self.send(commands.GetMachine())
 
@@ -194,3 +234,8 @@ class Client:
 
     def stream(self, command: Command[R], *, start_engine: bool = True) -> Replies[R]:
         return Replies(self.home, command, start_engine)
+
+
+def _for_engine(path: FilePath) -> str:
+    """The engine has another working folder, and another /dev/stdout."""
+    return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111 - pathlib raises for an unknown ~user

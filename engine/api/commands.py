@@ -10,16 +10,20 @@ from pydantic import ConfigDict, Field
 
 from autosci.engine.api.replies import (
     Applied,
+    Document,
     EngineStatus,
     EventPage,
+    Exported,
     Hits,
     MachineReport,
     NodeFiles,
     NodeReport,
     Overview,
+    QueryResult,
     Receipt,
     RunList,
     RunReport,
+    Views,
 )
 from autosci.store.records import Event, Record, Run, Snapshot
 
@@ -126,6 +130,49 @@ class Apply(Command[Applied], WithEnvironment):
     patch: bool = False
     merge: bool = False
     force: bool = False
+
+
+class Report(Command[Document]):
+    reply = Document
+    run: str
+    html: bool = False
+    path: str | None = None
+    """Absolute, like every path in a command."""
+    overwrite: bool = False
+
+
+class ExportCsv(Command[Document]):
+    reply = Document
+    run: str
+    path: str | None = None
+    overwrite: bool = False
+
+
+class ExportRun(Command[Exported]):
+    reply = Exported
+    run: str
+    path: str
+    """A file, or a folder in which the file is named after the run."""
+    overwrite: bool = False
+
+
+class ImportRun(Command[Receipt]):
+    reply = Receipt
+    path: str
+    name: str | None = None
+
+
+class Query(Command[QueryResult]):
+    """Answered by one line for each page of rows, and by at least one."""
+
+    reply = QueryResult
+    sql: str
+    timeout: float | None = None
+    max_rows: int | None = None
+
+
+class ListViews(Command[Views]):
+    reply = Views
 
 
 class Steer(Command[Receipt]):

@@ -1,5 +1,7 @@
 """What the engine answers."""
 
+from typing import Any
+
 from autosci.store.records import (
     Curves,
     Event,
@@ -116,3 +118,53 @@ class Applied(Record):
     message: str
     branch: str | None = None
     patch: str | None = None
+
+
+class Document(Record):
+    """A report, or a table of nodes."""
+
+    run: str
+    format: str
+    """`markdown`, `html` or `csv`."""
+    text: str
+    path: str | None = None
+    """Where it was written, if a file was asked for."""
+
+
+class Exported(Record):
+    run: str
+    path: str
+    size: int
+    """Bytes."""
+
+
+class QueryResult(Record):
+    columns: list[str]
+    """All different: a repeated name gets a number."""
+    rows: list[list[Any]]
+    """Values of JSON. Times are ISO 8601 texts."""
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def as_csv(self) -> str:
+        """Safe to open in a spreadsheet."""
+        from autosci.engine.api.spreadsheet import csv_text
+
+        return csv_text([self.columns, *self.rows])
+
+
+class ViewColumn(Record):
+    name: str
+    type: str
+    meaning: str
+
+
+class View(Record):
+    name: str
+    meaning: str
+    columns: list[ViewColumn]
+
+
+class Views(Record):
+    views: list[View]

@@ -4,7 +4,17 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 from autosci.engine.api import commands
-from autosci.engine.service import applying, following, library, reading, starting, steering
+from autosci.engine.service import (
+    applying,
+    following,
+    importing,
+    library,
+    querying,
+    reading,
+    results,
+    starting,
+    steering,
+)
 from autosci.engine.service.engine import Engine
 from autosci.store.records import Record
 
@@ -39,9 +49,15 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     commands.Restore: steering.restore,
     commands.Overrule: steering.overrule,
     commands.Apply: applying.apply,
+    commands.Report: results.report,
+    commands.ExportCsv: results.export_csv,
+    commands.ImportRun: importing.import_run,
+    commands.ListViews: querying.views,
 }
 
 STREAMS: dict[type[commands.Command[Any]], Callable[[Engine, Any], AsyncIterator[Record]]] = {
     commands.Follow: following.follow,
     commands.FollowRuns: following.follow_runs,
+    commands.ExportRun: results.export_run,
+    commands.Query: querying.query,
 }

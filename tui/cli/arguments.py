@@ -113,6 +113,17 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     _add_apply_flags(add("apply", "put a node's change into your checkout", "run"))
+    report = add("report", "write a run's morning report, in Markdown or HTML", "run")
+    report.add_argument("--html", action="store_true", help="one page with plots; so does an --out that ends in .html")
+    _add_output_flags(report, "default: standard output")
+    export = add("export", "write a whole run as one file, or its nodes as CSV", "run")
+    export.add_argument("--csv", action="store_true", help="one row for each node; so does an --out that ends in .csv")
+    _add_output_flags(export, "default: NAME.autosci, or standard output for CSV")
+    import_run = add("import", "add an exported run, to browse it")
+    import_run.add_argument("file", metavar="FILE", help="what `export` wrote")
+    import_run.add_argument("--name", help="default: the name that it had, with a number if that is taken")
+    _add_query_flags(add("sql", "run a read-only query over all runs"))
+
     engine = add("engine", "look at the background engine, or stop it")
     engine.add_argument("verb", choices=["status", "start", "stop"], nargs="?", default="status")
     return parser
@@ -159,3 +170,15 @@ def _add_apply_flags(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--patch", action="store_true", help="print it as a patch, and write nothing")
     how.add_argument("--merge", action="store_true", help="combine it with your newer edits, if they do not overlap")
     parser.add_argument("--force", action="store_true", help="allow a node that is not trusted")
+
+
+def _add_output_flags(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--out", metavar="FILE", help=default)
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+
+
+def _add_query_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", metavar="QUERY", nargs="?", help="DuckDB's SQL, or - to read it; none lists the views")
+    parser.add_argument("--csv", action="store_true", help="print CSV that is safe to open in a spreadsheet")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="default: 30")
+    parser.add_argument("--max-rows", type=int, metavar="N", help="a longer result is an error (default: 100000)")

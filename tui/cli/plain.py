@@ -74,6 +74,8 @@ def summary(run: Run, with_cause: bool = True) -> list[str]:
 
 
 def next_steps(run: Run) -> str:
+    if run.imported:
+        return f"It was imported, so it can only be browsed. Read its report: autosci-tui report {run.id}"
     if run.live:
         return f"The run goes on. Watch it: autosci-tui attach {run.id}    End it: autosci-tui stop {run.id}"
     if run.state == "interrupted":

@@ -77,7 +77,7 @@ def _conclude(call: Invocation, report: RunReport) -> int:
 
 
 def _open_ui(call: Invocation, run: str | None) -> int:
-    from autosci.tui.app import open_ui
+    from autosci.tui.launch import open_ui
 
     last_seen = open_ui(call.client, run)
     if last_seen and call.client.engine_status().running:
@@ -155,6 +155,12 @@ def apply(call: Invocation) -> int:
     return 0
 
 
+def results(call: Invocation) -> int:
+    from autosci.tui.cli.results import RESULTS
+
+    return RESULTS[call.arguments.subcommand](call)
+
+
 def engine(call: Invocation) -> int:
     verb = call.arguments.verb
     if verb == "start":
@@ -185,5 +191,6 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "inbox": inbox,
     "search": search,
     "delete": delete,
+    **dict.fromkeys(("report", "export", "import", "sql"), results),
     **dict.fromkeys(STEERING, steer),
 }

@@ -1,0 +1,1 @@
+"""Takes results away: the report, a table of nodes, and a whole run as one file."""

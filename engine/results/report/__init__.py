@@ -1,0 +1,15 @@
+"""The morning report: facts are read from the store, put into words as blocks, and rendered in one of two formats."""
+
+from autosci.engine.results.report.facts import read_facts
+from autosci.engine.results.report.html import as_html
+from autosci.engine.results.report.markdown import as_markdown
+from autosci.engine.results.report.sections import compose
+from autosci.store.database import Store
+from autosci.store.records import Run
+
+__all__ = ["write_report"]
+
+
+def write_report(store: Store, run: Run, html: bool) -> str:
+    report = compose(read_facts(store, run))
+    return as_html(report) if html else as_markdown(report)

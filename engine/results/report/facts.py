@@ -1,0 +1,77 @@
+"""All that a report says about a run, read at one moment."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from autosci.engine.cycle.files import files_of
+from autosci.engine.cycle.standing import screen_of
+from autosci.engine.project.diffs import readable_diff
+from autosci.store import summaries
+from autosci.store.database import Store
+from autosci.store.records import BASELINE, Curves, Event, Execution, Node, Run, Setup
+
+_FIRST_ACTIONS, _LAST_ACTIONS = 5, 25
+
+
+@dataclass(frozen=True)
+class Side:
+    """The baseline, or the best."""
+
+    node: Node
+    executions: Sequence[Execution]
+    curves: Curves
+    """Of its screen. All screens share a seed."""
+
+    @property
+    def results(self) -> list[Execution]:
+        """Those behind its metric: for a candidate, not the draw that got it selected."""
+        results = [e for e in self.executions if e.metric is not None and e.purpose != "holdout"]
+        return results if self.node.id == BASELINE else [e for e in results if e.purpose == "confirm"] or results
+
+    @property
+    def values(self) -> list[float]:
+        return [e.metric for e in self.results if e.metric is not None]
+
+
+@dataclass(frozen=True)
+class Facts:
+    run: Run
+    setup: Setup
+    nodes: Sequence[Node]
+    baseline: Side
+    best: Side | None
+    """None until a node has beaten the baseline."""
+    diff: str
+    failed_screens: dict[int, Execution]
+    models: Sequence[summaries.ModelUse]
+    actions: Sequence[Event]
+    """The human's first and last."""
+    actions_left_out: Counter[str]
+    """By kind."""
+
+
+def read_facts(store: Store, run: Run) -> Facts:
+    nodes, actions = summaries.nodes(store, run.id), summaries.human_actions(store, run.id)
+    left_out = actions[_FIRST_ACTIONS:-_LAST_ACTIONS]
+    shown = [*actions[:_FIRST_ACTIONS], *actions[_FIRST_ACTIONS + len(left_out) :]]
+    best = None if run.best == BASELINE else _side(store, run.id, nodes[run.best])
+    unsuccessful = summaries.unsuccessful_executions(store, run.id)
+    return Facts(
+        run=run,
+        setup=store.setup(run.id),
+        nodes=nodes,
+        baseline=_side(store, run.id, nodes[BASELINE]),
+        best=best,
+        diff=readable_diff(files_of(store, run.id, BASELINE), files_of(store, run.id, run.best)) if best else "",
+        failed_screens={e.node: e for e in unsuccessful if e.purpose == "screen" and e.conclusive},
+        models=summaries.model_use(store, run.id),
+        actions=summaries.events_numbered(store, run.id, [number for number, _ in shown]),
+        actions_left_out=Counter(kind for _, kind in left_out),
+    )
+
+
+def _side(store: Store, run: str, node: Node) -> Side:
+    executions = store.executions(run, node.id)
+    screen = screen_of(executions)
+    return Side(node, executions, store.curves(run, screen.id) if screen else {})

@@ -1,0 +1,98 @@
+"""The commands that repeat a result, and the search that found it."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from autosci.engine.results.report.blocks import Block, Code, Paragraph
+from autosci.engine.results.report.facts import Facts
+from autosci.engine.results.report.words import number, some
+from autosci.engine.text import one_line, printable
+from autosci.store.records import Execution, Run, Settings, Setup
+
+_FLAGS = ("workers", "seed", "veto_window", "model", "judge_model", "api_base", "agent_command")
+_DURATIONS = ("time", "veto_window")
+_SIMPLE_COMMAND = re.compile(r"[\w./-]+(?: [\w./=,:+-]+)*", re.ASCII)
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/]*@")
+_WIDTH = 96
+
+
+def reproduction(facts: Facts) -> list[Block]:
+    run, side = facts.run, facts.best or facts.baseline
+    execution = next(iter(side.results or side.executions), None)
+    expected = ""
+    if execution and execution.metric is not None:
+        expected = f" With this seed, {one_line(run.settings.metric.name, 60)} was {number(execution.metric, 6)}."
+    what = f"node {run.best}" if facts.best else "the baseline"
+    commands = [f"cd {_quoted(_folder(run))}"]
+    commands += [f"git checkout {_quoted(facts.setup.git_commit)}"] if facts.setup.git_commit else []
+    if facts.best and run.imported:
+        commands.append(f"autosci-tui apply {run.id} {run.best} --patch | patch -p1")
+    elif facts.best:
+        commands.append(f"autosci-tui apply {run.id} {run.best}")
+    warning = "This run came from an imported file, and so do these commands and paths. Read them before you run them."
+    return [
+        *([Paragraph(warning)] if run.imported else []),
+        Paragraph(f"{_starting_point(facts.setup)} To run {what} once:"),
+        Code("\n".join([*commands, _experiment(run.settings, execution)]), "sh"),
+        *([Paragraph(expected.strip(), aside=True)] if expected else []),
+        Paragraph(
+            "To repeat the search from the same files, with the settings as they last stood "
+            f"(those without a flag come from {one_line(facts.setup.settings_file, 80)}):"
+        ),
+        Code(_search(run, facts.setup), "sh"),
+    ]
+
+
+def _starting_point(setup: Setup) -> str:
+    if setup.git_commit is None:
+        return "No git commit is on record for the project, so start from its files as they were when the run began."
+    if not setup.uncommitted:
+        return f"The run began at commit {setup.git_commit[:12]}, with no uncommitted edits to tracked files."
+    return (
+        f"The run began at commit {setup.git_commit[:12]} with uncommitted edits to {some(setup.uncommitted)}. "
+        "The commit alone does not restore those."
+    )
+
+
+def _experiment(settings: Settings, execution: Execution | None) -> str:
+    seed = execution.seed if execution else 0
+    command = settings.run.replace("{seed}", str(seed))
+    # Variables in front of a pipeline or a list would reach only its first command.
+    whole = command if _SIMPLE_COMMAND.fullmatch(command) else f"bash -c {_quoted(command)}"
+    return f"AUTOSCI_SEED={seed} AUTOSCI_RESULT=autosci-result.json {whole}"
+
+
+def _search(run: Run, setup: Setup) -> str:
+    folder = _folder(run)
+    path = folder if setup.settings_file == "autosci.toml" else str(PurePosixPath(folder, setup.settings_file))
+    lines = [f"autosci-tui run {_quoted(path)}"]
+    for flag in _flags(run.settings):
+        if len(lines[-1]) + len(flag) < _WIDTH:
+            lines[-1] += f" {flag}"
+        else:
+            lines.append(flag)
+    return " \\\n  ".join(lines)
+
+
+def _flags(settings: Settings) -> Iterator[str]:
+    values = {**dict(settings.budget), "proposer": settings.proposer_name}
+    for name, value in (values | {name: getattr(settings, name) for name in _FLAGS}).items():
+        if value is None:
+            continue
+        text = f"{value:f}".rstrip("0").rstrip(".") + "s" if name in _DURATIONS else str(value)
+        text = _LOGIN_IN_URL.sub("", text) if name == "api_base" else text  # a report gets passed around
+        yield f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{_quoted(text)}"
+    if settings.review:
+        yield "--review"
+
+
+def _folder(run: Run) -> str:
+    """Never taken for an option."""
+    return run.project if run.project.startswith("/") else f"./{run.project}"
+
+
+def _quoted(text: str) -> str:
+    # Cleaned first: to drop an escape sequence afterwards could drop a quote along with it.
+    return shlex.quote(printable(text))

@@ -1,0 +1,86 @@
+"""Heavy work, kept away from the event loop and from the thread that commits."""
+
+import asyncio
+import json
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from autosci.engine.errors import UsageError
+from autosci.engine.project.workspace import remove_folder
+from autosci.engine.service.engine import STARTING, Engine
+from autosci.store.database import Store
+
+T = TypeVar("T")
+
+_LONGEST_LINE = 16_000_000
+
+# Not asyncio's own pool, which reads the logs of running experiments.
+_READERS = ThreadPoolExecutor(max_workers=4, thread_name_prefix="reader")
+
+
+class ChildDied(Exception):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"it ended with status {status}")
+        self.status = status
+
+
+async def read_aside(engine: Engine, read: Callable[[Store, threading.Event], T]) -> T:
+    """`read` sees the store as it is now, while commits go on. Its event is set if the caller gives up."""
+    reader, abandoned = await engine.store(Store.reader), threading.Event()
+
+    def read_and_close() -> T:
+        try:
+            return read(reader, abandoned)
+        finally:
+            reader.close()
+
+    work = asyncio.wrap_future(_READERS.submit(read_and_close))
+    try:
+        return await asyncio.shield(work)
+    except asyncio.CancelledError:
+        abandoned.set()
+        reader.interrupt()
+        with suppress(Exception):
+            await work
+        raise
+
+
+@asynccontextmanager
+async def scratch_folder(engine: Engine) -> AsyncIterator[Path]:
+    """The next engine removes one that is left behind."""
+    folder = Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs))
+    try:
+        yield folder
+    finally:
+        await asyncio.to_thread(remove_folder, folder)
+
+
+async def child_lines(module: str, request: Mapping[str, object], folder: Path) -> AsyncGenerator[bytes]:
+    """What one of our modules prints as a process in `folder`, up to `{}`. An `{"error"}` is raised."""
+    # Each thread of a numeric library would count against the child's limit on memory.
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    pipe = asyncio.subprocess.PIPE
+    child = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", module, cwd=folder, env=environment, stdin=pipe, stdout=pipe, limit=_LONGEST_LINE
+    )
+    assert child.stdin and child.stdout
+    try:
+        child.stdin.write(json.dumps(request).encode())
+        child.stdin.close()
+        while (line := await child.stdout.readline()) != b"{}\n":
+            if not line.endswith(b"\n"):
+                raise ChildDied(await child.wait())
+            if line.startswith(b'{"error"'):
+                raise UsageError(json.loads(line)["error"])
+            yield line
+    finally:
+        with suppress(ProcessLookupError):
+            child.kill()
+        await child.communicate()
