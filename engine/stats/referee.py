@@ -1,0 +1,132 @@
+"""Every decision on what is a win, as pure functions of a run's standings. docs/statistics.md has the method."""
+
+from collections.abc import Sequence
+
+from autosci.engine.stats.distributions import load_distributions
+from autosci.engine.stats.evidence import FEWEST_PAIRS, MOST_PAIRS, decide, error_allowed, interval, ties_needed
+from autosci.engine.stats.noise import noise_floor, tracks_steps
+from autosci.engine.stats.samples import smallest_step, tolerance, varies
+from autosci.engine.stats.shortlist import SHORTLIST, next_challenger, top_screens
+from autosci.engine.stats.standings import (
+    BASELINE,
+    SCREEN,
+    Challenge,
+    Interval,
+    Outcome,
+    Repeat,
+    Rules,
+    Standings,
+    usable,
+)
+
+__all__ = [
+    "BASELINE",
+    "SCREEN",
+    "Challenge",
+    "Interval",
+    "Repeat",
+    "Rules",
+    "Standings",
+    "gain",
+    "load_distributions",
+    "next_move",
+    "noise_floor",
+    "tracks_steps",
+]
+
+_BASELINE_REPEATS = 2
+_FAILURES_FORGIVEN = 2
+_DRAWS = range(1, MOST_PAIRS + 11)  # with some to spare, for seeds on which the best fails
+_SCREENS_FOR_STEP = 24
+
+
+def next_move(standings: Standings, rules: Rules) -> Challenge | list[Repeat]:
+    """A record to append to the challenges, or else the repeats that are wanted now, at most one for each node."""
+    best = standings.best
+    if not standings.is_eligible(best):
+        return []
+    # A challenge that a veto has overtaken is left without a closing record, and its error stays spent.
+    last = standings.challenges[-1] if standings.challenges else None
+    if last and last.outcome == "open" and last.against == best and standings.is_eligible(last.node):
+        return _continue(standings, rules, last.node)
+    shortlist = top_screens(standings, SHORTLIST)
+    challenger = next_challenger(standings, rules, shortlist)
+    # A full shortlist with no challenger may mean that the baseline's one draw was lucky.
+    noise_matters = challenger is not None or standings.closing or len(shortlist) == SHORTLIST
+    if noise_matters and (repeats := _measure_baseline(standings, rules)):
+        return repeats
+    return [] if challenger is None else Challenge(challenger, best, "open")
+
+
+def gain(standings: Standings, rules: Rules) -> Interval | None:
+    """The best against the baseline, without the draw that got it selected. None until there is one to report."""
+    if standings.best == BASELINE:
+        return None
+    ours, theirs = usable(standings.scores(standings.best)), usable(standings.scores(BASELINE))
+    if _is_constant(ours) and _is_constant(theirs):
+        value = ours[max(ours)] - theirs[max(theirs)]
+        return Interval(value, value, value, exact=True)
+    pairs = [(ours[draw], theirs[draw]) for draw in ours if draw != SCREEN and draw in theirs]
+    return interval(pairs, rules.confidence) if len(pairs) > 1 else None
+
+
+def _measure_baseline(standings: Standings, rules: Rules) -> list[Repeat]:
+    scores = standings.scores(BASELINE)
+    values = usable(scores).values()
+    wanted = 1 if rules.deterministic and not varies(values) else _BASELINE_REPEATS
+    if not values or len(values) > wanted:
+        return []
+    return [Repeat(BASELINE, draw) for draw in _DRAWS[: wanted + _FAILURES_FORGIVEN] if draw not in scores][:1]
+
+
+def _continue(standings: Standings, rules: Rules, node: int) -> Challenge | list[Repeat]:
+    best, error = standings.best, error_allowed(standings.challenges, rules.confidence)
+    ours, theirs = usable(standings.scores(node)), usable(standings.scores(best))
+    # A best that has never varied is not repeated until the challenger does vary.
+    exact = _is_constant(theirs) and bool(ours) and not varies(ours.values())
+    draws, wanted = _shared_draws(standings, [node] if exact else [node, best])
+    if exact:
+        outcome = _decide_by_ties(standings, rules, (ours[max(ours)], theirs[max(theirs)]), len(draws), error)
+    else:
+        outcome = decide([(ours[draw], theirs[draw]) for draw in draws], rules.min_gain, error)
+    if len(standings.scores(node)) - len(ours) > _FAILURES_FORGIVEN:
+        outcome = "not_distinguished"
+    if outcome == "open":
+        return wanted or Challenge(node, best, "not_distinguished", len(draws))
+    if outcome == "won" and not (exact and _is_constant(usable(standings.scores(BASELINE)))):
+        # The gain is reported against the baseline, so that needs the same draws.
+        missing = [Repeat(BASELINE, draw) for draw in draws if draw not in standings.scores(BASELINE)]
+        if missing:
+            return missing[:1]
+    return Challenge(node, best, outcome, len(draws))
+
+
+def _shared_draws(standings: Standings, nodes: Sequence[int]) -> tuple[list[int], list[Repeat]]:
+    """The draws on which all of them succeeded, up to the first that is unfinished, and what that one lacks."""
+    tried = [standings.scores(node) for node in nodes]
+    succeeded = set.intersection(*[set(usable(scores)) for scores in tried])
+    failed = {draw for scores in tried for draw in scores.keys() - usable(scores).keys()}
+    draws = list[int]()
+    for draw in _DRAWS:
+        if len(draws) == MOST_PAIRS:
+            break
+        if draw in succeeded:
+            draws.append(draw)
+        elif draw not in failed:
+            return draws, [Repeat(node, draw) for node, scores in zip(nodes, tried, strict=True) if draw not in scores]
+    return draws, []
+
+
+def _decide_by_ties(standings: Standings, rules: Rules, pair: tuple[float, float], ties: int, error: float) -> Outcome:
+    excess = pair[0] - pair[1] - rules.min_gain
+    if not excess > tolerance(pair):
+        return "not_distinguished"
+    step = smallest_step([*pair, *(screen for _, screen in top_screens(standings, _SCREENS_FOR_STEP))])
+    needed = 1 if rules.deterministic else ties_needed(excess, step, error)
+    if varies(usable(standings.scores(BASELINE)).values()):
+        needed = max(needed, FEWEST_PAIRS)
+    return "won" if ties >= needed else "open"
+
+
+def _is_constant(scores: dict[int, float]) -> bool:
+    return len(scores) > 1 and not varies(scores.values())
