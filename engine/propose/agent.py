@@ -1,9 +1,10 @@
 """The `agent` proposer: runs any command in a scratch copy, and takes what it changed as the proposal."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from autosci.engine.llm import render_sections
 from autosci.engine.project.globs import Globs
@@ -17,7 +18,10 @@ from autosci.engine.secrets import Secrets
 from autosci.engine.skills import load_skill
 from autosci.engine.text import duration, one_line, printable
 
+T = TypeVar("T")
+
 _POLL = 0.05
+_SCRATCH = "scratch"
 
 
 @dataclass(frozen=True)
@@ -39,15 +43,14 @@ class AgentProposer:
 
     async def propose(self, brief: Brief) -> Proposal:
         folder = self.folder / str(brief.node)
-        scratch, process = folder / "scratch" / self.project.name, SupervisedProcess(folder)
+        scratch, process = folder / _SCRATCH / self.project.name, SupervisedProcess(folder)
         try:
-            job = await asyncio.to_thread(self._prepare, brief, folder, scratch)
-            await asyncio.to_thread(process.start, job)
+            job = await _whole(asyncio.to_thread(self._prepare, brief, folder, scratch))
+            await _whole(asyncio.to_thread(process.start, job))
             self._check(await _ended(process), process)
             changes = await asyncio.to_thread(self._collect, brief, scratch)
         finally:
-            await _stopped(process)
-            await asyncio.to_thread(remove_folder, scratch.parent)
+            await _whole(_clear_away(process))
         hypothesis = _last_line(folder / "stdout")
         return Proposal(hypothesis, changes, skill_version=load_skill("target").version)
 
@@ -97,9 +100,17 @@ class AgentProposer:
 
 async def stop_abandoned_agents(folder: Path) -> None:
     """Those that a killed engine left running. Nobody would collect their work, and it costs the user money."""
-    for scratch in await asyncio.to_thread(lambda: list(folder.glob("*/scratch"))):
-        await _stopped(SupervisedProcess(scratch.parent))
-        await asyncio.to_thread(remove_folder, scratch)
+    for scratch in await asyncio.to_thread(lambda: list(folder.glob(f"*/{_SCRATCH}"))):
+        await _clear_away(SupervisedProcess(scratch.parent))
+
+
+async def _whole(step: Awaitable[T]) -> T:
+    """A cancellation waits for the step. Its thread would otherwise go on, in a folder that the next try uses."""
+    task = asyncio.ensure_future(step)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])
 
 
 async def _ended(process: SupervisedProcess) -> Exit:
@@ -108,10 +119,10 @@ async def _ended(process: SupervisedProcess) -> Exit:
     return ending
 
 
-async def _stopped(process: SupervisedProcess) -> None:
-    if process.folder.exists():
-        await asyncio.to_thread(process.cancel)
-        await _ended(process)
+async def _clear_away(process: SupervisedProcess) -> None:
+    await asyncio.to_thread(process.cancel)
+    await _ended(process)
+    await asyncio.to_thread(remove_folder, process.folder / _SCRATCH)
 
 
 def _last_line(file: Path) -> str:

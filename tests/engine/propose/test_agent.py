@@ -49,9 +49,9 @@ print("tokens used: 12", file=sys.stderr)
     assert [node.hypothesis for node in report.nodes[1:]] == [f"Idea {node} for y[i]" for node in (1, 2, 3)]
     assert list(client.node(run, 1).source.files) == ["train.py"]
     assert (project / "train.py").read_text() == TRAIN
-    folder = client.home.runs / run
+    folder = client.home.runs / run / "proposals"
     assert not [file for file in folder.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
-    assert not list(folder.glob("proposals/*/scratch"))
+    assert not list(folder.glob("*/scratch"))
 
 
 def test_an_agent_that_fails_or_oversteps_has_its_proposal_rejected(client, tmp_path):
@@ -115,6 +115,22 @@ print(*os.listdir("lib"))
     client.apply(run, 1)
     assert (project / "train.py").read_bytes() == crlf.replace(b"0.1", b"0.03")
     assert [file.name for file in (project / "lib").iterdir()] == ["new.py"]
+
+
+def test_a_proposal_survives_being_stopped_and_started_again_at_any_moment(client, tmp_path):
+    barrier, files = Barrier(tmp_path / "barrier"), {f"code/part{number}.py": "" for number in range(300)}
+    project = make_project(tmp_path / "project", {"train.py": TRAIN, **files})
+    run = start(client, tmp_path, barrier.code + "set_lr(0.2)\n", project, experiments=1)
+    until_status(client, run, 1, "proposing")
+
+    for _ in range(15):
+        client.pause(run, now=True)
+        client.resume(run)
+    barrier.open()
+
+    assert statuses(client.wait(run)) == ["trusted", "trusted"]
+    assert all(map(is_gone, barrier.arrivals))
+    assert not list((client.home.runs / run / "proposals").glob("*/scratch"))
 
 
 def test_an_agent_at_work_is_stopped_by_a_veto_by_pausing_now_and_by_stop(client, tmp_path):
