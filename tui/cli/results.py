@@ -1,5 +1,6 @@
 """The subcommands that take results away."""
 
+import codecs
 import json
 import os
 import stat
@@ -49,7 +50,7 @@ def sql(call: Invocation) -> int:
         views = call.client.views()
         call.answer(views, _listing(views))
         return 0
-    query = sys.stdin.read().removeprefix("\ufeff") if given.query == "-" else given.query
+    query = _piped_query() if given.query == "-" else given.query
     result = call.client.sql(query, timeout=given.timeout, max_rows=given.max_rows)
     if given.json:
         print(json.dumps(result.as_dicts()))
@@ -58,6 +59,15 @@ def sql(call: Invocation) -> int:
     else:
         call.say(_table(result))
     return 0
+
+
+def _piped_query() -> str:
+    content = sys.stdin.buffer.read()
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("The query is not UTF-8. Save it as UTF-8.") from None
 
 
 def _has_suffix(out: str | None, *suffixes: str) -> bool:

@@ -91,3 +91,9 @@ def test_sql_prints_a_table_csv_json_or_its_views():
     assert cli_json("sql", query)[1] == {"id": 1, "drop": -1.5, "text": "=\x1b[2J", "parent": 0}
     listing = cli("sql").stdout
     assert all(f"{view['name']}: one row" in listing for view in cli_json("sql")) and "timestamptz" in listing
+
+
+def test_sql_reads_a_query_that_windows_saved():
+    command = [sys.executable, "-m", "autosci.tui.cli", "sql", "-", "--csv"]
+    done = subprocess.run(command, input="-- a\r\nSELECT 'é' AS a;\r\n".encode("utf-16"), capture_output=True)
+    assert done.stdout == "a\r\né\r\n".encode()
