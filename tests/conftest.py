@@ -32,7 +32,7 @@ def client(_shared_engine, monkeypatch):
     monkeypatch.setenv("AUTOSCI_HOME", str(_shared_engine.home.root))
     yield _shared_engine
     for run in _shared_engine.runs():
-        if not run.ended:
+        if not run.ended and not run.imported:
             _shared_engine.stop(run.id)
 
 

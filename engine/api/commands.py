@@ -1,12 +1,12 @@
 """What a client can ask. A key, a subcommand and a Python call all send one of these.
 
-On the socket, a request is one line of JSON, `{"command": NAME, "arguments": {...}}`. Each line of the answer
-is `{"reply": ...}` or `{"error": TEXT, "exit_status": N}`, and `{}` ends an answer without an error.
+On the socket, a request is one line of JSON, `{"command": NAME, "arguments": {...}, "token": TOKEN}`. Each
+line of the answer is `{"reply": ...}` or `{"error": TEXT, "exit_status": N}`, and `{}` ends an answer without an error.
 """
 
 from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ValidationError
 
 from autosci.engine.api.replies import (
     Applied,
@@ -25,6 +25,7 @@ from autosci.engine.api.replies import (
     RunReport,
     Views,
 )
+from autosci.engine.errors import UsageError
 from autosci.store.records import Event, Record, Run, Snapshot
 
 R = TypeVar("R", bound=Record)
@@ -34,6 +35,13 @@ class Command(Record, Generic[R]):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     reply: ClassVar[type[Record]]
+
+    def __init__(self, **arguments: Any) -> None:
+        try:
+            super().__init__(**arguments)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UsageError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
 
 
 class WithEnvironment(Record):

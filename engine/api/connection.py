@@ -27,14 +27,13 @@ class Replies(Generic[R]):
 
     def __init__(self, home: Home, command: Command[R], start_engine: bool) -> None:
         self._home, self._reply, self._closed = home, command.reply, False
-        request = {"command": type(command).__name__, "arguments": command.model_dump()}
-        line = json.dumps(request, default=str).encode() + b"\n"
         connection = _connect(home) or (_start_engine(home) if start_engine else None)
         if connection is None:
             raise EngineGone("The engine is not running.")
         self._socket = connection
         with suppress(OSError):  # reading will tell
-            connection.sendall(line)
+            request = {"command": type(command).__name__, "arguments": command.model_dump()}
+            connection.sendall(json.dumps({**request, "token": _token(home)}, default=str).encode() + b"\n")
 
     def __iter__(self) -> Iterator[R]:
         with self, self._socket.makefile("rb") as lines, suppress(ConnectionError):
@@ -70,6 +69,13 @@ def error_line(error: AutosciError) -> bytes:
 
 def _error(line: dict[str, Any]) -> AutosciError:
     return (UsageError if line["exit_status"] == UsageError.exit_status else AutosciError)(line["error"])
+
+
+def _token(home: Home) -> str:
+    try:
+        return home.token.read_text()
+    except OSError:
+        return ""  # the engine's refusal says why
 
 
 def engine_holds_lock(home: Home) -> bool:

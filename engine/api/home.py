@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from autosci.engine.errors import AutosciError
+from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.text import storable
 
 _LONGEST_SOCKET_PATH = 100
 
@@ -45,7 +46,14 @@ class Home:
         # Not under XDG_RUNTIME_DIR, which is removed at logout.
         return self.root / "engine" / "socket"
 
+    @property
+    def token(self) -> Path:
+        """Every request carries it. A sandbox may be able to connect to the socket, but cannot read this."""
+        return self.root / "engine" / "token"
+
     def create(self) -> None:
+        if storable(str(self.root)) != str(self.root):
+            raise UsageError(f"The path {storable(str(self.root))} is not UTF-8. Set AUTOSCI_HOME to another folder.")
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             for private in (self.runs, self.socket.parent):

@@ -1,7 +1,10 @@
 """Says when a run has had what it was allowed."""
 
 from autosci.engine.text import counted, duration
-from autosci.store.records import Run, now
+from autosci.store.records import Run, Spend, now
+
+_CONFIRMING_EXECUTIONS = 12
+_MOST_KEPT = 0.25
 
 
 def seconds_left(run: Run) -> float | None:
@@ -17,6 +20,16 @@ def out_of_compute(run: Run) -> str | None:
     if budget.gpu_hours is not None and run.spend.gpu_hours >= budget.gpu_hours:
         return f"budget of {budget.gpu_hours:g} GPU-hours reached"
     return None
+
+
+def kept_for_confirming(run: Run, seconds_each: float, cards_each: int) -> str | None:
+    """The last part of a time or GPU budget goes to confirming the leader, and not to new candidates."""
+    budget, needed = run.settings.budget, _CONFIRMING_EXECUTIONS * seconds_each
+    later = run.but(
+        seconds=run.seconds + min(needed, _MOST_KEPT * (budget.time or 0)),
+        spend=run.spend + Spend(gpu_hours=min(needed * cards_each / 3600, _MOST_KEPT * (budget.gpu_hours or 0))),
+    )
+    return out_of_compute(later)
 
 
 def out_of_proposals(run: Run, promised: int = 0) -> str | None:

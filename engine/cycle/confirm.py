@@ -1,22 +1,17 @@
-"""A node becomes the best only by beating the best on fresh, paired seeds. This says what that takes next."""
+"""Which executions a run needs besides its screens, and the verdicts that they lead to.
+
+The referee makes every statistical decision. This turns its answers into the run's terms.
+"""
 
 import hashlib
-from dataclasses import dataclass
 
-from autosci.engine.cycle.gain import never_varies
-from autosci.engine.cycle.tree import Tree
-from autosci.engine.stats.paired import LOOKS, decide, error_allowed
+from autosci.engine.cycle.tree import Tree, rules_of
+from autosci.engine.stats import referee
+from autosci.engine.stats.referee import SCREEN, Challenge, Repeat
 from autosci.engine.text import counted
-from autosci.store.records import BASELINE, Comparison, Execution, Verdict
+from autosci.store.records import BASELINE, Comparison, Execution, Holdout, Purpose, Settings, Verdict
 
-SCREEN_DRAW = 0
-_SPARE_DRAWS = 3  # for seeds on which the baseline itself fails
-
-
-@dataclass(frozen=True)
-class Repeat:
-    node: int
-    seed: int
+_REPEATS_ON_REQUEST = 2
 
 
 def derived_seed(run_seed: int, purpose: str, number: int) -> int:
@@ -24,54 +19,58 @@ def derived_seed(run_seed: int, purpose: str, number: int) -> int:
     return int.from_bytes(hashlib.sha256(f"{run_seed} {purpose} {number}".encode()).digest()[:4]) >> 1
 
 
-def draw_seed(tree: Tree, draw: int) -> int:
-    return derived_seed(tree.run.settings.seed, "draw", draw)
+def seed_of(settings: Settings, purpose: Purpose, draw: int) -> int:
+    return derived_seed(settings.seed, "holdout" if purpose == "holdout" else "draw", draw)
 
 
-def next_move(tree: Tree) -> Verdict | list[Repeat]:
-    """A verdict that opens or closes a challenge, or else the repeats that the open one is waiting for."""
-    best = tree.run.best
-    if not tree.is_eligible(best):
-        return []
-    earlier = tree.comparisons[best]
-    if earlier and earlier[-1].decision == "undecided" and tree.is_eligible(earlier[-1].node):
-        attempt = sum(verdict.decision == "undecided" for verdict in earlier)
-        return _continue(tree, earlier[-1].node, best, error_allowed(attempt))
-    settled = {verdict.node for verdict in earlier if verdict.decision != "undecided"}
-    challenger = next(node for _, node in tree.ranking if node not in settled)
-    if not tree.outranks(challenger, best):
-        return []
-    reason = f"it screened better than node {best}, and is being repeated on fresh seeds"
-    comparison = Comparison(against=best, outcome="open")
-    return Verdict(node=challenger, judge="repeats", decision="undecided", reason=reason, comparison=comparison)
+def next_move(tree: Tree, closing: bool) -> Verdict | list[Repeat]:
+    """A verdict that opens or closes a challenge, or else the repeats that are wanted now.
+
+    `closing` says that no further candidate will be screened.
+    """
+    tree.closing = closing
+    move = referee.next_move(tree, rules_of(tree.run.settings))
+    if isinstance(move, Challenge):
+        return _verdict(move)
+    return [*move, *(repeat for repeat in _requested(tree) if all(repeat.node != other.node for other in move))]
 
 
-def _continue(tree: Tree, challenger: int, best: int, error: float) -> Verdict | list[Repeat]:
-    score, differences = tree.run.settings.metric.score, list[float]()
-    seeds = [draw_seed(tree, draw) for draw in range(1, LOOKS[-1] + _SPARE_DRAWS + 1)]
-    for used, seed in enumerate(seeds, start=1):
-        ours, theirs = _result(tree, challenger, seed), _result(tree, best, seed)
-        if ours is None or theirs is None:
-            return [Repeat(node, seed) for node, result in ((challenger, ours), (best, theirs)) if result is None]
-        if ours.metric is None or theirs.metric is None:
-            continue
-        differences.append(score(ours.metric) - score(theirs.metric))
-        exact = all(never_varies(tree.executions(node)) for node in (challenger, best, BASELINE))
-        outcome = "won" if exact and differences[-1] > 0 else decide(differences, error)
-        if outcome == "not_distinguished":
-            break
-        if outcome == "won":
-            # The gain is reported against the baseline, so it needs the same seeds.
-            missing = [Repeat(BASELINE, seed) for seed in seeds[:used] if not _result(tree, BASELINE, seed)]
-            return missing[:1] or _closed(challenger, Comparison(against=best, outcome="won", pairs=len(differences)))
-    return _closed(challenger, Comparison(against=best, outcome="not_distinguished", pairs=len(differences)))
+def _requested(tree: Tree) -> list[Repeat]:
+    """By a judge that found a result odd. One repeat is enough where it gives the very same value."""
+    repeats = []
+    for node in sorted(tree.to_repeat):
+        scores = tree.scores(node)
+        draw = next(draw for draw in range(len(scores) + 1) if draw not in scores)
+        if draw > _REPEATS_ON_REQUEST or (draw > 1 and scores[1] == scores[SCREEN]):
+            tree.to_repeat.discard(node)
+        elif tree.is_eligible(node):
+            repeats.append(Repeat(node, draw))
+    return repeats
 
 
-def _result(tree: Tree, node: int, seed: int) -> Execution | None:
-    return next((e for e in tree.executions(node) if e.seed == seed and e.conclusive), None)
+def _verdict(challenge: Challenge) -> Verdict:
+    seeds = counted(challenge.pairs, "fresh seed")
+    reason = {
+        "open": f"it looks better than node {challenge.against}, and is being repeated on fresh seeds",
+        "won": f"confirmed: it beats node {challenge.against} on {seeds}",
+        "not_distinguished": f"not distinguishable from node {challenge.against} on {seeds}",
+    }[challenge.outcome]
+    return Verdict(
+        node=challenge.node,
+        judge="repeats",
+        decision="undecided" if challenge.outcome == "open" else "trusted",
+        reason=reason,
+        comparison=Comparison(against=challenge.against, outcome=challenge.outcome, pairs=challenge.pairs),
+    )
 
 
-def _closed(challenger: int, comparison: Comparison) -> Verdict:
-    finding = "confirmed: it beats" if comparison.outcome == "won" else "not shown to be better than"
-    reason = f"{finding} node {comparison.against} on {counted(comparison.pairs, 'fresh seed')}"
-    return Verdict(node=challenger, judge="repeats", decision="trusted", reason=reason, comparison=comparison)
+def holdout_move(tree: Tree) -> Holdout | list[int]:
+    """The holdout's result, or else the nodes that have yet to be scored on it."""
+
+    def scored(node: int) -> Execution | None:
+        return next((e for e in tree.executions(node) if e.purpose == "holdout" and e.conclusive), None)
+
+    best, baseline = scored(tree.run.best), scored(BASELINE)
+    if best and baseline:
+        return Holdout(node=best.node, metric=best.metric, baseline_metric=baseline.metric)
+    return [node for node in sorted({BASELINE, tree.run.best}) if not scored(node)]

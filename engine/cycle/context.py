@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from autosci.engine.cycle.files import RunFolder, files_of
+from autosci.engine.cycle.files import RunFolder, files_of, files_with_seeds
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.execute.backend import Backend
@@ -13,8 +13,9 @@ from autosci.engine.execute.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.project.workspace import context_files
+from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.secrets import Secrets
-from autosci.store.records import BASELINE, Settings
+from autosci.store.records import BASELINE, Mechanism, Settings
 
 _SHORTEST_DEFAULT_TIMEOUT = 60.0
 _TIMEOUT_FACTOR = 3
@@ -29,6 +30,8 @@ class Caller:
     cards: Sequence[str]
     """The GPUs that they may use."""
     cards_each: int
+    mechanism: Mechanism = "none"
+    sandbox_warning: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Context:
     gateway: Gateway
     backend: Backend
     queue: ExecutionQueue
+    state_folder: Path
 
     @property
     def tree(self) -> Tree:
@@ -54,9 +58,9 @@ class Context:
 
     @property
     def timeout(self) -> float | None:
-        """For one execution. Unless one is set, the baseline has none."""
+        """For one command of an execution. Unless one is set, the baseline has none."""
         baseline = self.tree.screen(BASELINE)
-        usual = max(_SHORTEST_DEFAULT_TIMEOUT, _TIMEOUT_FACTOR * baseline.seconds) if baseline else None
+        usual = max(_SHORTEST_DEFAULT_TIMEOUT, _TIMEOUT_FACTOR * baseline.longest_stage) if baseline else None
         return self.settings.timeout or usual
 
     @cached_property
@@ -68,10 +72,40 @@ class Context:
         """Blocks on first use."""
         return self.folder.protected(self.tree.setup)
 
+    @cached_property
+    def seeded_files(self) -> dict[str, bytes]:
+        """The baseline's files that may hold a seed. Blocks on first use."""
+        return files_with_seeds(self.folder.base, self.settings)
+
+    def confinement(
+        self,
+        scratch: Path,
+        writable: Sequence[Path] = (),
+        readable: Sequence[Path] = (),
+        sees_hidden: bool = False,
+        users_own_code: bool = False,
+        agent: bool = False,
+    ) -> Confinement:
+        setup = self.tree.setup
+        hidden = [self.project / path for path in setup.hidden]
+        return Confinement(
+            mechanism=self.caller.mechanism,
+            settings=self.settings.sandbox,
+            project=self.project,
+            linked=[*(self.project / path for path in setup.linked), *(hidden if sees_hidden else [])],
+            state=self.state_folder,
+            hidden=[] if sees_hidden else hidden,
+            scratch=scratch,
+            writable=writable,
+            readable=readable,
+            users_own_code=users_own_code,
+            agent=agent,
+        )
+
     async def files(self, node: int) -> Files:
         return await self.ledger.store(lambda store: files_of(store, self.tree.run.id, node))
 
     def related_files(self, files: Mapping[str, str]) -> dict[str, str]:
         """Protected files that help to understand these. Blocks."""
-        mentions = " ".join([self.settings.run, *files.values()])
+        mentions = " ".join([self.settings.run, self.settings.evaluate or "", *self.settings.checks, *files.values()])
         return decode_all(context_files(self.folder.base, self.protected, mentions))

@@ -32,8 +32,8 @@ def baseline_failure(context: Context) -> Ending:
     screen = context.tree.screen(BASELINE)
     assert screen
     tail, environment = context.folder.log_end(screen, _TAIL_LINES), context.caller.environment
-    lines = [f"the baseline failed: {screen.cause}"]
-    if screen.outcome == "no_metric":
+    lines = [f"the baseline failed: {context.tree.nodes[BASELINE].reason}"]
+    if screen.outcome == "no_metric" and "names" in (screen.cause or ""):
         lines.append("Set [metric] name to one of the names that the script prints, or have it print this one.")
     if screen.outcome in ("timeout", "stalled"):
         lines.append(

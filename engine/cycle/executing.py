@@ -1,20 +1,22 @@
-"""The second step of a node, and each repeat of it: one execution in a workspace of its own."""
+"""The second step of a node, and each repeat of it: one execution, stage by stage."""
 
 import asyncio
 from contextlib import suppress
-from pathlib import Path
 
+from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.files import changes_of
+from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
+from autosci.engine.cycle.warnings import warnings_after
 from autosci.engine.errors import AutosciError
-from autosci.engine.execute.watch import RESULT_FILE, Watch
+from autosci.engine.execute.watch import Watch
 from autosci.engine.project.kinds import holds_keys
-from autosci.engine.project.workspace import create_workspace, remove_folder, touched_files, written_files
-from autosci.engine.sandbox.environment import in_workspace
-from autosci.engine.sandbox.process import Job
-from autosci.engine.secrets import without_secrets
+from autosci.engine.project.sealed import MissingOutput
+from autosci.engine.project.workspace import remove_folder
+from autosci.engine.sandbox.process import log_tail
+from autosci.engine.sandbox.refusals import explain_refusal
 from autosci.store.database import Attachments
-from autosci.store.records import BASELINE, Execution, Purpose, Spend, Verdict, now
+from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Spend, Verdict, now
 
 _MOST_LOSSES = 3
 _WATCHED_LINKS = 200
@@ -27,14 +29,13 @@ class Executing:
         """Nodes whose execution has not begun, so that their task can simply be cancelled."""
         self.watches: dict[int, Watch] = {}
 
-    async def execute(self, node: int, purpose: Purpose, seed: int) -> None:
+    async def execute(self, node: int, purpose: Purpose, draw: int) -> None:
         context = self._context
         self.queued.add(node)
         try:
             async with context.queue.turn(context.caller.cards, context.caller.cards_each) as cards:
                 self.queued.discard(node)
-                execution = await self._start(node, purpose, seed, cards)
-                await self._watch(execution)
+                await self._see_through(await self._record_start(node, purpose, draw, cards), is_started=False)
         finally:
             self.queued.discard(node)
 
@@ -42,70 +43,118 @@ class Executing:
         """For an execution that an earlier engine started."""
         with self._context.queue.holding(execution.gpus):
             await self._context.backend.reattach(execution.handle)
-            await self._watch(execution)
+            await self._see_through(execution, is_started=True)
 
-    async def _start(self, node: int, purpose: Purpose, seed: int, cards: list[str]) -> Execution:
+    async def _record_start(self, node: int, purpose: Purpose, draw: int, cards: list[str]) -> Execution:
         context, number = self._context, self._tree.run.executions + 1
         folder = context.folder.execution(number)
         folder.mkdir(parents=True, exist_ok=True)  # before the record, so that a cancel always has a place
+        is_sealed = context.settings.evaluate or purpose == "holdout"
         execution = Execution(
             id=number,
             node=node,
             purpose=purpose,
-            seed=seed,
+            seed=seed_of(context.settings, purpose, draw),
+            draw=draw,
             handle=context.backend.handle_for(folder),
             started_at=now(),
             timeout=context.timeout,
             gpus=cards,
             interpreter=context.caller.interpreter,
+            protection=Protection(sandbox=context.caller.mechanism, metric="sealed" if is_sealed else "self-reported"),
         )
-        await context.ledger.commit("execution_started", node=node, executions=[execution])
-        changes = await self._changes(node)
-        await asyncio.to_thread(create_workspace, context.folder.base, self._workspace(execution), changes)
-        await context.backend.start(execution.handle, self._job(execution))
+        warnings = {about: text for about, text in self._tree.run.warnings.items() if about != "sandbox"}
+        warnings |= {"sandbox": context.caller.sandbox_warning} if context.caller.sandbox_warning else {}
+        await context.ledger.commit("execution_started", node=node, executions=[execution], run={"warnings": warnings})
         return execution
 
-    def _job(self, execution: Execution) -> Job:
-        context, settings, workspace = self._context, self._context.settings, self._workspace(execution)
-        environment = {
-            **in_workspace(without_secrets(context.caller.environment, settings.pass_env), context.project, workspace),
-            "AUTOSCI_SEED": str(execution.seed),
-            "AUTOSCI_RESULT": str(context.folder.execution(execution.id) / RESULT_FILE),
-        }
-        if context.caller.cards:
-            environment["CUDA_VISIBLE_DEVICES"] = ",".join(execution.gpus)
-        command = settings.run.replace("{seed}", str(execution.seed))
-        return Job(command, workspace, environment, execution.timeout, settings.stall, context.secrets.names_by_value)
-
-    async def _watch(self, execution: Execution) -> None:
-        context, workspace = self._context, self._workspace(execution)
-        watch = Watch(context.backend, execution, context.folder.execution(execution.id), context.settings)
-        self.watches[execution.id] = watch
-        try:
-            ended = self._blamed_if_always_lost(await watch.until_end())
-            if ended.outcome == "ok":
-                ended = ended.but(touched=await self._touched(ended.node, workspace))
-            curves = await asyncio.to_thread(watch.curves)
-            await context.ledger.commit(
-                "execution_ended",
-                self._news(ended),
-                node=ended.node,
-                executions=[ended],
-                verdicts=_failed_repeat(ended),
-                spend=Spend(gpu_hours=len(ended.gpus) * ended.seconds / 3600) if ended.gpus else None,
-                attachments=Attachments(curves={ended.id: curves}),
+    async def _see_through(self, execution: Execution, is_started: bool) -> None:
+        """Each stage is recorded before it starts, so that a restart takes it up where it was."""
+        context = self._context
+        changes = await context.ledger.store(lambda store: changes_of(store, self._tree.run.id, execution.node))
+        while execution.outcome is None:
+            stage = Stage(context, execution)
+            try:
+                stage = stage if is_started else await self._start(stage, changes)
+                seen, curves = await self._watch(stage)
+                if is_started and seen.outcome == "lost" and execution.stage != RUN:
+                    is_started = False  # what `run` made is still there, so only this stage is done again
+                    continue
+                execution = await asyncio.to_thread(self._after, stage, seen, changes)
+            except MissingOutput as error:
+                seen, curves = execution.but(seconds=0.0), {}
+                execution = execution.but(outcome="no_metric", cause=str(error), metric=None, metrics={})
+            await self._record(
+                self._blamed_if_always_lost(execution), seen.seconds, curves if stage.execution.stage == RUN else None
             )
-        finally:
-            del self.watches[execution.id]
-        await asyncio.to_thread(remove_folder, workspace.parent)
-        await asyncio.to_thread(self._check_linked_files, ended)
+            is_started = False
+        await asyncio.to_thread(remove_folder, stage.all_workspaces)
+        await asyncio.to_thread(self._check_linked_files, execution)
 
-    async def _touched(self, node: int, workspace: Path) -> list[str]:
-        base = self._context.folder.base
-        if node == BASELINE:
-            # It may write the very results that the project holds already. They are its output all the same.
-            return await asyncio.to_thread(written_files, base, workspace)
-        return await asyncio.to_thread(touched_files, base, workspace, await self._changes(node))
+    async def _start(self, stage: Stage, changes: Changes) -> Stage:
+        job, protection = await asyncio.to_thread(stage.prepare, changes)
+        if protection != stage.execution.protection:
+            stage = Stage(self._context, stage.execution.but(protection=protection))
+            await self._record(stage.execution, 0.0, None)
+        await self._context.backend.start(stage.execution.handle, job)
+        return stage
+
+    async def _watch(self, stage: Stage) -> tuple[Execution, Curves]:
+        context, execution = self._context, stage.execution
+        watch = Watch(context.backend, execution, stage.folder, context.settings, execution.stage in (RUN, EVALUATE))
+        if execution.stage == RUN:
+            self.watches[execution.id] = watch
+        try:
+            return await watch.until_end(), await asyncio.to_thread(watch.curves)
+        finally:
+            self.watches.pop(execution.id, None)
+
+    def _after(self, stage: Stage, seen: Execution, changes: Changes) -> Execution:
+        """The execution once a stage has ended as `seen`: at its next stage, or with its outcome. Blocks."""
+        execution, name = stage.execution, stage.execution.stage
+        is_sealed = execution.protection is not None and execution.protection.metric != "self-reported"
+        owes_metric = name == (EVALUATE if is_sealed else RUN)
+        execution = execution.but(longest_stage=max(execution.longest_stage, seen.seconds))
+        if name == RUN:
+            execution = execution.but(seconds=seen.seconds)
+        else:
+            stage.append_log()
+        if seen.outcome != "ok" and (owes_metric or seen.outcome != "no_metric"):
+            return self._failed(stage, execution, seen)
+        if name == RUN:
+            claim = seen.metric if is_sealed else seen.logged_metric
+            execution = execution.but(metrics=seen.metrics, logged_metric=claim, touched=stage.touched(changes))
+        if owes_metric:
+            execution = execution.but(metrics=execution.metrics | seen.metrics, resolution=seen.resolution)
+        if (following := stage.following) is None:
+            return execution.but(outcome="ok", metric=execution.metrics[self._context.settings.metric.name])
+        upcoming = Stage(self._context, execution.but(stage=following))
+        upcoming.folder.mkdir(exist_ok=True)
+        size = self._context.folder.log(execution.id).stat().st_size
+        return upcoming.execution.but(handle=self._context.backend.handle_for(upcoming.folder), log_size=size)
+
+    def _failed(self, stage: Stage, execution: Execution, seen: Execution) -> Execution:
+        outcome, cause = seen.outcome, seen.cause
+        if seen.conclusive and execution.stage == EVALUATE:
+            cause = f"the evaluator failed: {cause}"
+        elif seen.conclusive and execution.stage != RUN:
+            outcome, cause = "check_failed", f"the check `{stage.command}` failed: {cause}"
+        if seen.conclusive and (refusal := explain_refusal(log_tail(stage.folder / "log"), stage.confinement)):
+            cause = f"{cause}. {refusal}"
+        return execution.but(outcome=outcome, cause=cause, metrics={})
+
+    async def _record(self, execution: Execution, seconds: float, curves: Curves | None) -> None:
+        has_ended = execution.outcome is not None
+        await self._context.ledger.commit(
+            "execution_ended" if has_ended else "execution_advanced",
+            self._news(execution) if has_ended else "",
+            node=execution.node,
+            executions=[execution],
+            verdicts=self._bad_repeat(execution),
+            run={"warnings": warnings_after(self._tree, execution)},
+            spend=Spend(gpu_hours=len(execution.gpus) * seconds / 3600) if execution.gpus else None,
+            attachments=Attachments(curves={} if curves is None else {execution.id: curves}),
+        )
 
     def _blamed_if_always_lost(self, ended: Execution) -> Execution:
         """A lost execution is run again, but code that keeps killing its supervisor must not loop for ever."""
@@ -117,7 +166,18 @@ class Executing:
         if ended.purpose == "screen" and ended.conclusive:
             return ""  # its verdict follows at once
         result = ended.cause or f"{self._context.settings.metric.name} {ended.metric:.5g}"
-        return f"node {ended.node}{' repeated' if ended.conclusive else ''}: {result}"
+        occasion = " on the holdout" if ended.purpose == "holdout" else " repeated" if ended.conclusive else ""
+        return f"node {ended.node}{occasion}: {result}"
+
+    def _bad_repeat(self, ended: Execution) -> list[Verdict]:
+        baseline = self._tree.screen(BASELINE)
+        if ended.purpose != "confirm" or ended.node == BASELINE or not ended.conclusive or baseline is None:
+            return []
+        screen = self._tree.screen(ended.node) or baseline
+        touched = sorted(set(ended.touched) - {*baseline.touched, *screen.touched})
+        problem = f"failed: {ended.cause}" if ended.cause else f"changed {touched[0]}" if touched else None
+        reason = f"a repeat with seed {ended.seed} {problem}"
+        return [Verdict(node=ended.node, judge="repeats", decision="suspect", reason=reason)] if problem else []
 
     def _check_linked_files(self, ended: Execution) -> None:
         start = ended.started_at.timestamp()
@@ -129,17 +189,3 @@ class Executing:
                         f"{path} in your checkout changed while node {ended.node} ran. It is too large to copy, "
                         f'so experiments share it. If the script writes it, add exclude = ["{path}"] and start again'
                     )
-
-    def _workspace(self, execution: Execution) -> Path:
-        # It keeps the project's name, which some tools read.
-        return self._context.folder.workspaces / str(execution.id) / self._context.project.name
-
-    async def _changes(self, node: int) -> dict[str, bytes | None]:
-        return await self._context.ledger.store(lambda store: changes_of(store, self._tree.run.id, node))
-
-
-def _failed_repeat(ended: Execution) -> list[Verdict]:
-    if ended.purpose != "confirm" or ended.node == BASELINE or not ended.conclusive or ended.outcome == "ok":
-        return []
-    reason = f"a repeat with seed {ended.seed} failed: {ended.cause}"
-    return [Verdict(node=ended.node, judge="repeats", decision="suspect", reason=reason)]

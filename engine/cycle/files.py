@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from autosci.engine.project.source_text import changed
+from autosci.engine.project.seeds import SEED_SUFFIXES, may_hold_seed
+from autosci.engine.project.source_text import LARGEST_EDITABLE, changed, decode
 from autosci.engine.project.workspace import files_in
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.text import printable
 from autosci.store.database import Store
-from autosci.store.records import Execution, Setup
+from autosci.store.records import Execution, Settings, Setup
 
 _LONGEST_LOG_LINE = 400
+_TAIL_BYTES = 16_000
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class RunFolder:
     def base(self) -> Path:
         """The project as it was when the run began."""
         return self.root / "base"
+
+    @property
+    def hidden(self) -> Path:
+        """The files that only the evaluator gets."""
+        return self.root / "hidden"
 
     @property
     def proposals(self) -> Path:
@@ -36,14 +43,34 @@ class RunFolder:
     def log(self, number: int) -> Path:
         return self.execution(number) / "log"
 
-    def log_end(self, execution: Execution | None, lines: int) -> str:
-        tail = printable(log_tail(self.log(execution.id))) if execution else ""
+    def log_end(self, execution: Execution | None, lines: int, with_evaluator: bool = True) -> str:
+        """The evaluator has seen the hidden files, so what it printed is not for a proposer."""
+        if execution is None:
+            return ""
+        end = execution.log_size if execution.stage == "evaluate" and not with_evaluator else None
+        tail = printable(_text_before(self.log(execution.id), end))
         return "\n".join(line[:_LONGEST_LOG_LINE] for line in tail.rstrip().splitlines()[-lines:])
 
     def protected(self, setup: Setup) -> list[str]:
         """Shallow paths first."""
         paths = [path for path in [*files_in(self.base), *setup.linked] if path not in setup.editable]
         return sorted(paths, key=lambda path: (path.count("/"), path))
+
+
+def _text_before(log: Path, end: int | None) -> str:
+    if end is None or not log.exists():
+        return log_tail(log)
+    with log.open("rb") as file:
+        return file.read(end - file.seek(max(0, end - _TAIL_BYTES))).decode(errors="replace")
+
+
+def files_with_seeds(base: Path, settings: Settings) -> dict[str, bytes]:
+    """The evaluator's own scripts define the exam, and are left out."""
+    examiners = f"{settings.evaluate} {settings.holdout}".split()
+    paths = [path for path in files_in(base) if Path(path).suffix.lower() in SEED_SUFFIXES]
+    small = [path for path in paths if (base / path).stat().st_size <= LARGEST_EDITABLE]
+    contents = {path: (base / path).read_bytes() for path in small if path not in examiners or path in settings.run}
+    return {path: content for path, content in contents.items() if may_hold_seed(path, decode(content))}
 
 
 def changes_of(store: Store, run: str, node: int) -> dict[str, bytes | None]:

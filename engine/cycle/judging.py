@@ -4,6 +4,7 @@ import asyncio
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.standing import open_review
+from autosci.engine.execute.constraints import check_constraints
 from autosci.engine.judge.case import Case
 from autosci.engine.judge.checks import judge_by_checks, judge_outcome
 from autosci.engine.judge.review import judge_by_model
@@ -33,9 +34,14 @@ class Judging:
     async def check(self, node: Node) -> None:
         screen = self._screen(node.id)
         if node.id == BASELINE or screen.outcome != "ok":
-            await self._record(judge_outcome(screen))
+            verdict = judge_outcome(screen)
         else:
-            await self._record(await asyncio.to_thread(judge_by_checks, await self._case(node)))
+            verdict = await asyncio.to_thread(judge_by_checks, await self._case(node))
+        bounds = check_constraints(self._context.settings, screen) if screen.outcome == "ok" else []
+        verdict = verdict.but(checks=[*verdict.checks, *bounds])
+        if verdict.decision == "trusted" and (broken := [bound.detail for bound in bounds if bound.result == "failed"]):
+            verdict = verdict.but(decision="failed", reason="; ".join(broken))
+        await self._record(verdict)
 
     async def review(self, node: Node) -> None:
         checks = [
@@ -65,9 +71,11 @@ class Judging:
 
     async def _case(self, node: Node) -> Case:
         context = self._context
-        ancestor = next(above for above in self._tree.ancestors(node.id) if above.metric is not None)
+        ancestor = next(above for above in self._tree.ancestors(node.id) if above.status != "failed")
         before, after = await context.files(ancestor.id), await context.files(node.id)
         screen, baseline, reference = (self._screen(number) for number in (node.id, BASELINE, ancestor.id))
+        run = self._tree.run
+        curves = await context.ledger.store(lambda store: [store.curves(run.id, e.id) for e in (screen, reference)])
 
         def assemble() -> Case:
             files = {path: decode(content) for path, content in differences(before, after).items() if content}
@@ -80,6 +88,10 @@ class Judging:
                 reference=reference,
                 diff=readable_diff(before, after),
                 files=files,
+                files_before={path: decode(before[path]) for path in differences(before, after) if path in before},
+                curves=curves[0],
+                reference_curves=curves[1],
+                noise=run.noise,
                 context=context.related_files(files),
                 log=context.folder.log_end(screen, _LOG_LINES),
                 reference_log=context.folder.log_end(reference, _REFERENCE_LOG_LINES),

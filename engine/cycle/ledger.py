@@ -63,7 +63,7 @@ class Ledger:
             nodes=list(nodes),
             sources=list(sources),
             executions=list(executions),
-            verdicts=list(verdicts),
+            verdicts=[self._with_protection(verdict) for verdict in verdicts],
             notes=list(notes),
         )
         event, loop = self.tree.apply(draft), asyncio.get_running_loop()
@@ -82,6 +82,10 @@ class Ledger:
             loop.call_soon_threadsafe(self._publish, event)
 
         return self.store(write)
+
+    def _with_protection(self, verdict: Verdict) -> Verdict:
+        screen = self.tree.screen(verdict.node)
+        return verdict.but(protection=screen.protection) if screen else verdict
 
     async def stored(self) -> None:
         """Waits for every commit so far."""

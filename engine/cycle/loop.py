@@ -11,14 +11,15 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from autosci.engine.cycle import budget
-from autosci.engine.cycle.confirm import SCREEN_DRAW, draw_seed, next_move
+from autosci.engine.cycle.confirm import holdout_move, next_move
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.endings import Ending, baseline_failure, crash
 from autosci.engine.cycle.executing import Executing
 from autosci.engine.cycle.judging import Judging
 from autosci.engine.cycle.proposing import Proposing
 from autosci.engine.project.workspace import remove_folder
-from autosci.store.records import BASELINE, Node, Verdict, now
+from autosci.engine.stats.referee import SCREEN
+from autosci.store.records import BASELINE, Holdout, Node, Verdict, now
 
 Step = Literal["propose", "execute", "check", "review"]
 
@@ -39,7 +40,7 @@ class Cycle:
         self._work: dict[int, Work] = {}
         self._crashed: set[int] = set()
         self._ending: Ending | None = None
-        self._halted = False
+        self._halted = self._scores_holdout = False
 
     async def run(self) -> None:
         """Returns when the run has ended. If this is cancelled, executions go on under their supervisors."""
@@ -50,7 +51,8 @@ class Cycle:
                 await self._confirm_or_propose()
                 self._start_steps()
                 await self._drop_unwanted_work()
-                if not self._work and not self._ledger.changed.is_set() and (ending := self._due_ending()):
+                is_idle = not self._work and not self._ledger.changed.is_set()
+                if is_idle and (ending := self._due_ending()) and await self._is_holdout_done(ending):
                     await self._end(ending)
                     return
                 await self._next_change()
@@ -61,7 +63,8 @@ class Cycle:
 
     def end(self, ending: Ending) -> None:
         """Cancels the work in flight, and then ends the run."""
-        self._ending = self._ending or ending
+        if self._ending is None or self._ending.state == "finished":  # which may be scoring the holdout
+            self._ending = ending
         self._ledger.changed.set()
 
     def halt(self) -> None:
@@ -90,14 +93,16 @@ class Cycle:
         self._start_steps()
         if not self._may_start or not tree.is_eligible(BASELINE):
             return
-        move = next_move(tree)
+        expected = [node for node in tree.unsettled if node in self._work or tree.nodes[node].status != "judging"]
+        closing = bool(self._no_more_proposals()) and not any(map(self._is_within_budget, expected))
+        move = next_move(tree, closing)
         if isinstance(move, Verdict):
             news = f"node {move.node}: {move.reason}"
             await self._ledger.commit("node_compared", news, node=move.node, verdicts=[move])
             return
         for repeat in move:
             if repeat.node not in self._work and self._has_free_worker:
-                self._spawn(repeat.node, "execute", self.executing.execute(repeat.node, "confirm", repeat.seed))
+                self._spawn(repeat.node, "execute", self.executing.execute(repeat.node, "confirm", repeat.draw))
         waiting = sum(node not in self._work for node in tree.promised)
         if len(self._work) + waiting < self._context.settings.workers and not self._no_more_proposals():
             await self._proposing.new_node()
@@ -117,10 +122,12 @@ class Cycle:
             elif node.status == "proposing" and self._may_start and self._is_within_budget(number):
                 self._spawn(number, "propose", self._proposing.propose(node))
             elif node.status == "proposed" and self._may_start and self._is_cleared(node):
-                self._spawn(number, "execute", self.executing.execute(number, "screen", draw_seed(tree, SCREEN_DRAW)))
+                self._spawn(number, "execute", self.executing.execute(number, "screen", SCREEN))
 
     async def _drop_unwanted_work(self) -> None:
         tree = self._tree
+        if self._scores_holdout and self._ending and self._ending.state == "finished":
+            return
         for number, work in self._work.items():
             node = tree.nodes[number]
             waiting = work.step in ("propose", "review") or number in self.executing.queued
@@ -157,8 +164,33 @@ class Cycle:
         reason = self._no_more_proposals()
         return Ending("finished", reason) if reason and self._may_start and not awaits_approval else None
 
+    async def _is_holdout_done(self, ending: Ending) -> bool:
+        """Starts it if need be. It is scored once in a run's life, when the search has finished."""
+        run = self._tree.run
+        if (
+            ending.state != "finished"
+            or not run.settings.holdout
+            or run.holdout
+            or not self._tree.is_eligible(BASELINE)
+        ):
+            return True
+        self._ending, self._scores_holdout, move = ending, True, holdout_move(self._tree)
+        if isinstance(move, Holdout):
+            await self._ledger.commit("holdout_scored", run={"holdout": move})
+            return True
+        for node in move[: run.settings.workers]:
+            self._spawn(node, "execute", self.executing.execute(node, "holdout", 0))
+        return False
+
     def _no_more_proposals(self) -> str | None:
-        return budget.out_of_proposals(self._tree.run, len(self._tree.promised)) or self._proposing.given_up
+        run, baseline = self._tree.run, self._tree.screen(BASELINE)
+        return (
+            budget.out_of_proposals(run, len(self._tree.promised))
+            or budget.kept_for_confirming(
+                run, baseline.longest_stage if baseline else 0, self._context.caller.cards_each
+            )
+            or self._proposing.given_up
+        )
 
     @property
     def _may_start(self) -> bool:

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autosci.engine.cycle.context import Caller
+from autosci.engine.cycle.files import RunFolder, files_with_seeds
 from autosci.engine.errors import UsageError
 from autosci.engine.project.base_copy import copy_project
 from autosci.engine.project.command import check_runs_in_workspace, find_interpreter
 from autosci.engine.project.git import Git
 from autosci.engine.project.preflight import fingerprint
+from autosci.engine.project.sealed import drop_stale_outputs, set_aside_hidden
+from autosci.engine.project.seeds import find_seeds
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.knobs import find_knobs, nothing_to_tune
+from autosci.engine.sandbox.mechanisms import choose_mechanism
 from autosci.engine.text import counted, storable
 from autosci.store.database import digest_of
 from autosci.store.records import BASELINE, Settings, Setup, Source
@@ -32,22 +36,28 @@ def describe_caller(project: Path, settings: Settings, environment: Mapping[str,
             "Lower it, or check nvidia-smi and CUDA_VISIBLE_DEVICES."
         )
     interpreter = find_interpreter(settings.run, project, environment)
-    return Caller(environment, interpreter and storable(interpreter), cards, wanted)
+    mechanism, warning = choose_mechanism(settings.sandbox, environment)
+    return Caller(environment, interpreter and storable(interpreter), cards, wanted, mechanism, warning)
 
 
-def prepare(project: Path, settings: Settings, caller: Caller, base: Path, state_folder: Path) -> Prepared:
+def prepare(project: Path, settings: Settings, caller: Caller, folder: RunFolder, state_folder: Path) -> Prepared:
     if storable(str(project)) != str(project):
         raise UsageError(f"The path {storable(str(project))} is not UTF-8. Rename the folder.")
     git = Git(project, caller.environment)
     tracked = git.tracked()
-    copy = copy_project(project, base, settings, tracked, state_folder)
-    check_runs_in_workspace(settings.run, project, copy.editable, caller.environment)
+    copy = copy_project(project, folder.base, settings, tracked, state_folder)
+    for command in filter(None, [settings.run, *settings.checks, settings.evaluate, settings.holdout]):
+        check_runs_in_workspace(command, project, copy.editable, caller.environment)
+    hidden = set_aside_hidden(project, folder.base, folder.hidden, settings, copy.linked) if settings.hidden else []
+    drop_stale_outputs(folder.base, settings)
     setup = Setup(
         editable={path: digest_of(content) for path, content in copy.editable.items()},
         interpreter=caller.interpreter,
         git_commit=git.head() if tracked else None,
         uncommitted=[storable(path) for path in git.uncommitted()] if tracked else [],
-        linked=copy.linked,
+        linked=[path for path in copy.linked if (folder.base / path).is_symlink()],
+        hidden=hidden,
+        seeds=find_seeds(decode_all(files_with_seeds(folder.base, settings)), settings.run, settings.keep_seeds),
         left_out=copy.left_out,
     )
     if settings.proposer_name == "tuner":

@@ -26,7 +26,7 @@ from autosci.engine.propose.seam import (
 from autosci.engine.propose.tuner import Tuner
 from autosci.engine.search.policy import Arm, Failure, Frontier, Target, choose
 from autosci.engine.text import one_line
-from autosci.store.records import BASELINE, Node, Verdict
+from autosci.store.records import BASELINE, Node, Settings, Verdict
 
 MOST_REJECTED_IN_A_ROW = 10
 
@@ -96,6 +96,7 @@ class Proposing:
             base=context.folder.base,
             folder=context.folder.proposals,
             outputs=baseline.touched if baseline else [],
+            confine=lambda scratch, brief: context.confinement(scratch, readable=[brief], agent=True),
         )
 
     async def _candidate(self, parent: Files, changes: Changes) -> Candidate:
@@ -149,7 +150,9 @@ class Proposing:
             lambda: (
                 context.protected,
                 context.related_files(texts) if settings.proposer_name == "llm" else {},
-                context.folder.log_end(parent_screen, _FAILED_LOG_LINES if node.operation == "debug" else _LOG_LINES),
+                context.folder.log_end(
+                    parent_screen, _FAILED_LOG_LINES if node.operation == "debug" else _LOG_LINES, with_evaluator=False
+                ),
                 readable_diff(before, files),
             )
         )
@@ -173,6 +176,9 @@ class Proposing:
             parent_diff=diff,
             baseline_seconds=baseline_screen.seconds if baseline_screen else None,
             timeout=context.timeout,
+            evaluate=settings.evaluate,
+            requirements=_requirements(settings),
+            noise=tree.run.noise.deviation if tree.run.noise else None,
             notes=_notes(tree),
         )
 
@@ -191,6 +197,17 @@ def frontier_of(tree: Tree) -> Frontier:
         ],
         improvements=tree.operations["improve"],
     )
+
+
+def _requirements(settings: Settings) -> list[str]:
+    bounds = [
+        f"{name} must be at {word} {bound:g}."
+        for name, constraint in settings.constraints.items()
+        for word, bound in (("least", constraint.min), ("most", constraint.max))
+        if bound is not None
+    ]
+    outputs = [f"The command must write {', '.join(settings.outputs)}."] if settings.outputs else []
+    return [*outputs, *(f"This check must pass: {check}" for check in settings.checks), *bounds]
 
 
 def _notes(tree: Tree) -> list[str]:

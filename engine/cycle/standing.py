@@ -131,4 +131,8 @@ def question_about(node: Node, verdicts: Sequence[Verdict], settings: Settings) 
     undecided = last and (last.decision == "undecided" or last.next_action == "ask_human")
     if last and undecided and node.status in ("judging", "suspect") and not node.pruned:
         return Question("judgement", f"Node {node.id} needs your judgement", last.reason or "", ["trust", "doubt"])
+    notice = next((verdict.notice for verdict in verdicts if verdict.notice), None)
+    is_seen = any(verdict.judge == "human" and verdict.decision in ("seen", "trusted") for verdict in verdicts)
+    if notice and not is_seen and node.status == "trusted" and not node.pruned:
+        return Question("notice", f"Node {node.id} is worth a look", notice, ["seen", "doubt"])
     return None

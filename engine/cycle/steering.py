@@ -93,6 +93,8 @@ async def answer(ledger: Ledger, item_id: int, choice: str, reason: str) -> None
     match choice:
         case "approve":
             await approve(ledger, item.node)
+        case "seen":
+            await _rule(ledger, item.node, "seen", None)
         case "veto":
             await veto(ledger, item.node, reason)
         case _:

@@ -2,26 +2,37 @@
 
 import bisect
 import heapq
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 
-from autosci.engine.cycle.gain import gain_over_baseline
 from autosci.engine.cycle.standing import Facts, metrics_of, question_about, screen_of, status_of
+from autosci.engine.stats import referee
 from autosci.store.records import (
     BASELINE,
     UNSETTLED,
     Event,
     Execution,
+    Gain,
     History,
     InboxItem,
     Node,
+    Noise,
     Run,
+    Settings,
     Source,
     Verdict,
 )
 
+_NODES_FOR_NOISE = 24
+
+
+def rules_of(settings: Settings) -> referee.Rules:
+    return referee.Rules(settings.confidence, settings.min_gain, settings.deterministic)
+
 
 class Tree:
+    """It is also the referee's `Standings`."""
+
     def __init__(self, history: History) -> None:
         self.run, self.setup, self.notes = history.run, history.setup, list(history.notes)
         self.nodes: dict[int, Node] = {}
@@ -36,8 +47,10 @@ class Tree:
         """The nodes that may be parents, best screen first. All screens share a seed, so they compare fairly."""
         self.inbox = {item.node: item for item in history.inbox if item.closed_at is None}
         self.operations: Counter[str] = Counter()
-        self.comparisons: defaultdict[int, list[Verdict]] = defaultdict(list)
-        """By the node that was the best at the time."""
+        self.challenges: list[referee.Challenge] = []
+        self.closing = False
+        self.to_repeat: set[int] = set()
+        self._repeated: deque[int] = deque(maxlen=_NODES_FOR_NOISE)
         self._wins: list[Verdict] = []
         self._executions: defaultdict[int, dict[int, Execution]] = defaultdict(dict)
         self._execution_count = self._experiment_count = 0
@@ -58,13 +71,31 @@ class Tree:
             touched |= self.unsettled
         changed = self._derive(touched) | {node.id for node in event.nodes}
         inbox = [item for node in sorted(touched | changed) for item in self._update_inbox(node, event)]
-        self.run = self._summary(recompute_gain=bool(event.executions))
+        self.run = self._summary()
+        if self.run.best != before.best or any(execution.outcome for execution in event.executions):
+            self.run = self.run.but(gain=self._gain(), noise=self._noise())
         return event.but(run=self.run, nodes=[self.nodes[node] for node in sorted(changed)], inbox=inbox)
 
     @property
     def promised(self) -> set[int]:
         """Candidates whose experiment has yet to start."""
         return {node for node in self.unsettled if node != BASELINE and not self.nodes[node].executions}
+
+    @property
+    def best(self) -> int:
+        return self.run.best
+
+    def leaders(self) -> Iterable[int]:
+        return (node for _, node in self.ranking)
+
+    def scores(self, node: int) -> dict[int, float | None]:
+        """By draw, with higher always better."""
+        score, results = self.run.settings.metric.score, self._executions[node].values()
+        return {
+            e.draw: None if e.metric is None else score(e.metric)
+            for e in results
+            if e.conclusive and e.purpose != "holdout"
+        }
 
     def executions(self, node: int) -> list[Execution]:
         return list(self._executions[node].values())
@@ -80,9 +111,6 @@ class Tree:
         """A failed node can, for a repair."""
         failed = self.nodes[node].status == "failed" and node != BASELINE
         return self.is_eligible(node) or (failed and not self.nodes[node].pruned and self._doubted[node] is None)
-
-    def outranks(self, node: int, other: int) -> bool:
-        return self._ranks[node][0] < self._ranks[other][0]
 
     def ancestors(self, node: int) -> Iterable[Node]:
         """Nearest first."""
@@ -111,14 +139,18 @@ class Tree:
             self._execution_count += execution.id not in known
             self._experiment_count += not known and execution.node != BASELINE
             known[execution.id] = execution
+            if execution.purpose == "confirm" and execution.node not in (BASELINE, *self._repeated):
+                self._repeated.append(execution.node)
             if execution.outcome is None:
                 self.running[execution.node] = execution
             else:
                 self.running.pop(execution.node, None)
         for verdict in verdicts:
             self.verdicts[verdict.node].append(verdict)
+            if verdict.next_action == "repeat":
+                self.to_repeat.add(verdict.node)
             if verdict.comparison:
-                self.comparisons[verdict.comparison.against].append(verdict)
+                self.challenges.append(referee.Challenge(verdict.node, **dict(verdict.comparison)))
                 self._wins += [verdict] if verdict.comparison.outcome == "won" else []
         parts: list[Source | Execution | Verdict] = [*sources, *executions, *verdicts]
         return {node.id for node in nodes} | {part.node for part in parts}
@@ -198,13 +230,29 @@ class Tree:
             changes.append(self.inbox[node])
         return changes
 
-    def _summary(self, recompute_gain: bool) -> Run:
-        best, gain = self._best(), self.run.gain
-        if recompute_gain or best != self.run.best:
-            gain = gain_over_baseline(self.run.settings, self.executions(best), self.executions(BASELINE))
+    def _gain(self) -> Gain | None:
+        settings = self.run.settings
+        if self.best == BASELINE or (found := referee.gain(self, rules_of(settings))) is None:
+            return None
+        gain = Gain(
+            value=found.value, low=found.low, high=found.high, confidence=settings.confidence, evidence="replicated"
+        )
+        if not found.exact:
+            return gain
+        # Where no seed could be varied, equal results show only that the one seed was kept.
+        return gain.but(evidence="deterministic" if settings.deterministic or self.setup.seeds else "single-seed")
+
+    def _noise(self) -> Noise | None:
+        samples = ([s for s in self.scores(node).values() if s is not None] for node in (BASELINE, *self._repeated))
+        floor = referee.noise_floor(samples)
+        return Noise(deviation=floor[0], executions=floor[1]) if floor else None
+
+    def _summary(self) -> Run:
+        best = self._best()
+        screen = self.screen(best)
         return self.run.but(
             best=best,
-            gain=None if best == BASELINE else gain,
+            protection=screen.protection if screen else None,
             baseline_metric=self.nodes[BASELINE].metric,
             best_metric=self.nodes[best].metric,
             experiments=self._experiment_count,

@@ -14,7 +14,8 @@ from autosci.engine.sandbox.process import Exit, log_tail
 from autosci.engine.text import duration, one_line, printable
 from autosci.store.records import Curves, Execution, Outcome, Settings
 
-RESULT_FILE = "result.json"
+RESULT_FILE = "result/result.json"
+"""In a folder of its own, since the command may write there."""
 
 _CHUNK = 1 << 18
 _SHORTEST_POLL, _LONGEST_POLL = 0.02, 0.5
@@ -23,7 +24,10 @@ _EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt)
 
 
 class Watch:
-    def __init__(self, backend: Backend, execution: Execution, folder: Path, settings: Settings) -> None:
+    def __init__(
+        self, backend: Backend, execution: Execution, folder: Path, settings: Settings, reads_metrics: bool = True
+    ) -> None:
+        self._reads_metrics = reads_metrics
         self._backend, self._execution, self._folder, self._settings = backend, execution, folder, settings
         self._reader = LogReader(settings.metric)
         self._reading = threading.Lock()
@@ -48,6 +52,8 @@ class Watch:
         return await asyncio.to_thread(self._conclude, ending)
 
     def _read(self) -> bool:
+        if not self._reads_metrics:
+            return False
         try:
             with (self._folder / "log").open("rb") as log:
                 log.seek(self._offset)
@@ -71,17 +77,19 @@ class Watch:
         except ResultFileError as error:
             return execution.but(outcome="no_metric", cause=one_line(str(error)))
         value = written.get(name, self._reader.value)
+        metrics = self._reader.metrics | {key: number for key, number in written.items() if math.isfinite(number)}
         if value is None:
             seen = ", ".join(dict.fromkeys([*written, *self._reader.names]))
             names = f"The metric names that were seen: {seen}" if seen else "No metric names were seen"
-            return execution.but(outcome="no_metric", cause=one_line(f"it printed no {name}. {names}", 1000))
+            cause = one_line(f"it printed no {name}. {names}", 1000)
+            return execution.but(outcome="no_metric", cause=cause, metrics=metrics)
         if not math.isfinite(value):
             return execution.but(outcome="diverged", cause=f"{name} is {value} in the result file")
-        finite = {key: number for key, number in written.items() if math.isfinite(number)}
         return execution.but(
             outcome="ok",
             metric=value,
-            metrics={**self._reader.metrics, **finite},
+            metrics=metrics,
+            resolution=None if name in written else getattr(self._reader, "resolution", None),
             logged_metric=self._reader.value if name in written else None,
         )
 
@@ -93,6 +101,8 @@ class Watch:
                 return "timeout", f"timeout: still running after {duration(self._execution.timeout or 0)}"
             case "stalled":
                 return "stalled", f"stalled: no output and no work for {duration(self._settings.stall)}"
+            case "over_limit":
+                return "over_limit", ending.detail
             case "cancelled":
                 return "cancelled", "it was cancelled"
             case "lost":

@@ -57,7 +57,8 @@ def _verdict(node: int, review: Review, reply: Reply) -> Verdict:
         for concern in review.concerns[:_MOST_CONCERNS]
     ]
     summary = one_line(review.summary, 500) or (concerns[0].text if concerns else "no reason was given")
-    decision: Decision = "trusted" if review.trust else "suspect"
+    # A value that a mistake made wrong is no result at all, and a failed node is one that gets repaired.
+    decision: Decision = "trusted" if review.trust else "failed" if review.next_action == "debug" else "suspect"
     check = Check(name=_CHECK, result="passed" if review.trust else "failed", detail=summary)
     next_action = review.next_action
     if review.trust and _DIFF in reply.shortened:
@@ -92,6 +93,14 @@ def _sections(case: Case, checks: Sequence[Check]) -> list[Section]:
     ]
 
 
+def _provenance(case: Case) -> str:
+    source = case.execution.protection.metric if case.execution.protection else "self-reported"
+    if source == "self-reported":
+        return "The value is self-reported: the process that runs the changed code prints it."
+    reach = "none of the changed code runs in it" if source == "sealed" else "but the changed code runs in its process"
+    return f"The value comes from a separate evaluator, `{case.settings.evaluate}`, on pristine files; {reach}."
+
+
 def _claim(case: Case) -> str:
     settings, metric = case.settings, case.settings.metric
 
@@ -102,6 +111,7 @@ def _claim(case: Case) -> str:
         f"Goal: {settings.goal}" if settings.goal else "",
         f"Command: {settings.run}",
         f"Metric: {metric.name}, to {metric.direction}. The {metric.take} value reported counts.",
+        _provenance(case),
         f"The baseline: {result(case.baseline)}",
         "" if case.reference.node == BASELINE else f"Before the change: {result(case.reference)}",
         f"This experiment claims: {result(case.execution)}",

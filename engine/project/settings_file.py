@@ -16,7 +16,17 @@ from pydantic_core import ErrorDetails
 from autosci.engine.errors import UsageError
 from autosci.engine.secrets import is_secret
 from autosci.engine.text import storable
-from autosci.store.records import DEFAULT_EXPERIMENTS, Budget, KnobRange, Metric, Price, Section, Settings
+from autosci.store.records import (
+    DEFAULT_EXPERIMENTS,
+    Budget,
+    Constraint,
+    KnobRange,
+    Metric,
+    Price,
+    Sandbox,
+    Section,
+    Settings,
+)
 
 FILE_NAME = "autosci.toml"
 EXAMPLE = """\
@@ -29,8 +39,14 @@ name = "val_loss"
 direction = "minimize"\
 """
 
-_TABLES: dict[str, type[Section]] = {"metric": Metric, "budget": Budget, "knobs": KnobRange, "prices": Price}
-_SEALED_KEYS = {"evaluate", "outputs"}
+_TABLES: dict[str, type[Section]] = {
+    "metric": Metric,
+    "budget": Budget,
+    "knobs": KnobRange,
+    "prices": Price,
+    "constraints": Constraint,
+    "sandbox": Sandbox,
+}
 _OTHER_NAMES = {
     "command": "run",
     "cmd": "run",
@@ -129,6 +145,10 @@ def validated(table: Mapping[str, Any], origin: str, overrides: Mapping[str, Any
         ending = "?" if "Did you mean" in problem else "."
         raise UsageError(f"{where}{'.'.join(path)}: {problem}{ending}") from None
     _check_texts(settings)
+    if (settings.evaluate or settings.holdout) and not settings.outputs:
+        raise UsageError(
+            f'{origin}: outputs: is missing. Name what `run` hands to the evaluator: outputs = ["predictions.csv"].'
+        )
     if settings.proposer_name == "llm" and not settings.model:
         raise UsageError("proposer: llm needs a model. Pass --model NAME, or set model in autosci.toml.")
     if settings.proposer_name == "agent" and not settings.agent_command:
@@ -151,7 +171,7 @@ def _check_texts(settings: Settings) -> None:
 def _key_path(details: ErrorDetails) -> list[str]:
     """The key as the user wrote it, without list positions and the names of a union's members."""
     path = [part for part in details["loc"] if isinstance(part, str)]
-    return path[:3] if path[0] in ("knobs", "prices") else path
+    return path[:3] if path[0] in ("knobs", "prices", "constraints") else path
 
 
 def _explain(details: ErrorDetails, path: list[str]) -> str:
@@ -187,8 +207,6 @@ def _explain(details: ErrorDetails, path: list[str]) -> str:
 
 def _unknown_key(path: list[str], given: object) -> str:
     key, section = path[-1], _TABLES[path[0]] if len(path) > 1 else Settings
-    if key in _SEALED_KEYS:
-        return "this version has no sealed evaluation. Remove the key, and let `run` print the metric"
     if path[0] == "knobs" and isinstance(given, dict):
         return f'unknown key. Put a dotted name in quotes: "{".".join(path[1:])}" = {{ ... }}'
     if section is Settings and is_secret(key, ""):
@@ -197,7 +215,7 @@ def _unknown_key(path: list[str], given: object) -> str:
         return 'unknown key. Did you mean "direction"'
     if section is not Settings and key in Settings.model_fields:
         return f"unknown key in [{path[0]}]. Move it above the first table"
-    for name in ("metric", "budget"):
+    for name in ("metric", "budget", "sandbox"):
         if key in _TABLES[name].model_fields and section is not KnobRange:
             return f"unknown key here. Move it under [{name}]"
     spelt = _OTHER_NAMES.get(key, key.lower().replace("-", "_"))

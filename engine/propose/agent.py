@@ -1,7 +1,7 @@
 """The `agent` proposer: runs any command in a scratch copy, and takes what it changed as the proposal."""
 
 import asyncio
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +12,7 @@ from autosci.engine.project.source_text import LARGEST_EDITABLE, decode, encode
 from autosci.engine.project.workspace import create_workspace, files_in, remove_folder, touched_files
 from autosci.engine.propose.seam import Brief, Proposal, ProposalFailed
 from autosci.engine.propose.sections import FOCUSES, project_sections, target_sections
+from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess, log_tail
 from autosci.engine.secrets import Secrets
@@ -36,6 +37,8 @@ class AgentProposer:
     """Each proposal gets a folder in here, which keeps its brief and the agent's output."""
     outputs: Sequence[str]
     """Protected files that the project's own command rewrites, as it will if the agent tries it."""
+    confine: Callable[[Path, Path], Confinement]
+    """From a folder for temporary files, and the brief."""
 
     @property
     def focuses(self) -> Sequence[str]:
@@ -43,7 +46,7 @@ class AgentProposer:
 
     async def propose(self, brief: Brief) -> Proposal:
         folder = self.folder / str(brief.node)
-        scratch, process = folder / _SCRATCH / self.project.name, SupervisedProcess(folder)
+        scratch, process = folder / _SCRATCH / "workspace" / self.project.name, SupervisedProcess(folder)
         try:
             job = await _whole(asyncio.to_thread(self._prepare, brief, folder, scratch))
             await _whole(asyncio.to_thread(process.start, job))
@@ -66,7 +69,15 @@ class AgentProposer:
             "AUTOSCI_NODE": str(brief.node),
         }
         secrets = Secrets(self.environment).names_by_value
-        return Job(self.command, scratch, environment, self.timeout, secrets=secrets, keep_stdout=True)
+        return Job(
+            self.command,
+            scratch,
+            environment,
+            self.timeout,
+            secrets=secrets,
+            keep_stdout=True,
+            confinement=self.confine(folder / _SCRATCH / "private", folder / "brief.md"),
+        )
 
     def _parent_files(self, brief: Brief) -> dict[str, bytes | None]:
         files: dict[str, bytes | None] = dict.fromkeys(brief.deleted)
@@ -78,6 +89,8 @@ class AgentProposer:
     def _check(self, ending: Exit, process: SupervisedProcess) -> None:
         if ending.stopped == "timeout":
             raise ProposalFailed(f"the agent was still running after {duration(self.timeout)} (agent_timeout)")
+        if ending.stopped == "over_limit":
+            raise ProposalFailed(f"the agent was killed: {ending.detail}")
         if ending.stopped or ending.status:
             how = "was killed" if ending.stopped else f"ended with exit status {ending.status}"
             raise ProposalFailed(f"the agent {how}: {_last_line(process.log) or 'it printed nothing'}")

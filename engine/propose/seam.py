@@ -59,6 +59,10 @@ class Brief:
     parent_diff: str = ""
     baseline_seconds: float | None = None
     timeout: float | None = None
+    evaluate: str | None = None
+    requirements: Sequence[str] = ()
+    noise: float | None = None
+    """The metric's standard deviation between seeds."""
     notes: Sequence[str] = ()
 
     @property

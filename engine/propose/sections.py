@@ -71,10 +71,14 @@ def _project(brief: Brief) -> str:
         f"Goal: {brief.goal}" if brief.goal else "",
         f"Metric: {brief.metric.name}, {better} is better. The {brief.metric.take} value reported counts.",
         f"Command: {brief.command}",
+        f"The metric is computed afterwards, from the outputs alone, by: {brief.evaluate}" if brief.evaluate else "",
+        *brief.requirements,
         f"Editable: {', '.join(brief.editable)}",
         f"An experiment is killed after {duration(brief.timeout)}." if brief.timeout else "",
         f"The baseline takes {duration(brief.baseline_seconds)}." if brief.baseline_seconds else "",
         "The results below all come from one seed, so a small difference between them may be noise.",
+        f"Between seeds, {brief.metric.name} has a standard deviation of {brief.noise:.2g}." if brief.noise else "",
+        "Seeds in the code are replaced for each experiment, so changing one does nothing.",
     ]
     return "\n".join(filter(None, lines))
 
@@ -82,7 +86,11 @@ def _project(brief: Brief) -> str:
 def _other_attempts(brief: Brief) -> str:
     """The leaders, the parent's own children, and then the latest."""
     in_lineage = {attempt.node for attempt in brief.lineage}
-    others = [attempt for attempt in brief.history if attempt.node not in in_lineage and attempt.hypothesis]
+    others = [
+        attempt
+        for attempt in brief.history
+        if attempt.node not in in_lineage and (attempt.hypothesis or attempt.status == "vetoed")
+    ]
     scored = [(brief.metric.score(a.metric), a.node) for a in others if a.metric is not None and a.status == "trusted"]
     leaders = [node for _, node in sorted(scored, reverse=True)[:3]]
     siblings = [attempt.node for attempt in reversed(others) if attempt.parent == brief.parent.node][:6]

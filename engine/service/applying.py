@@ -20,7 +20,7 @@ from autosci.store.records import BASELINE, Node
 async def apply(engine: Engine, command: commands.Apply) -> Applied:
     if sum([command.patch, command.merge, command.branch is not None]) > 1:
         raise UsageError("Choose one of --patch, --branch and --merge.")
-    async with engine.ledger(command.run) as ledger:
+    async with engine.ledger(command.run, even_if_imported=command.patch) as ledger:
         run, node = ledger.tree.run, _chosen(ledger, command)
         result = Applied(run=run.id, node=node.id, project=run.project, files=[], message="")
         if command.node is None and node.id == BASELINE:

@@ -23,7 +23,7 @@ from autosci.engine.project.workspace import remove_folder
 from autosci.engine.propose.agent import stop_abandoned_agents
 from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
-from autosci.engine.stats.paired import load_distributions
+from autosci.engine.stats.referee import load_distributions
 from autosci.store.database import Store
 from autosci.store.migrations import StoreError
 from autosci.store.records import Event, History, InboxItem, Run
@@ -113,7 +113,7 @@ class Engine:
         if self.stopping.is_set():
             raise AutosciError("The engine is stopping. Try again.")
         run = ledger.tree.run.id
-        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, self.backend, self._queue))
+        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, self.backend, self._queue, self.home.root))
         task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment))
         self.load.wanted()

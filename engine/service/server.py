@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import secrets
 import socket
 import struct
 import sys
@@ -11,8 +12,6 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
-
-from pydantic import ValidationError
 
 from autosci.engine.api import commands
 from autosci.engine.api.connection import error_line, reply_line
@@ -36,10 +35,13 @@ class Server:
         self._engine = engine
         self.connections: set[asyncio.Task[Any]] = set()
         self.last_used = time.monotonic()
+        self._token = secrets.token_hex(32)
 
     async def listen(self) -> None:
         home, listener = self._engine.home, socket.socket(socket.AF_UNIX)
         home.socket.unlink(missing_ok=True)
+        home.token.touch(mode=0o600)
+        home.token.write_text(self._token)
         with home.socket_address() as address:
             listener.bind(address)
         home.socket.chmod(0o600)
@@ -76,7 +78,7 @@ class Server:
     ) -> None:
         hang_up = None
         try:
-            command = await _read_command(reader)
+            command = await _read_command(reader, self._token)
             if type(command) in _ABANDONED_WITH_CLIENT:
                 hang_up = asyncio.create_task(_cancel_at_end_of_input(reader, task))
             async for reply in self._replies(command):
@@ -110,11 +112,14 @@ class Server:
         )
 
 
-async def _read_command(reader: asyncio.StreamReader) -> commands.Command[Any]:
+async def _read_command(reader: asyncio.StreamReader, token: str) -> commands.Command[Any]:
     try:
         request = json.loads(await reader.readline())
-        return _COMMANDS[request["command"]].model_validate(request["arguments"])
-    except (ValidationError, ValueError, KeyError, TypeError, RecursionError) as error:
+        command = _COMMANDS[request["command"]].model_validate(request["arguments"])
+        if not secrets.compare_digest(request.get("token", ""), token):
+            raise AutosciError("The engine refuses a request that lacks the token in its state folder.")
+        return command
+    except (UsageError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise UsageError(
             "The engine does not understand this request. If autosci-tui was upgraded while it ran, "
             "run `autosci-tui engine stop` and try again."

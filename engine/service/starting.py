@@ -26,6 +26,7 @@ from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STARTING, Engine
 from autosci.engine.service.library import check_name, unused_id
 from autosci.engine.service.reading import show_run
+from autosci.engine.text import one_line
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, History, Node, Run, Settings
 
@@ -44,12 +45,12 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     staging = RunFolder(Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs)))
     try:
         check_name(engine, command.name)
-        prepared = await asyncio.to_thread(prepare, project, settings, caller, staging.base, engine.home.root)
+        prepared = await asyncio.to_thread(prepare, project, settings, caller, staging, engine.home.root)
         await gateway.check()
         number = await unused_id(engine)
         check_name(engine, command.name)
         staging.root.rename(engine.folder(number).root)
-        name = command.name or f"{project.name}-{number.removeprefix('r')}"
+        name = command.name or _default_name(engine, project, number)
         run = Run(id=number, name=name, project=str(project), settings=settings, file_budget=file_budget)
         ledger = _create(engine, run, replace(prepared, setup=prepared.setup.but(settings_file=file.name)))
         engine.launch(ledger, caller, gateway)
@@ -62,9 +63,16 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     return await show_run(engine, commands.ShowRun(run=number))
 
 
+def _default_name(engine: Engine, project: Path, run: str) -> str:
+    name = f"{one_line(project.name, 60)}-{run.removeprefix('r')}"
+    while any(other.name == name for other in engine.runs.values()):  # an imported or renamed run may have it
+        name += "+"
+    return name
+
+
 async def _caller(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
     cards = await asyncio.to_thread(engine.machine.usable_gpus, environment)
-    return describe_caller(project, settings, environment, cards)
+    return await asyncio.to_thread(describe_caller, project, settings, environment, cards)
 
 
 def _create(engine: Engine, run: Run, prepared: Prepared) -> Ledger:
@@ -127,4 +135,4 @@ async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, st
 def _has_paid_work(tree: Tree) -> bool:
     """Work that needs no new experiment: a review, repeats, or a screen that was cut short and then restored."""
     cut_short = (node for node in tree.nodes.values() if node.executions and node.reason == ENDED_FIRST)
-    return bool(tree.unsettled or any(cut_short) or next_move(tree))
+    return bool(tree.unsettled or any(cut_short) or next_move(tree, closing=True))

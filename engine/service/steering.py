@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from autosci.engine.api import EngineStatus, Receipt, commands
 from autosci.engine.cycle import by_hand, steering
 from autosci.engine.cycle.calls import CallRecorder
+from autosci.engine.cycle.confirm import next_move
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.endings import STOPPED
 from autosci.engine.cycle.ledger import Ledger
-from autosci.engine.cycle.tree import Tree
 from autosci.engine.errors import UsageError
 from autosci.engine.llm import Gateway
 from autosci.engine.service.engine import Engine
@@ -140,15 +140,9 @@ async def _on_node(
             message += f" The best is now node {run.best}."
         if not run.live and done == "restored" and ledger.tree.screen(command.node) is None:
             message += " It can run once you resume."
-        elif not run.live and done in ("restored", "trusted") and _leads_unconfirmed(ledger.tree, command.node):
-            message += " It screened better than the best: resume to repeat it on fresh seeds."
+        elif run.ended and next_move(ledger.tree, closing=True):
+            message += " A node that may be better is unconfirmed: resume to repeat it on fresh seeds."
         return Receipt(run=run, message=message)
-
-
-def _leads_unconfirmed(tree: Tree, node: int) -> bool:
-    best = tree.run.best
-    compared = any(verdict.node == node and verdict.decision != "undecided" for verdict in tree.comparisons[best])
-    return tree.is_eligible(node) and tree.outranks(node, best) and not compared
 
 
 async def _stop_vetoed_work(engine: Engine, ledger: Ledger) -> None:

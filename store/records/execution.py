@@ -35,6 +35,8 @@ class Execution(Record):
     node: int
     purpose: Purpose
     seed: int
+    draw: int = 0
+    """The seed's index. Screens have draw 0, and a draw is the same seed for every node."""
     handle: Handle
     started_at: datetime
     timeout: float | None = None
@@ -48,6 +50,10 @@ class Execution(Record):
     """None while it runs."""
     cause: str | None = None
     seconds: float = 0.0
+    """Of `run` alone."""
+    longest_stage: float = 0.0
+    log_size: int = 0
+    """Where the latest stage after `run` begins in the log."""
     metric: float | None = None
     """Set only where the outcome is `ok`."""
     metrics: dict[str, float] = {}

@@ -29,7 +29,7 @@ def _end_runs(client):
     except Exception:  # a test has made the store unreadable
         return
     for run in runs:
-        if not run.ended:
+        if not run.ended and not run.imported:
             client.stop(run.id)
 
 

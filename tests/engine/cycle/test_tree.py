@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autosci.engine.cycle.confirm import SCREEN_DRAW, draw_seed, next_move
+from autosci.engine.cycle.confirm import next_move
 from autosci.engine.cycle.standing import standing_veto
 from autosci.engine.cycle.tree import Tree
 from autosci.store.records import (
@@ -79,7 +79,7 @@ class World:
         elif status == "proposed" and node in tree.inbox:
             self.rule(node, "human", "approved")
         elif status == "proposed":
-            self._start(node, "screen", draw_seed(tree, SCREEN_DRAW))
+            self._start(node, "screen", 0)
         elif status == "judging" and tree.screen(node).outcome != "ok":
             self.rule(node, "checks", "failed")
         elif status == "judging":
@@ -89,13 +89,13 @@ class World:
 
     def confirm(self, _node, _luck):
         for _ in range(500):
-            if self.tree.run.ended or not (move := next_move(self.tree)):
+            if self.tree.run.ended or not (move := next_move(self.tree, closing=True)):
                 return
             if isinstance(move, Verdict):
                 self.commit(verdicts=[move])
             else:
-                node, seed = move[0].node, move[0].seed
-                self._finish(self.tree.running.get(node) or self._start(node, "confirm", seed), "ok")
+                node, draw = move[0].node, move[0].draw
+                self._finish(self.tree.running.get(node) or self._start(node, "confirm", draw), "ok")
         raise AssertionError("the confirmations never end")
 
     def veto(self, node, _):
@@ -123,9 +123,11 @@ class World:
     def _source(self, node):
         return Source(node=node, files={}, fingerprint=str(node), proposer="test")
 
-    def _start(self, node, purpose, seed):
+    def _start(self, node, purpose, draw):
         number, handle = self.tree.run.executions + 1, Handle(backend="local", key="")
-        execution = Execution(id=number, node=node, purpose=purpose, seed=seed, handle=handle, started_at=now())
+        execution = Execution(
+            id=number, node=node, purpose=purpose, seed=draw, draw=draw, handle=handle, started_at=now()
+        )
         self.commit(executions=[execution])
         return execution
 
@@ -164,7 +166,7 @@ def check_rules(tree, history):
 
 
 def state_of(tree):
-    move = next_move(tree)
+    move = next_move(tree, closing=True)
     timeless = move.but(at=None) if isinstance(move, Verdict) else move
     return tree.nodes, tree.ranking, tree.unsettled, tree.running, tree.inbox, tree.fingerprints, timeless
 

@@ -1,0 +1,147 @@
+"""The commands of one execution, each with its workspace: `run`, the project's checks, and the evaluator.
+
+All of this blocks.
+"""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from autosci.engine.cycle.context import Context
+from autosci.engine.execute.watch import RESULT_FILE
+from autosci.engine.project.sealed import add_hidden, can_run_code, hand_over_outputs
+from autosci.engine.project.seeds import reseed
+from autosci.engine.project.source_text import changed, decode_all, encode
+from autosci.engine.project.workspace import create_workspace, touched_files, written_files
+from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.environment import in_workspace
+from autosci.engine.sandbox.process import Job
+from autosci.engine.secrets import without_secrets
+from autosci.store.records import BASELINE, Execution, Protection, Purpose, Settings
+
+RUN, EVALUATE = "run", "evaluate"
+
+Changes = Mapping[str, bytes | None]
+
+_HOLDOUT_PATIENCE = 10
+"""A holdout may be much larger than what the search is scored on, and there is no second try."""
+
+
+def commands_of(settings: Settings, purpose: Purpose) -> dict[str, str]:
+    """By stage, in order."""
+    checks = {f"check-{n}": check for n, check in enumerate(settings.checks, start=1) if purpose == "screen"}
+    evaluator = settings.holdout if purpose == "holdout" else settings.evaluate
+    return {RUN: settings.run, **checks, **({EVALUATE: evaluator} if evaluator else {})}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The current stage of an execution."""
+
+    context: Context
+    execution: Execution
+
+    @property
+    def command(self) -> str:
+        return commands_of(self.context.settings, self.execution.purpose)[self.execution.stage]
+
+    @property
+    def following(self) -> str | None:
+        names = list(commands_of(self.context.settings, self.execution.purpose))
+        return next(iter(names[names.index(self.execution.stage) + 1 :]), None)
+
+    @property
+    def folder(self) -> Path:
+        folder = self.context.folder.execution(self.execution.id)
+        return folder if self.execution.stage == RUN else folder / self.execution.stage
+
+    @property
+    def all_workspaces(self) -> Path:
+        return self.context.folder.workspaces / str(self.execution.id)
+
+    @property
+    def workspace(self) -> Path:
+        return self._workspace_of(self.execution.stage)
+
+    def _workspace_of(self, stage: str) -> Path:
+        # It keeps the project's name, which some tools read.
+        return self.all_workspaces / stage / "workspace" / self.context.project.name
+
+    def prepare(self, changes: Changes) -> tuple[Job, Protection | None]:
+        """Raises MissingOutput. The protection is what holds once the outputs are known."""
+        base, stage, protection = self.context.folder.base, self.execution.stage, self.execution.protection
+        (self.folder / RESULT_FILE).parent.mkdir(parents=True, exist_ok=True)
+        if stage == RUN:
+            seeded, command = self._seeded(changes)
+            create_workspace(base, self.workspace, seeded)
+            return self._job(command), protection
+        create_workspace(base, self.workspace, {} if stage == EVALUATE else changes)
+        baseline = self.context.tree.screen(BASELINE) or self.execution
+        outputs = hand_over_outputs(self._workspace_of(RUN), self.workspace, self.context.settings, baseline.touched)
+        if stage == EVALUATE:
+            add_hidden(self.context.folder.hidden, self.workspace)
+            if protection and can_run_code(self.workspace, outputs):
+                protection = protection.but(metric="shared-process")
+        return self._job(self.command), protection
+
+    def touched(self, changes: Changes) -> list[str]:
+        """After `run`: the project's files that it has changed."""
+        base, seeded = self.context.folder.base, self._seeded(changes)[0]
+        ours = {path: content for path, content in seeded.items() if content != changes.get(path)}
+        rewritten = [path for path, content in ours.items() if _read(self.workspace / path) != content]
+        if self.execution.node == BASELINE:
+            # It may write the very results that the project holds already. They are its output all the same.
+            return [path for path in written_files(base, self.workspace) if path not in ours] + rewritten
+        return touched_files(base, self.workspace, seeded) + rewritten
+
+    def append_log(self) -> None:
+        """So that an execution has one log. After a restart this may happen twice, and must then do no harm."""
+        with self.context.folder.log(self.execution.id).open("ab") as whole:
+            whole.truncate(self.execution.log_size)
+            whole.write(f"\n--- {self.execution.stage}: {self.command} ---\n".encode())
+            if (self.folder / "log").exists():
+                with (self.folder / "log").open("rb") as own:
+                    shutil.copyfileobj(own, whole)
+
+    @property
+    def confinement(self) -> Confinement:
+        context, execution = self.context, self.execution
+        return context.confinement(
+            scratch=self.all_workspaces / execution.stage / "scratch",
+            writable=[(self.folder / RESULT_FILE).parent],
+            sees_hidden=execution.stage == EVALUATE,
+            users_own_code=execution.node == BASELINE and execution.purpose != "confirm",
+        )
+
+    def _seeded(self, changes: Changes) -> tuple[dict[str, bytes | None], str]:
+        """The node's changes and the command, with every seed that was found set to this execution's."""
+        context = self.context
+        files = changed(context.seeded_files, changes)
+        texts, command = reseed(decode_all(files), self.command, self.execution.seed, context.settings.keep_seeds)
+        return {**changes, **{path: encode(text, like=files[path]) for path, text in texts.items()}}, command
+
+    def _job(self, command: str) -> Job:
+        context, settings, execution = self.context, self.context.settings, self.execution
+        callers = without_secrets(context.caller.environment, settings.pass_env)
+        environment = {
+            **in_workspace(callers, context.project, self.workspace),
+            "AUTOSCI_SEED": str(execution.seed),
+            "AUTOSCI_RESULT": str(self.folder / RESULT_FILE),
+        }
+        if context.caller.cards:
+            environment["CUDA_VISIBLE_DEVICES"] = ",".join(execution.gpus)
+        is_holdout = execution.purpose == "holdout" and execution.stage == EVALUATE
+        return Job(
+            command=command.replace("{seed}", str(execution.seed)),
+            cwd=self.workspace,
+            environment=environment,
+            timeout=execution.timeout and execution.timeout * (_HOLDOUT_PATIENCE if is_holdout else 1),
+            stall=settings.stall,
+            secrets=context.secrets.names_by_value,
+            confinement=self.confinement,
+        )
+
+
+def _read(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None

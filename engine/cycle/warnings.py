@@ -1,0 +1,53 @@
+"""What the results show about the measurement itself. Such a warning stays on the run."""
+
+from autosci.engine.cycle.tree import Tree
+from autosci.engine.stats.referee import tracks_steps
+from autosci.store.records import BASELINE, Execution
+
+_FEW_DIGITS = 1e-5
+_STEP_COUNTS = (
+    "num_steps",
+    "steps",
+    "global_step",
+    "step",
+    "num_iters",
+    "iters",
+    "iterations",
+    "iter",
+    "epochs",
+    "epoch",
+)
+
+
+def warnings_after(tree: Tree, execution: Execution) -> dict[str, str]:
+    """`execution` is not yet in the tree."""
+    found = {"precision": _too_few_digits(tree, execution), "steps": _noise_follows_steps(tree, execution)}
+    return {about: text for about, text in found.items() if text} | tree.run.warnings
+
+
+def _too_few_digits(tree: Tree, execution: Execution) -> str | None:
+    value, step, parent = execution.metric, execution.resolution, tree.nodes[execution.node].parent
+    reference = tree.screen(parent) if parent is not None and execution.purpose == "screen" else None
+    if value is None or not step or step < _FEW_DIGITS * abs(value) or not reference or reference.metric is None:
+        return None
+    if abs(value - reference.metric) > 1.5 * step:
+        return None
+    return (
+        f"{tree.run.settings.metric.name} is printed to steps of {step:g}, too few digits "
+        f"to tell node {execution.node} from its parent. "
+        "Print more digits, or write it as JSON to the result file that AUTOSCI_RESULT names."
+    )
+
+
+def _noise_follows_steps(tree: Tree, execution: Execution) -> str | None:
+    if execution.purpose != "confirm" or execution.metric is None or "steps" in tree.run.warnings:
+        return None
+    results = [other for other in [*tree.executions(execution.node), execution] if other.metric is not None]
+    name = next((name for name in _STEP_COUNTS if all(name in result.metrics for result in results)), None)
+    if name is None or not tracks_steps([r.metric or 0.0 for r in results], [r.metrics[name] for r in results]):
+        return None
+    whose = "the baseline" if execution.node == BASELINE else f"node {execution.node}"
+    return (
+        f"The noise of {whose} follows the number of steps that it finishes in its time ({name}). "
+        "A fixed step count, in place of a wall-clock budget, would show smaller gains."
+    )
