@@ -73,8 +73,11 @@ def _node_where(holds: Callable[[Node], bool], otherwise: str) -> Obstacle:
         if problem := _steerable(now) or _has_node(now):
             return problem
         assert now.node
-        name = "The baseline" if now.node.id == BASELINE else f"Node {now.node.id}"
-        return None if holds(now.node) else f"{name} is {'pruned' if now.node.pruned else now.node.status}. {otherwise}"
+        if holds(now.node):
+            return None
+        if now.node.id == BASELINE and now.node.status == "trusted":
+            return f"This is the baseline. {otherwise}"
+        return f"Node {now.node.id} is {'pruned' if now.node.pruned else now.node.status}. {otherwise}"
 
     return obstacle
 
@@ -86,7 +89,9 @@ def _awaits_approval(now: Situation) -> str | None:
 
 
 def _is_over(now: Situation) -> str | None:
-    return _has_run(now) or ("The run is still going. Stop it first (S)." if now.run and now.run.live else None)
+    if now.run and not now.run.ended and not now.run.imported:
+        return f"The run is {now.run.state}. Stop it first (S)."
+    return _has_run(now)
 
 
 _vetoable = _node_where(lambda n: n.id != BASELINE and n.status not in ("vetoed", "rejected"), "It cannot be vetoed.")

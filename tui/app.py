@@ -4,10 +4,14 @@ import asyncio
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypeVar
 
+from textual import events
 from textual.app import App
 from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
+from textual.screen import ModalScreen
+from textual.widget import AwaitMount
 
 from autosci.engine.api import AutosciError, Client, MachineReport, Overview, commands
 from autosci.engine.api.text import one_line, printable
@@ -27,12 +31,14 @@ from autosci.tui.screens.run import RunScreen
 from autosci.tui.state.feed import Feed
 from autosci.tui.state.run_model import RunModel
 
+T = TypeVar("T")
+
 _MACHINE_INTERVAL = 2.0
 
 
-class Cockpit(App[None]):
+class Cockpit(App[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
-    COMMANDS = set()
+    ENABLE_COMMAND_PALETTE = False
     NOTIFICATION_TIMEOUT = 4
 
     palette: Palette
@@ -51,7 +57,8 @@ class Cockpit(App[None]):
         self.sort, self.shows_archived = next(iter(SORTS)), False
         self.crash: Exception | None = None
         self._ascii_filters = [AsciiOnly()] if preferences.ascii else []
-        self._announced = self._window_title = ""
+        self._announced: tuple[Run, str] | None = None
+        self._window_title = ""
         self.look = ThemeKeeper(self, preferences.theme)
         self.look.put_on(theme)
 
@@ -71,6 +78,18 @@ class Cockpit(App[None]):
     def on_unmount(self) -> None:
         self._feed.close()
         self.look.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Text that is typed ahead must reach the form that the last key opened, and not be taken for commands."""
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            await asyncio.sleep(0)  # that key's worker runs up to its dialog
+            if not self.screen.is_mounted:
+                await AwaitMount(self.screen, [self.screen])
+        await super().on_event(event)
+
+    async def dialog(self, screen: ModalScreen[T]) -> T:
+        """Unlike `push_screen_wait`, it opens the dialog before its first await."""
+        return await self.push_screen(screen, wait_for_dismiss=True)
 
     def say(self, text: str, severity: SeverityLevel = "information") -> None:
         self.clear_notifications()
@@ -114,44 +133,61 @@ class Cockpit(App[None]):
             self._overview_changed()
 
     def _take(self, overviews: list[Overview]) -> None:
-        news: list[Announcement] = []
+        news: list[tuple[Run, Announcement]] = []
         for overview in overviews:
             for run in overview.runs:
-                news += announcements(self.runs.get(run.id, run.but(asked=0)), run)
+                news += [(run, told) for told in announcements(self.runs.get(run.id, run.but(asked=0)), run)]
                 self.runs[run.id] = run
-            self.runs = {run_id: run for run_id, run in self.runs.items() if run_id not in overview.deleted}
+            for run_id in overview.deleted:
+                self.runs.pop(run_id, None)
             self.inbox = overview.inbox
         if news:
-            self._announced = news[-1].text if news[-1].kind != "inbox" else ""
-            if self._preferences.bell:
-                self.bell()
+            self._announce(*news[-1])
         self._overview_changed()
+
+    def _announce(self, run: Run, news: Announcement) -> None:
+        self._announced = (run, news.text) if news.kind != "inbox" else None
+        if self._preferences.bell:
+            self.bell()
+        # A bell needs a reason on the screen.
+        if not any(screen.tells_of(run.id) for screen in self._screens[-1:]):
+            self.say(news.text)
 
     def _overview_changed(self) -> None:
         for screen in self._screens[-1:]:
             screen.overview_changed()
         if any(isinstance(screen, RunScreen) and screen.model.run.id not in self.runs for screen in self._screens):
             self.say("The run was deleted.", "warning")
-            self.run_worker(self.open_home())
-        waiting = f"({len(self.inbox)} waiting) " if self.inbox else ""
-        run = self.runs.get(self.last_run or "")
-        title = one_line(f"{waiting}{self._announced or (f'{run.name} {run.state}' if run else 'runs')} - autosci", 120)
+            self.open_home()
+        self._set_title()
+
+    def now_watching(self, run: str) -> None:
+        self.last_run = run
+        self._set_title()
+
+    def _set_title(self) -> None:
+        watched = self.runs.get(self.last_run or "")
+        news = f"{watched.name} {watched.state}" if watched else "runs"
+        if self._announced:
+            run, text = self._announced
+            news = text if run.id in self.runs and self.runs[run.id].state == run.state else news
+        title = one_line(f"({len(self.inbox)} waiting) {news}" if self.inbox else news, 110) + " - autosci"
         if title != self._window_title and self._driver:
             self._window_title = title
-            self._driver.write(
-                f"\x1b]2;{title.encode('ascii', 'replace').decode() if self._ascii_filters else title}\x07"
-            )
+            shown = title.encode("ascii", "replace").decode() if self._ascii_filters else title
+            self._driver.write(f"\x1b]2;{shown}\x07")
 
     def go_back(self) -> None:
-        if len(self._screens) > 1:
+        if len(self.screen_stack) > 2:  # the first is Textual's own
             self.pop_screen()
-        elif not isinstance(self.screen, HomeScreen):
-            self.switch_screen(HomeScreen())
+        else:
+            self.open_home()
 
-    async def open_home(self) -> None:
+    def open_home(self) -> None:
         while len(self.screen_stack) > 2:
-            await self.pop_screen()
-        self.go_back()
+            self.pop_screen()
+        if not isinstance(self.screen, HomeScreen):
+            self.switch_screen(HomeScreen())
 
     async def open_run(self, run: str, node: int | None = None, keep_current: bool = False) -> None:
         """With `keep_current`, going back from the run returns to this screen."""
@@ -159,7 +195,7 @@ class Cockpit(App[None]):
         model = await caller.ask(lambda: RunModel(self.client.snapshot(run)))
         if model is None or self.screen is not caller:
             return
-        self.last_run, self._announced = model.run.id, ""
+        self._announced = None
         self.runs.setdefault(model.run.id, model.run)
         screen = RunScreen(model)
         await (self.push_screen(screen) if keep_current else self.switch_screen(screen))

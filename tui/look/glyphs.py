@@ -53,9 +53,13 @@ def _plain(character: str) -> str:
     return (letter if letter.isascii() else "?") * cell_len(character)
 
 
+def in_ascii(text: str) -> str:
+    """As wide as the text. Between two numbers, a lone + or > would say something else."""
+    return "".join(map(_plain, text.replace(" ± ", "+/-").replace(" → ", "-->")))
+
+
 class AsciiOnly(LineFilter):
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return [
-            segment if segment.text.isascii() else segment._replace(text="".join(map(_plain, segment.text)))
-            for segment in segments
+            segment if segment.text.isascii() else segment._replace(text=in_ascii(segment.text)) for segment in segments
         ]

@@ -42,8 +42,7 @@ class ThemeKeeper:
 
     def watch(self) -> None:
         self.close()
-        file = themes.theme_files(themes_folder()).get(self._name)
-        if file and file.parent == themes_folder():
+        if themes_folder().is_dir():
             self._stop_watching = asyncio.Event()
             self._app.run_worker(self._reload_on_save(self._stop_watching))
 
@@ -52,7 +51,7 @@ class ThemeKeeper:
 
     async def choose_theme(self) -> None:
         options = [Option(name) for name in themes.theme_files(themes_folder())]
-        if (choice := await self._app.push_screen_wait(Menu("Theme", options, self._name))) and self._load(choice):
+        if (choice := await self._app.dialog(Menu("Theme", options, self._name))) and self._load(choice):
             self._name = choice
             self.watch()
             try:
@@ -71,7 +70,7 @@ class ThemeKeeper:
     async def _reload_on_save(self, stop: asyncio.Event) -> None:
         from watchfiles import awatch
 
-        with suppress(OSError):  # the folder was removed
+        with suppress(OSError, RuntimeError):  # the folder was removed, or inotify has no watch left
             async for changes in awatch(themes_folder(), stop_event=stop, step=150):
-                if any(path.endswith(f"/{self._name}.toml") for _, path in changes):
-                    self._load(self._name)
+                if any(path.endswith(f"/{self._name}.toml") for _, path in changes) and self._load(self._name):
+                    self._app.clear_notifications()  # about a half-saved version

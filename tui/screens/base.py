@@ -3,19 +3,17 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.command import DiscoveryHit, Hit, Hits, Provider
-from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
 from autosci.engine.api import AutosciError, Client, Receipt
 from autosci.engine.api.text import counted
-from autosci.tui.actions import ACTIONS, FOOTERS, GROUPS, Action, Scope, Situation, actions_in
+from autosci.tui.actions import ACTIONS, FOOTERS, Action, Scope, Situation, actions_in
+from autosci.tui.screens.commands import CommandPalette
 from autosci.tui.screens.dialogs import Field, Form
 from autosci.tui.views.lines import Line, fit, length
 from autosci.tui.widgets.buttons import Button, Buttons
@@ -28,37 +26,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class ActionProvider(Provider):
-    """Offers the screen's actions in the command palette."""
-
-    def _offers(self) -> list[tuple[Action, Callable[[], object]]]:
-        screen = cast(BaseScreen, self.screen)
-        actions = [action for action in actions_in(screen.SCOPE) if action not in GROUPS["Move"]]
-        return [(action, partial(screen.action_do, action.name)) for action in actions]
-
-    async def discover(self) -> Hits:
-        for action, run in self._offers():
-            yield DiscoveryHit(self._line(action), run, text=action.help)
-
-    async def search(self, query: str) -> Hits:
-        matcher = self.matcher(query)
-        for action, run in self._offers():
-            if score := max(2 * matcher.match(action.label), matcher.match(action.help)):
-                yield Hit(score, self._line(action), run, text=action.help)
-
-    def _line(self, action: Action) -> Content:
-        return Content.assemble((f"{action.shown_keys[0]:>6}  ", "bold"), action.help)
-
-
 class BaseScreen(Screen[None], inherit_bindings=False):
     SCOPE: ClassVar[Scope]
-    COMMANDS = {ActionProvider}
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
 
     def __init_subclass__(cls, **options: Any) -> None:
         if "SCOPE" in vars(cls):
+            # With priority, each key is dealt with before the next is looked at.
             cls.BINDINGS = [
-                Binding(action.keys, f"do('{action.name}')", show=False) for action in actions_in(cls.SCOPE)
+                Binding(action.keys, f"do('{action.name}')", priority=True) for action in actions_in(cls.SCOPE)
             ]
         super().__init_subclass__(**options)
 
@@ -101,6 +77,10 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         """The machine's load is asked for only while it is in view."""
         return False
 
+    def tells_of(self, run: str) -> bool:
+        """Whether that run's news shows here by itself."""
+        return False
+
     def machine_changed(self) -> None:
         pass
 
@@ -113,10 +93,21 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.redraw()
 
     def action_do(self, name: str) -> None:
+        method = getattr(self, f"do_{name}")
+
+        async def later() -> None:
+            if self._allows(name):  # checked here, since an event may have changed the node by now
+                await method()
+
+        if inspect.iscoroutinefunction(method):
+            self.app.run_worker(later())  # the app's, since the action may replace this screen
+        elif self._allows(name):
+            method()
+
+    def _allows(self, name: str) -> bool:
         if obstacle := ACTIONS[name].obstacle(self.situation()):
             self.cockpit.say(obstacle, "warning")
-        elif inspect.iscoroutine(work := getattr(self, f"do_{name}")()):
-            self.app.run_worker(work)  # the app's, since the action may replace this screen
+        return not obstacle
 
     def on_buttons_pressed(self, message: Buttons.Pressed) -> None:
         if message.name in ACTIONS:
@@ -132,10 +123,15 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.tell(answer)
         return answer
 
+    def show_next(self, screen: "BaseScreen") -> None:
+        """For a screen that took a while to load: the user may have gone elsewhere meanwhile."""
+        if self.is_active:
+            self.app.push_screen(screen)
+
     async def fill_in(
         self, title: str, fields: list[Field], submit: Callable[[list[str]], T], hint: str = ""
     ) -> T | None:
-        answer = await self.app.push_screen_wait(Form(title, fields, submit, hint))
+        answer = await self.cockpit.dialog(Form(title, fields, submit, hint))
         self.tell(answer)
         return answer
 
@@ -144,6 +140,9 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self.cockpit.say(
                 " ".join([answer.message, *answer.warnings]), "warning" if answer.warnings else "information"
             )
+
+    def footer_actions(self) -> Iterable[str]:
+        return FOOTERS[self.SCOPE]
 
     def label_of(self, action: Action) -> str:
         return action.label
@@ -167,7 +166,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
         situation, last, buttons = self.situation(), [button("help"), button("detach")], list[Button]()
         room = width + 2 - sum(length(line) for line, _ in last)
-        for line, name in (button(name) for name in FOOTERS[self.SCOPE] if not ACTIONS[name].obstacle(situation)):
+        for line, name in (button(name) for name in self.footer_actions() if not ACTIONS[name].obstacle(situation)):
             if length(line) > room:
                 break
             room -= length(line)
@@ -176,6 +175,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     @property
     def pane(self) -> Scroller:
+        if self.focused is None:  # the focused pane was hidden, as by a resize
+            self.focus_next()
         return self.focused if isinstance(self.focused, Scroller) else Scroller()
 
     def do_down(self) -> None:
@@ -250,14 +251,15 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     def do_machine(self) -> None:
         self.cockpit.open_machine()
 
-    async def do_home(self) -> None:
-        await self.cockpit.open_home()
+    def do_home(self) -> None:
+        self.cockpit.open_home()
 
     async def do_theme(self) -> None:
         await self.cockpit.look.choose_theme()
 
-    def do_palette(self) -> None:
-        self.app.action_command_palette()
+    async def do_palette(self) -> None:
+        if name := await self.cockpit.dialog(CommandPalette(self.SCOPE, self.situation())):
+            self.action_do(name)
 
     def do_help(self) -> None:
         self.cockpit.open_help(self)

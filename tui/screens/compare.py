@@ -1,6 +1,6 @@
 """Two nodes side by side, and two runs overlaid."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from textual.widget import Widget
@@ -19,6 +19,13 @@ from autosci.tui.widgets.rows import Page
 from autosci.tui.widgets.tabs import Tabs
 
 _ROLES = ("warning", "accent")
+_RESULTS: dict[str, Callable[[Run], str]] = {
+    "baseline": lambda of: wording.number(of.baseline_metric),
+    "best": lambda of: f"{wording.number(of.best_metric)} at node {of.best}" if of.best_metric is not None else "-",
+    "gain": lambda of: wording.gain(of.gain).removeprefix("gain ") if of.gain else "none confirmed",
+    "experiments": wording.experiments,
+    "time": wording.elapsed,
+}
 
 
 class _CompareScreen(BaseScreen):
@@ -34,6 +41,9 @@ class _CompareScreen(BaseScreen):
     def body(self) -> Iterable[Widget]:
         return [self._tabs.strip, *self._panes]
 
+    def on_mount(self) -> None:
+        self.app.clear_notifications()  # the one that asked for a second mark
+
     def do_next_tab(self) -> None:
         self._tabs.step(1, focus=True)
 
@@ -48,7 +58,8 @@ class CompareNodesScreen(_CompareScreen):
     async def load(cls, caller: BaseScreen, model: RunModel, first: int, second: int) -> "CompareNodesScreen | None":
         def fetch() -> list[tuple[NodeReport, Mapping[str, str]]]:
             client, run_id = caller.client, model.run.id
-            return [(client.node(run_id, number), client.files(run_id, number).files) for number in (first, second)]
+            numbers = sorted([first, second])  # the older on the left, so that what came later shows as added
+            return [(client.node(run_id, number), client.files(run_id, number).files) for number in numbers]
 
         sides = await caller.ask(fetch)
         return cls(caller.crumbs(), model, sides) if sides else None
@@ -61,9 +72,8 @@ class CompareNodesScreen(_CompareScreen):
 
         def column(name: Line, report: NodeReport, width: int) -> list[Line]:
             node = report.node
-            metrics = [
-                [(f"{key} ", "dim"), (wording.number(value, 6), "")] for key, value in sorted(node.metrics.items())
-            ]
+            others = sorted(node.metrics.keys() - {model.run.settings.metric.name})
+            metrics = [[(f"{key} ", "dim"), (wording.number(node.metrics[key], 6), "")] for key in others]
             return [name, *nodes.headline(model, node, width), *metrics, *paragraph(node.hypothesis, width)]
 
         def summary(width: int) -> list[Line]:
@@ -102,6 +112,9 @@ class CompareRunsScreen(_CompareScreen):
     def body(self) -> Iterable[Widget]:
         return [self._overlay, *self._panes]
 
+    def footer_actions(self) -> Iterable[str]:
+        return [name for name in super().footer_actions() if name != "next_tab"]
+
     def _plot(self, width: int, height: int) -> list[Line]:
         left, right = (model.run.settings.metric.name for model in self._models)
         stairs = [run.best_so_far(model) for model in self._models]
@@ -119,8 +132,8 @@ class CompareRunsScreen(_CompareScreen):
 
     def _settings(self, width: int) -> list[Line]:
         left, right = (dict(_facts(model.run)) for model in self._models)
-        keys = dict.fromkeys([*left, *right])
-        label = min(24, max(map(len, keys))) + 2
+        differing = [key for key in {**left, **right} if left.get(key) != right.get(key)]
+        label = min(24, max(map(len, ["experiments", *differing]))) + 2
         half = column_width(width - label)
 
         def row(key: str, ours: str, theirs: str, roles: tuple[str, str] = ("", "")) -> list[Line]:
@@ -131,11 +144,10 @@ class CompareRunsScreen(_CompareScreen):
 
         first, second = (model.run for model in self._models)
         lines = row("", first.name, second.name, (f"{_ROLES[0]} bold", f"{_ROLES[1]} bold"))
-        for key, tell in (("result", wording.result), ("experiments", wording.experiments), ("time", wording.elapsed)):
+        for key, tell in _RESULTS.items():
             lines += row(key, tell(first), tell(second))
         if first.spend.tokens or second.spend.tokens:
             lines += row("cost", wording.dollars(first.spend.usd), wording.dollars(second.spend.usd))
-        differing = [key for key in keys if left.get(key) != right.get(key)]
         lines += [BLANK, heading("Settings that differ" if differing else "Their settings are the same")]
         return [*lines, *(line for key in differing for line in row(key, left.get(key, "-"), right.get(key, "-")))]
 

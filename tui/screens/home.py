@@ -36,6 +36,7 @@ class HomeScreen(SteeringScreen):
         super().__init__()
         self._runs: list[Run] = []
         self._marked: str | None = None
+        self._starting_demo = False
         self._listing = Listing(
             lambda: self._runs, lambda run, width: runs.row(run, width, run.id == self._marked), "runs", "Runs"
         )
@@ -50,6 +51,9 @@ class HomeScreen(SteeringScreen):
 
     def situation(self) -> Situation:
         return Situation(self._listing.selected)
+
+    def footer_actions(self) -> Iterable[str]:
+        return super().footer_actions() if self.cockpit.runs else ("demo", "new_run", "machine")
 
     def on_mount(self) -> None:
         self.overview_changed()
@@ -83,14 +87,19 @@ class HomeScreen(SteeringScreen):
     async def do_open(self) -> None:
         if run := self._listing.selected:
             await self.cockpit.open_run(run.id)
-        elif not self.cockpit.runs:
-            await self.do_demo()
+        else:
+            self.cockpit.say("There is no run to open. Press d for the demo, or n to start your own.", "warning")
 
     async def do_demo(self) -> None:
+        if self._starting_demo:
+            return
+        self._starting_demo = True
         self.cockpit.say("Starting the demo…")
         if started := await self.ask(lambda: start_demo(self.client, "digits", None, {})):
             self.app.clear_notifications()
-            await self.cockpit.open_run(started.id)
+            if self.is_active:
+                await self.cockpit.open_run(started.id)
+        self._starting_demo = False
 
     async def do_new_run(self) -> None:
         fields = new_run.fields(self._listing.selected)
@@ -104,9 +113,7 @@ class HomeScreen(SteeringScreen):
             self.app.push_screen(screen)
 
     async def do_sort(self) -> None:
-        if choice := await self.app.push_screen_wait(
-            Menu("Sort by", [Option(name) for name in SORTS], self.cockpit.sort)
-        ):
+        if choice := await self.cockpit.dialog(Menu("Sort by", [Option(name) for name in SORTS], self.cockpit.sort)):
             self.cockpit.sort = choice
             self.overview_changed()
 
@@ -137,16 +144,17 @@ class HomeScreen(SteeringScreen):
     async def do_delete(self) -> None:
         run = self._selected_run()
         options = [Option("keep it"), Option("delete", "its nodes, diffs and logs are gone for good")]
-        if await self.app.push_screen_wait(Menu(f"Delete {run.name}?", options)) == "delete":
+        if await self.cockpit.dialog(Menu(f"Delete {run.name}?", options)) == "delete":
             await self.ask(lambda: self.client.delete(run.id))
 
     async def do_compare_runs(self) -> None:
         first, second = self._marked, self._selected_run().id
+        first = first if first in self.cockpit.runs else None
         self._marked = second if first is None else None
         self.redraw()
         if first is None:
-            self.cockpit.say(f"{second} is marked. Move to another run, and press c again.")
+            self.cockpit.say(f"{self._selected_run().name} is marked. Move to another run, and press c again.")
         elif first != second and (
             models := await self.ask(lambda: [RunModel(self.client.snapshot(run)) for run in (first, second)])
         ):
-            self.app.push_screen(CompareRunsScreen(*models))
+            self.show_next(CompareRunsScreen(*models))

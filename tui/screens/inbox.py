@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 
 from textual.widget import Widget
 
 from autosci.engine.api import AutosciError, NodeReport, commands
-from autosci.store.records import InboxItem
+from autosci.engine.api.text import one_line
+from autosci.store.records import InboxItem, Run, now
 from autosci.tui.actions import Situation
 from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.steering import SteeringScreen
@@ -27,10 +27,10 @@ class InboxScreen(SteeringScreen):
         super().__init__()
         self._items: list[InboxItem] = []
         self._listing = Listing(lambda: self._items, self._row, "items", "Waiting for you", "Nothing awaits you.")
-        self._listing.always_show_cursor = True
         self._page = Page("item", "Details")
         self._shown: InboxItem | None = None
         self._report: NodeReport | None = None
+        self._fetched_for: Run | None = None
 
     def body(self) -> Iterable[Widget]:
         return [self._listing, self._page]
@@ -54,30 +54,45 @@ class InboxScreen(SteeringScreen):
         self._listing.styles.height = max(1, min(len(self._items), 6)) + 2
         self.on_rows_moved()
 
+    def tells_of(self, run: str) -> bool:
+        return any(item.run == run for item in self.cockpit.inbox)
+
     def tick(self) -> None:
         self._listing.redraw()
+        # A node can change while its item stays the same, as when a proposal is edited twice.
+        if self._shown and self.cockpit.runs.get(self._shown.run) is not self._fetched_for:
+            self._load(self._shown)
 
     def on_rows_moved(self) -> None:
         if (item := self._listing.selected) != self._shown:
             self._shown, self._report = item, None
             self._page.show(self._details, from_top=True)
-            if item and item.node is not None:
-                self.run_worker(self._fetch(item.run, item.node), exclusive=True)
+            if item:
+                self._load(item)
         self.redraw()
 
+    def _load(self, item: InboxItem) -> None:
+        self._fetched_for = self.cockpit.runs.get(item.run)
+        if item.node is not None:
+            self.run_worker(self._fetch(item.run, item.node), exclusive=True)
+
     async def _fetch(self, run: str, node: int) -> None:
-        with suppress(AutosciError):
-            command = commands.ShowNode(run=run, node=node)
-            report = await asyncio.to_thread(self.client.send, command, start_engine=False)
-            if self._shown and (self._shown.run, self._shown.node) == (run, node):
-                self._report = report
-                self._page.show(self._details)
-                self.redraw()
+        try:
+            report = await asyncio.to_thread(
+                self.client.send, commands.ShowNode(run=run, node=node), start_engine=False
+            )
+        except AutosciError:
+            self._fetched_for = None  # the top bar says that the engine is away
+            return
+        if self._shown and (self._shown.run, self._shown.node) == (run, node) and report != self._report:
+            self._report = report
+            self._page.show(self._details)
+            self.redraw()
 
     def _row(self, item: InboxItem, width: int) -> Line:
         run = self.cockpit.runs.get(item.run)
         left: Line = [(f"{run.name if run else item.run}  ", "dim"), (f"{item.title}  ", "bold"), (item.detail, "dim")]
-        return spread(left, [(nodes.asks(item), "warning bold")], width)
+        return spread(left, [(nodes.asks(item, now()), "warning bold")], width)
 
     def _details(self, width: int) -> list[Line]:
         lines = paragraph(self._shown.detail, width) if self._shown else []
@@ -92,7 +107,8 @@ class InboxScreen(SteeringScreen):
     async def do_answer(self) -> None:
         item = self._shown
         assert item
-        if choice := await self.app.push_screen_wait(Menu(item.title, [Option(choice) for choice in item.choices])):
+        menu = Menu(item.title, [Option(choice) for choice in item.choices], hint=one_line(item.detail, 200))
+        if choice := await self.cockpit.dialog(menu):
             await self.ask(lambda: self.client.answer(item.run, item.id, choice))
 
     async def do_open_node(self) -> None:

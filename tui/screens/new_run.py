@@ -1,9 +1,10 @@
 """The form that starts a run."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import Client, RunReport
+from autosci.engine.api import Client, RunReport, UsageError
 from autosci.store.records import Run
 from autosci.tui.screens.dialogs import Field
 from autosci.tui.screens.steering import number_in
@@ -16,16 +17,17 @@ _SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
     "time": (None, "8h"),
     "usd": (float, "10"),
     "workers": (int, "2"),
-    "model": (None, "provider/model; without one, the tuner proposes"),
+    "model": (None, "provider/model (without one: the tuner)"),
     "api_base": (None, "http://localhost:8000/v1"),
-    "agent_command": (None, "a coding agent's command line"),
+    "agent_command": (None, "my-agent --yes"),
     "veto_window": (None, "30s"),
 }
 
 
 def fields(selected: Run | None) -> list[Field]:
-    here = Path.cwd()
-    project = selected.project if selected and not (here / "autosci.toml").exists() else str(here)
+    project = selected.project if selected else ""
+    with suppress(OSError):  # the working folder has been removed
+        project = project if project and not Path("autosci.toml").exists() else str(Path.cwd())
     examples = [Field(key.replace("_", " "), placeholder=f"e.g. {example}") for key, (_, example) in _SETTINGS.items()]
     return [
         Field("project", project),
@@ -44,4 +46,8 @@ def start(client: Client, values: list[str]) -> RunReport:
     }
     if review:
         settings["review"] = {"y": True, "yes": True, "n": False, "no": False}.get(review.lower(), review)
-    return client.start(project or ".", name=name or None, **settings)
+    try:
+        folder = Path(project).expanduser().absolute()
+    except (OSError, RuntimeError):  # no working folder, or no such user
+        raise UsageError(f'There is no folder "{project}".') from None
+    return client.start(folder, name=name or None, **settings)

@@ -22,6 +22,8 @@ from autosci.tui.widgets.tabs import Tabs
 if TYPE_CHECKING:
     from autosci.tui.screens.run import TreeScreen
 
+_WAITING = "Waiting for the engine."
+
 
 class NodeScreen(SteeringScreen):
     SCOPE = "node"
@@ -63,6 +65,7 @@ class NodeScreen(SteeringScreen):
     def on_mount(self) -> None:
         self._tabs.on_change = lambda: self.set_class(self._tabs.current is self._overview, "-overview")
         self._tabs.show(self._overview, focus=True)
+        self._forget_report()
         self._load()
 
     def on_resize(self) -> None:
@@ -100,6 +103,8 @@ class NodeScreen(SteeringScreen):
                 self._reference = (reference.id, (await asyncio.to_thread(report, reference.id)).curves)
         except AutosciError:
             self._stale = True  # the top bar says that the engine is away
+            if self._report and self._report.node.id != self._number:
+                self._forget_report()  # another node's diff and log must not pass for this one's
             return
         self._report, is_other = new, old is None or old.node.id != new.node.id
         self._show_overview(from_top=is_other)
@@ -107,9 +112,16 @@ class NodeScreen(SteeringScreen):
             self._show_diff()
         if old is None or is_other or old.calls != new.calls:
             self._prompts.show(lambda width: self._prompt_lines(new, width), details.transcript(new.calls), is_other)
-        self._log.open(new.log)
+        self._log.open(new.log, "This node has not run, so it has no log.")
         behind = [(f"node {self._reference[0]}", self._reference[1], "dim")] if reference and self._reference else []
         self._curves.show([*behind, (f"node {new.node.id}", new.curves, "accent")])
+
+    def _forget_report(self) -> None:
+        self._report = None
+        for page in (self._diff, self._prompts):
+            page.show(lambda _: [[(_WAITING, "dim")]])
+        self._log.open(None, _WAITING)
+        self._curves.show([])
 
     def _show_overview(self, from_top: bool = False) -> None:
         model, node = self.owner.model, self.node

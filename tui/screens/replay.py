@@ -36,13 +36,13 @@ class ReplayScreen(TreeScreen):
         return replace(super().situation(), replaying=True)
 
     def label_of(self, action: Action) -> str:
-        return "halt" if action.name == "play" and self._playing else action.label
+        return "halt" if action.name == "play" and self._playing else super().label_of(action)
 
     def header_lines(self, width: int) -> list[Line]:
         model, total = self.model, self._replay.total
         position: Line = [*bar(model.event / total, width // 6, "info"), (f" {model.event:,}/{total:,}  ", "info")]
         latest = run.activity_row(model.activity[-1], width) if model.activity else []
-        return [*run.header(model, width, model.run.updated_at)[:2], fit([*position, *latest], width)]
+        return [*run.header(model, width)[:2], fit([*position, *latest], width)]
 
     def tick(self) -> None:
         """The clocks of a replay stand still."""
@@ -53,7 +53,7 @@ class ReplayScreen(TreeScreen):
         self.footer.redraw()
 
     def _play_on(self) -> None:
-        if self.model.event >= self._replay.total:
+        if self._playing and self.model.event >= self._replay.total:
             self.do_play()
         elif self.is_current and not self._turn.locked():
             self.action_do("step")
@@ -80,8 +80,8 @@ class ReplayScreen(TreeScreen):
 
         async with self._turn:
             if (number := await self.ask(destination)) and self.is_attached:
-                replay.go_to(number)
-                self.model = replay.model
-                self.tree_view.show(self.model)
-                self.changed(set())
-                self.redraw()
+                changed = replay.go_to(number)
+                if self.model is not replay.model:
+                    self.model = replay.model
+                    self.tree_view.show(self.model)
+                self.changed(changed)

@@ -8,8 +8,8 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.widget import Widget
 
 from autosci.engine.api import commands
-from autosci.store.records import Event, Lesson, Verdict
-from autosci.tui.actions import Situation
+from autosci.store.records import Event, Lesson, Node, Verdict
+from autosci.tui.actions import Action, Situation
 from autosci.tui.screens.compare import CompareNodesScreen
 from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.node import NodeScreen
@@ -50,6 +50,8 @@ class TreeScreen(SteeringScreen):
         self._lessons = Listing(
             lambda: self.model.run.lessons, run.lesson_row, "lessons", "Lessons", "None have been drawn."
         )
+        for listing in (self._activity, self._verdicts, self._lessons):
+            listing.always_show_cursor = False
         self._tabs = Tabs([self._plot, self._preview, self._activity, self._verdicts, self._lessons, self._gpus])
         self._plot_timer: asyncio.TimerHandle | None = None
         self._plot_due = 0.0
@@ -71,8 +73,19 @@ class TreeScreen(SteeringScreen):
         return [f"{self.model.run.name} ({self.model.run.id})"]
 
     def situation(self) -> Situation:
-        node = self.tree_view.selected
+        node = self._node_at_cursor()
         return Situation(self.model.run, node, self.model.question_about(node.id) if node else None)
+
+    def _node_at_cursor(self) -> Node | None:
+        """In a list of events, verdicts or lessons, the keys act on the node of the highlighted row."""
+        if not isinstance(self.focused, Listing):
+            return self.tree_view.selected
+        row: Event | Verdict | Lesson | None = self.focused.selected
+        number = next(iter(row.evidence), None) if isinstance(row, Lesson) else row.node if row else None
+        return self.model.nodes[number] if number is not None and 0 <= number < len(self.model.nodes) else None
+
+    def label_of(self, action: Action) -> str:
+        return "pane" if action.name == "next_tab" and self.has_class("-wide") else super().label_of(action)
 
     def on_mount(self) -> None:
         self._tabs.on_change = self._tab_changed
@@ -128,7 +141,8 @@ class TreeScreen(SteeringScreen):
         following = "following" if tree.following and model.run.live else ""
         tree.caption(f"Experiments: {name}" if tree.outline.filter else "Experiments", following)
         self._plot.caption(f"{model.run.settings.metric.name} by node")
-        if node := tree.selected:
+        tree.always_show_cursor = not isinstance(self.focused, Listing)
+        if node := self._node_at_cursor() or tree.selected:
             failed = model.run.state == "failed" and node.id == model.run.baseline
             self._preview.show(
                 lambda width: run.failure(model.run, width) if failed else nodes.summary(model, node, width)
@@ -138,18 +152,19 @@ class TreeScreen(SteeringScreen):
     def on_rows_moved(self) -> None:
         self._selection_changed()
 
+    def on_descendant_focus(self) -> None:
+        self._selection_changed()
+        self.tree_view.redraw()
+
     def on_rows_chosen(self) -> None:
         self.action_do("open")
 
     def do_open(self) -> None:
-        chosen = self.focused.selected if isinstance(self.focused, Listing) else None
-        if isinstance(chosen, Event | Verdict | Lesson):
-            number = next(iter(chosen.evidence), None) if isinstance(chosen, Lesson) else chosen.node
-            if number is None:
-                self.cockpit.say(chosen.text if not isinstance(chosen, Verdict) else "")
-                return
-            self.tree_view.go_to_node(number)
-        if self.tree_view.selected:
+        row = self.focused.selected if isinstance(self.focused, Listing) else None
+        if isinstance(row, Lesson) or (isinstance(row, Event) and row.node is None):
+            self.cockpit.say(row.text)  # the list has room for its start only
+        if node := self._node_at_cursor():
+            self.tree_view.go_to_node(node.id)
             self.app.push_screen(NodeScreen(self))
 
     def do_next_tab(self) -> None:
@@ -163,14 +178,18 @@ class TreeScreen(SteeringScreen):
             (self.focus_next if direction > 0 else self.focus_previous)()
             return
         self._tabs.step(direction)
-        if self.focused is not self._tabs.current:
-            self.set_focus(self.tree_view)
 
     async def do_prune(self) -> None:
         self.tree_view.following = False  # so that undo finds the node still under the cursor
         await super().do_prune()
 
+    async def do_veto(self) -> None:
+        if not self.situation().item:  # at the gate, the cursor goes on to the next proposal
+            self.tree_view.following = False
+        await super().do_veto()
+
     def do_best(self) -> None:
+        self.set_focus(self.tree_view)
         self.tree_view.go_to_node(self.model.run.best)
 
     def do_follow(self) -> None:
@@ -180,7 +199,7 @@ class TreeScreen(SteeringScreen):
     async def do_filter(self) -> None:
         outline = self.tree_view.outline
         current = next(name for name, keep in FILTERS.items() if keep is outline.filter)
-        if choice := await self.app.push_screen_wait(Menu("Show", [Option(name) for name in FILTERS], current)):
+        if choice := await self.cockpit.dialog(Menu("Show", [Option(name) for name in FILTERS], current)):
             self.tree_view.outline.filter = FILTERS[choice]
             self.tree_view.rearrange()
 
@@ -189,14 +208,13 @@ class TreeScreen(SteeringScreen):
 
     async def do_compare_nodes(self) -> None:
         tree = self.tree_view
-        assert tree.selected
-        first, second, tree.following = tree.marked, tree.selected.id, False
+        first, second, tree.following = tree.marked, self._selected()[1].id, False
         tree.marked = second if first is None else None
         tree.redraw()
         if first is None:
             self.cockpit.say(f"Node {second} is marked. Move to another, and press c again.")
         elif first != second and (screen := await CompareNodesScreen.load(self, self.model, first, second)):
-            self.app.push_screen(screen)
+            self.show_next(screen)
 
 
 class RunScreen(TreeScreen):
@@ -210,8 +228,14 @@ class RunScreen(TreeScreen):
             self._take,
         )
 
+    def on_screen_resume(self) -> None:
+        self.cockpit.now_watching(self.model.run.id)
+
     def on_unmount(self) -> None:
         self._feed.close()
+
+    def tells_of(self, run: str) -> bool:
+        return run == self.model.run.id
 
     def _take(self, events: list[Event]) -> None:
         was = self.model.run

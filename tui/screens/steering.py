@@ -1,17 +1,21 @@
 """The actions that steer the selected run or node. Each ends in the same call as its subcommand."""
 
-from pathlib import Path
+import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from textual.app import SuspendNotSupported
 
-from autosci.engine.api import Applied, AutosciError, Receipt, UsageError
+from autosci.engine.api import Applied, AutosciError, Document, Receipt, UsageError
 from autosci.engine.api.text import duration, one_line
 from autosci.store.records import Node, Run
 from autosci.tui.actions import Action
 from autosci.tui.drafts import Draft
 from autosci.tui.screens.base import BaseScreen
-from autosci.tui.screens.dialogs import Field, Form, Menu, Option
+from autosci.tui.screens.dialogs import Field, Menu, Option
+
+Changes = dict[str, str | None]
 
 _GATES = {
     "automatic": Option("automatic", "proposals run at once"),
@@ -25,6 +29,12 @@ def number_in(name: str, text: str, kind: type[int] | type[float]) -> int | floa
         return kind(text.removeprefix("$")) if text else None
     except ValueError:
         raise UsageError(f'{name}: "{text}" is not a {"whole " if kind is int else ""}number.') from None
+
+
+def _setting(key: str, text: str) -> str | int | float | None:
+    if key == "time":
+        return text or None
+    return number_in(key, text or ("1" if key == "workers" else ""), float if key in ("usd", "gpu_hours") else int)
 
 
 class SteeringScreen(BaseScreen):
@@ -57,7 +67,7 @@ class SteeringScreen(BaseScreen):
     async def do_stop(self) -> None:
         run = self._selected_run()
         options = [Option("stop", "ends its running experiments; it can be resumed"), Option("cancel")]
-        if await self.app.push_screen_wait(Menu(f"Stop {run.name}?", options)) == "stop":
+        if await self.cockpit.dialog(Menu(f"Stop {run.name}?", options)) == "stop":
             await self.ask(lambda: self.client.stop(run.id))
 
     async def do_note(self) -> None:
@@ -72,22 +82,19 @@ class SteeringScreen(BaseScreen):
         shown = {key: "" if value is None else str(value).removesuffix(".0") for key, value in current.items()}
 
         def submit(values: list[str]) -> Receipt | None:
-            changes = {
-                key: text or None
-                if key == "time"
-                else number_in(key, text, float if key in ("usd", "gpu_hours") else int)
-                for key, text in zip(shown, values, strict=True)
-                if text != shown[key]
-            }
+            changes = {key: _setting(key, text) for key, text in zip(shown, values, strict=True) if text != shown[key]}
             return self.client.adjust(run.id, **changes) if changes else None
 
-        await self.fill_in("Budget and workers", [Field(key, text, "no limit") for key, text in shown.items()], submit)
+        fields = [
+            Field(key.replace("_", " "), text, "1" if key == "workers" else "no limit") for key, text in shown.items()
+        ]
+        await self.fill_in(
+            "Budget and workers", fields, submit, "Time is written like 90m or 8h. An empty limit is lifted."
+        )
 
     async def do_gate(self) -> None:
         run = self._selected_run()
-        choice = await self.app.push_screen_wait(
-            Menu("The gate", list(_GATES.values()), _GATES[run.settings.gate].name)
-        )
+        choice = await self.cockpit.dialog(Menu("The gate", list(_GATES.values()), _GATES[run.settings.gate].name))
         if choice == _GATES["window"].name:
             fields = [Field("wait", duration(run.settings.veto_window or 30))]
             await self.fill_in(
@@ -101,19 +108,14 @@ class SteeringScreen(BaseScreen):
     async def do_report(self) -> None:
         run = self._selected_run()
 
-        def write(values: list[str]) -> Path:
-            file = Path(values[0]).expanduser().absolute()
-            text = self.client.report(run.id, html=file.suffix in (".html", ".htm")).text
-            try:
-                with file.open("x", encoding="utf-8") as out:
-                    out.write(text)
-            except OSError as error:
-                raise UsageError(f"Cannot write {file}: {error.strerror}. Choose another name.") from error
-            return file
+        def write(values: list[str]) -> Document:
+            if not values[0] or os.path.lexists(os.path.expanduser(values[0])):  # noqa: PTH111 - pathlib may raise
+                raise UsageError("Give a file name that is not taken.")
+            return self.client.report(run.id, html=values[0].lower().endswith((".html", ".htm")), out=values[0])
 
         hint = "A name that ends in .html gets plots. Any other gets Markdown."
-        if file := await self.fill_in("Write the report", [Field("file", f"{run.id}-report.html")], write, hint):
-            self.cockpit.say(f"The report is in {file}")
+        if report := await self.fill_in("Write the report", [Field("file", f"{run.id}-report.html")], write, hint):
+            self.cockpit.say(f"The report is in {report.path}")
 
     async def do_approve(self) -> None:
         run, node = self._selected()
@@ -141,7 +143,7 @@ class SteeringScreen(BaseScreen):
         menu = Menu(
             f"Overrule the verdict on node {node.id}", options, "doubt" if node.status == "trusted" else "trust"
         )
-        if choice := await self.app.push_screen_wait(menu):
+        if choice := await self.cockpit.dialog(menu):
             await self.fill_in(
                 f"{choice.capitalize()} node {node.id}",
                 [Field("reason", placeholder="optional")],
@@ -154,36 +156,32 @@ class SteeringScreen(BaseScreen):
 
     async def do_edit(self) -> None:
         run, node = self._selected()
-        if edited := await self._in_editor(run, node):
-            draft, changes = edited
-            await self.fill_in(
-                f"Your edit of node {node.id}",
-                [Field("hypothesis", node.hypothesis)],
-                lambda values: draft.submit(
-                    lambda: self.client.rewrite(
-                        run, node.id, changes, "" if values[0] == node.hypothesis else values[0]
-                    )
-                ),
-            )
+        field = Field("hypothesis", node.hypothesis)
+
+        def send(changes: Changes, hypothesis: str) -> Receipt:
+            return self.client.rewrite(run, node.id, changes, "" if hypothesis == node.hypothesis else hypothesis)
+
+        await self._by_hand(run, node, f"Your edit of node {node.id}", field, send)
 
     async def do_write(self) -> None:
         run, node = self._selected()
-        if edited := await self._in_editor(run, node):
-            draft, changes = edited
-            await self.fill_in(
-                f"Your child of node {node.id}",
-                [Field("hypothesis", placeholder="what the change is meant to show")],
-                lambda values: draft.submit(lambda: self.client.write(run, node.id, changes, values[0])),
-            )
+        field = Field("hypothesis", placeholder="what the change is meant to show")
+        await self._by_hand(run, node, f"Your child of node {node.id}", field, partial(self.client.write, run, node.id))
 
-    async def _in_editor(self, run: str, node: Node) -> tuple[Draft, dict[str, str | None]] | None:
-        if (draft := await self.ask(lambda: Draft(self.client, run, node.id))) is None:
-            return None
+    async def _by_hand(
+        self, run: str, node: Node, title: str, hypothesis: Field, send: Callable[[Changes, str], Receipt]
+    ) -> None:
+        draft = await self.ask(lambda: Draft(self.client, run, node.id))
+        if not draft or not self.is_active or not (changes := self._in_editor(draft)):
+            return
+        if not await self.fill_in(title, [hypothesis], lambda values: draft.submit(lambda: send(changes, values[0]))):
+            self.cockpit.say(f"Nothing was sent. Your draft is kept in {draft.folder}, and opens next time.")
 
-        def edit() -> tuple[Draft, dict[str, str | None]] | Exception:
+    def _in_editor(self, draft: Draft) -> Changes | None:
+        def edit() -> Changes | Exception:
             # An exception must not pass through `suspend`, which would then not take the terminal back.
             try:
-                return draft, draft.edit()
+                return draft.edit()
             except (AutosciError, OSError) as error:
                 return error
 
@@ -205,12 +203,17 @@ class SteeringScreen(BaseScreen):
             Option("branch", "commit it to a new git branch"),
             Option("patch", "copy it to the clipboard"),
         ]
-        choice = await self.app.push_screen_wait(Menu(f"Apply node {node.id}", options, hint=project))
+        choice = await self.cockpit.dialog(Menu(f"Apply node {node.id}", options, hint=project))
         applied: Applied | None = None
         if choice == "branch":
             fields = [Field("branch", f"autosci/{run}-node-{node.id}")]
-            form = Form("A new branch", fields, lambda values: self.client.apply(run, node.id, branch=values[0]), "")
-            applied = await self.app.push_screen_wait(form)
+
+            def commit(values: list[str]) -> Applied:
+                if not values[0]:  # without one, the engine would write to the checkout
+                    raise UsageError("Give a name for the branch.")
+                return self.client.apply(run, node.id, branch=values[0])
+
+            applied = await self.fill_in("A new branch", fields, commit)
         elif choice:
             applied = await self.ask(
                 lambda: self.client.apply(run, node.id, merge=choice == "merge", patch=choice == "patch")

@@ -46,7 +46,7 @@ class Outline:
     def update(self, changed: set[int]) -> None:
         """Without a filter, this costs little however large the tree is."""
         nodes = self.model.nodes
-        if self.filter:
+        if self.filter and self.rows:
             if any(self.filter(nodes[number]) != (number in self._matching) for number in changed):
                 self.rebuild()
         elif not self.rows or len(nodes) - self._known > len(self.rows) // 10 + 20:

@@ -14,7 +14,7 @@ class Replay:
         self._empty = Snapshot(event=0, run=model.run, setup=model.setup, nodes=[], inbox=[])
         self._fetch = fetch
         self._events: list[Event] = []
-        self.model = RunModel(self._empty)
+        self.model = RunModel(self._empty, is_replay=True)
 
     def destination(self, steps: int) -> int:
         """The event that lies this many told-of events away. Blocks."""
@@ -32,9 +32,11 @@ class Replay:
             self._events += page
         return len(self._events) >= number
 
-    def go_to(self, number: int) -> None:
-        """The event must be loaded. Going back makes a new `model`."""
+    def go_to(self, number: int) -> set[int]:
+        """The event must be loaded. Going back makes a new `model`. Returns the nodes that changed."""
         if number < self.model.event:
-            self.model = RunModel(self._empty)
-        for event in self._events[self.model.event : number]:
+            self.model = RunModel(self._empty, is_replay=True)
+        events = self._events[self.model.event : number]
+        for event in events:
             self.model.apply(event)
+        return {node.id for event in events for node in event.nodes}

@@ -2,14 +2,16 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from datetime import datetime
 
-from autosci.store.records import UNSETTLED, Event, InboxItem, Node, Snapshot, Verdict
+from autosci.store.records import UNSETTLED, Event, InboxItem, Node, Snapshot, Verdict, now
 
 _REMEMBERED = 500
 
 
 class RunModel:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, is_replay: bool = False) -> None:
+        self._is_replay = is_replay
         self.run, self.setup, self.event = snapshot.run, snapshot.setup, snapshot.event
         self.nodes: list[Node] = []
         self.children: defaultdict[int, list[int]] = defaultdict(list)
@@ -25,6 +27,10 @@ class RunModel:
             self._put(node)
         for event in snapshot.recent:
             self._remember(event)
+
+    @property
+    def now(self) -> datetime:
+        return self.run.updated_at if self._is_replay else now()
 
     def apply(self, event: Event) -> None:
         self.run, self.event = event.run, event.number

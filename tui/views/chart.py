@@ -12,6 +12,7 @@ _BRAILLE = 0x2800
 _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _HUGE = 1e300  # so that a difference of two values stays finite
+_TINY = 1e-280  # and its inverse too
 
 
 class Chart:
@@ -19,8 +20,8 @@ class Chart:
 
     def __init__(self, width: int, height: int, xs: Point, ys: Point) -> None:
         self._x0, self._x1 = xs[0], max(xs[1], xs[0] + 1)
-        low, high = max(ys[0], -_HUGE), min(ys[1], _HUGE)
-        margin = 0.0 if high > low else abs(low) * 0.05 or 1.0
+        low, high = (0.0 if math.isnan(y) else min(max(y, -_HUGE), _HUGE) for y in ys)
+        margin = 0.0 if high - low > _TINY else abs(low) * 0.05 if abs(low) > _TINY else 1.0
         self._y0, self._y1 = low - margin, high + margin
         self._rows = max(1, height - 1)
         ticks = {0, (self._rows - 1) // 2, self._rows - 1} if self._rows >= 7 else {0, self._rows - 1}
@@ -39,13 +40,14 @@ class Chart:
         cells = {
             (int((x - x0) * across + 0.5), -1 if y > y1 else last + 1 if y < y0 else int((y1 - y) * down + 0.5))
             for x, y in points
+            if y == y  # not NaN
         }
         for column, row in sorted(cells, key=lambda cell: 0 <= cell[1] <= last):
             beyond = "▲" if row < 0 else "▼" if row > last else None
             self._cells[column, min(max(row, 0), last)] = (beyond, "dim") if beyond else (glyph, role)
 
     def line(self, points: Sequence[Point], role: str) -> None:
-        dots = [self._dot(point) for point in points]
+        dots = [self._dot(point) for point in points if not math.isnan(point[1])]
         for (x0, y0), (x1, y1) in pairwise([*dots[:1], *dots]):
             steps = max(abs(x1 - x0), abs(y1 - y0), 1)
             for step in range(steps + 1):

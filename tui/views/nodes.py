@@ -1,7 +1,9 @@
 """A node in one line, and in brief."""
 
+from datetime import datetime
+
 from autosci.engine.api.text import counted, duration
-from autosci.store.records import BASELINE, InboxItem, Node, Run, Setup, now
+from autosci.store.records import BASELINE, InboxItem, Node, Run, Setup
 from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATUSES
 from autosci.tui.state.run_model import RunModel
@@ -43,16 +45,16 @@ def change(run: Run, value: float | None, reference: float | None) -> Span:
     score, difference = run.settings.metric.score, value - reference
     role = "good" if score(value) > score(reference) else "dim"
     share = difference / abs(reference) if reference else None
-    if share is None or abs(share) >= 100 or 0 < abs(share) < 0.00005:
+    if share is None or abs(share) >= 100 or 0 < abs(share) < 0.000005:
         return f"{difference:+.1e}".replace("e-0", "e-").replace("e+0", "e") if difference else "same", role
-    digits = 0 if abs(share) >= 0.995 else 1 if abs(share) >= 0.01 else 2
+    digits = 0 if abs(share) >= 0.995 else 1 if abs(share) >= 0.01 else 2 if abs(share) >= 0.0001 else 3
     return f"{share:+.{digits}%}" if share else "same", role
 
 
 def result_columns(model: RunModel, node: Node) -> Line:
     width = _METRIC_COLUMN + _CHANGE_COLUMN
     if question := model.question_about(node.id):
-        return [(asks(question).rjust(width), "warning bold")]
+        return [(asks(question, model.now).rjust(width), "warning bold")]
     role = STATUSES[node.status][1]
     if node.metric is None:
         return [(node.status.rjust(width), role)]
@@ -64,9 +66,10 @@ def result_columns(model: RunModel, node: Node) -> Line:
     return [(metric, "bold" if node.id == model.run.best else ""), (text.rjust(_CHANGE_COLUMN), role)]
 
 
-def asks(item: InboxItem) -> str:
+def asks(item: InboxItem, now: datetime) -> str:
     if item.due:
-        return f"runs in {duration(max(0, round((item.due - now()).total_seconds())))}"
+        left = round((item.due - now).total_seconds())
+        return f"runs in {duration(left)}" if left > 0 else "runs next"  # as in a pause
     return "approve?" if item.kind == "approval" else "needs you"
 
 
@@ -77,7 +80,8 @@ def headline(model: RunModel, node: Node, width: int) -> list[Line]:
     if node.metric is not None:
         parts.append([(f"{run.settings.metric.name} ", "dim"), (wording.number(node.metric, 6), "bold")])
     if node.metric is not None and (reference := model.reference(node)):
-        parts.append([change(run, node.metric, reference.metric), (f" on node {reference.id}", "dim")])
+        text, role = change(run, node.metric, reference.metric)
+        parts.append([(text, role if node.status == "trusted" else "dim"), (f" vs node {reference.id}", "dim")])
     whole = joined(parts, ("  ", ""))
     return [whole] if length(whole) <= width else [parts[0], joined(parts[1:], ("  ", ""))]
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from autosci.engine.api.text import counted, duration
-from autosci.store.records import BASELINE, Event, Lesson, Run, Verdict, now
+from autosci.store.records import BASELINE, Event, Lesson, Run, Verdict
 from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATES, STATUSES
 from autosci.tui.state.run_model import RunModel
@@ -19,11 +19,11 @@ def state(run: Run) -> Line:
     return [(f"{mark} {run.state}", f"{role} bold")]
 
 
-def header(model: RunModel, width: int, at: datetime | None = None) -> list[Line]:
+def header(model: RunModel, width: int) -> list[Line]:
     run = model.run
     return [
         as_many_as_fit([state(run), *_result(run, width)], width, _GAP),
-        _budgets(run, width, at or now()),
+        _budgets(run, width, model.now),
         _doing(model, width),
     ]
 
@@ -85,25 +85,30 @@ def _budgets(run: Run, width: int, at: datetime) -> Line:
 
 def _doing(model: RunModel, width: int) -> Line:
     run = model.run
+    waiting: Line = [(f"{counted(run.waiting, 'item')} for you (i)", "warning bold")] if run.waiting else []
     if not run.live:
         reason = (run.stop_reason or "").partition("\n")[0]
         advice = "imported" if run.imported else "p resumes it" if run.state == "interrupted" else ""
-        return spread([(reason, "bad" if run.state == "failed" else "dim")], [(advice, "dim")], width)
+        return spread(
+            [(reason, "bad" if run.state == "failed" else "dim")],
+            joined([waiting, [(advice, "dim")] if advice else []], _GAP),
+            width,
+        )
     if run.warnings:
         return fit([("! " + " ".join(run.warnings.values()), "warning")], width)
-    parts: list[Line] = [[(f"{counted(run.waiting, 'item')} for you (i)", "warning bold")]] if run.waiting else []
+    parts: list[Line] = [waiting] if waiting else []
     for execution in list(model.running.values())[:8]:
         verb = "running" if execution.purpose == "screen" else "repeating"
-        age = max(0, round((now() - execution.started_at).total_seconds()))
-        parts.append([(f"{verb} ", "accent"), (f"{execution.node}", ""), (f" {duration(age)}" if age else "", "dim")])
+        age = max(0, round((model.now - execution.started_at).total_seconds()))
+        parts.append(
+            [(f"{verb} ", "accent"), (f"node {execution.node}", ""), (f" for {duration(age)}" if age else "", "dim")]
+        )
     for status in ("judging", "proposing", "proposed"):
         numbers = [
             n for n in sorted(model.unsettled) if model.nodes[n].status == status and not model.question_about(n)
         ]
         if numbers:
-            parts.append(
-                [(f"{'queued' if status == 'proposed' else status} ", "info"), (", ".join(map(str, numbers[:6])), "")]
-            )
+            parts.append([(f"{'queued' if status == 'proposed' else status} ", "info"), (_nodes(numbers), "")])
     gate = {
         "automatic": "",
         "approve": "approve each",
@@ -116,6 +121,10 @@ def _doing(model: RunModel, width: int) -> Line:
         ("idle until you resume (p)" if run.state == "paused" else "", "dim")
     ]
     return spread(doing, [(pace, "dim")] if length(doing) + len(pace) + 2 <= width else [], width)
+
+
+def _nodes(numbers: list[int]) -> str:
+    return ("node " if len(numbers) == 1 else "nodes ") + ", ".join(map(str, numbers[:6])) + ("…" * (len(numbers) > 6))
 
 
 def failure(run: Run, width: int) -> list[Line]:

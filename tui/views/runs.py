@@ -11,7 +11,7 @@ _WIDE = 110
 
 def _laid_out(cells: list[Line], width: int) -> Line:
     """Id, name, state, experiments, best, change; and where there is room: time, cost, started."""
-    fixed = [5, 0, 14, 10, 19, 8, *([8, 9, 16] if width >= _WIDE else [])]
+    fixed = [5, 0, 14, 10, 22, 8, 8, 8, 16] if width >= _WIDE else [4, 0, 13, 9, 9, 7]
     widths = [size or max(8, width - sum(fixed) - len(fixed) + 1) for size in fixed]
     return [span for cell, size in zip(cells, widths, strict=False) for span in [*fit(cell, size), (" ", "")]][:-1]
 
@@ -23,14 +23,14 @@ def columns(width: int) -> Line:
 
 def row(run: Run, width: int, marked: bool) -> Line:
     flags = {
-        "marked": marked,
         f"{run.waiting} waiting": run.waiting,
         "archived": run.archived,
         "imported": run.imported,
     }
     name: Line = [
-        *((f"[{flag}] ", "warning" if "waiting" in flag else "info") for flag, holds in flags.items() if holds),
+        ("[marked] " if marked else "", "info"),
         (run.name, "bold" if run.live else ""),
+        *((f" [{flag}]", "warning" if "waiting" in flag else "info") for flag, holds in flags.items() if holds),
         *((f" #{tag}", "info") for tag in run.tags),
     ]
     cost = "" if not run.spend.tokens else "unknown" if run.spend.usd is None else wording.dollars(run.spend.usd)
@@ -39,7 +39,10 @@ def row(run: Run, width: int, marked: bool) -> Line:
         name,
         [(text, role.removesuffix(" bold")) for text, role in state(run)],
         [(wording.experiments(run), "")],
-        [(f"{wording.number(run.best_metric):<9}", ""), (f" {run.settings.metric.name}", "dim")],
+        [
+            (f"{wording.number(run.best_metric):<9}", ""),
+            (f" {run.settings.metric.name}" if width >= _WIDE else "", "dim"),
+        ],
         [] if run.best == BASELINE else [change(run, run.best_metric, run.baseline_metric)],
         [(wording.elapsed(run), "dim")],
         [(cost, "dim")],

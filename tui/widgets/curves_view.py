@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from autosci.store.records import Curves
 from autosci.tui.views import details
 from autosci.tui.views.lines import BLANK, Line, paragraph
-from autosci.tui.widgets.rows import Scroller, with_scrollbar
+from autosci.tui.widgets.rows import FAR, Scroller, with_scrollbar
 
 _SHORTEST_PLOT = 10
 
@@ -24,7 +24,7 @@ class CurvesView(Scroller):
         self.redraw()
 
     def move(self, rows: int) -> None:
-        self._first += 1 if rows > 0 else -1
+        self._first = max(0, self._first + (rows if abs(rows) == FAR else 1 if rows > 0 else -1))
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:

@@ -15,6 +15,7 @@ class LogView(Scroller):
     def __init__(self, id: str, title: str) -> None:
         super().__init__(id, title)
         self._log: LogFile | None = None
+        self._without_log = ""
         self.following = True
         self._offset = self._shift = self._drawn_size = self._searches = 0
         self._match: int | None = None
@@ -25,10 +26,14 @@ class LogView(Scroller):
     def on_unmount(self) -> None:
         self._searches += 1
 
-    def open(self, path: str | None) -> None:
+    def open(self, path: str | None, without_log: str) -> None:
+        self._without_log = without_log
         if path != (str(self._log.path) if self._log else None):
-            self._log, self._match = LogFile(Path(path)) if path else None, None
+            self._log, self._match, self._shift = LogFile(Path(path)) if path else None, None, 0
+            self._searches += 1
             self.follow(True)
+        elif path is None:
+            self.redraw()
 
     def follow(self, following: bool) -> None:
         self.following = following
@@ -38,7 +43,7 @@ class LogView(Scroller):
     def draw(self, width: int, height: int) -> list[Line]:
         self._drawn_size = size = self._log.size if self._log else 0
         if self._log is None or not size:
-            return [[("The log is empty." if self._log else "This node has not run, so it has no log.", "dim")]]
+            return [[("The log is empty." if self._log else self._without_log, "dim")]]
         if self.following:
             self._offset = self._log.before(size, height)
         found = self._log.lines(self._offset, height + 1)
@@ -75,11 +80,19 @@ class LogView(Scroller):
         self.caption(self.label, "searching")
         for origin in (start, log.size if backwards else 0):  # then once more, from the other end
             found = await asyncio.to_thread(log.find, needle, origin, backwards, lambda: self._searches != search)
+            if self._searches != search:  # a newer search, or another log
+                return True
             if found is not None:
                 self._match, self._offset = found, min(log.before(found, 2), log.before(log.size, self.size.height))
+                self._bring_into_view(log.lines(found, 1), needle)
                 break
         self.follow(self.following and found is None)
-        return found is not None or self._searches != search
+        return found is not None
+
+    def _bring_into_view(self, lines: list[tuple[int, str]], needle: str) -> None:
+        for _, text in lines:
+            column = clean(text).lower().find(needle.lower())
+            self._shift = 0 if column + len(needle) < self.size.width else max(0, column - _SIDEWAYS)
 
     def copyable(self) -> str:
         return (

@@ -61,7 +61,7 @@ class Rows(Scroller):
 
     cursor = 0
     top = 0
-    always_show_cursor = False
+    always_show_cursor = True
     when_empty = ""
     heading: Callable[[int], Line] | None = None
     """A line that stays above the rows."""
@@ -144,11 +144,13 @@ class Listing(Rows, Generic[T]):
         super().__init__(id, title)
         self._items, self._row, self.when_empty = items, row, when_empty
         self._tails = self._at_tail = tail
+        self._held: T | None = None
 
     @property
     def selected(self) -> T | None:
+        self._keep_place()
         items = self._items()
-        return items[-1 if self._at_tail else min(self.cursor, len(items) - 1)] if items else None
+        return items[min(self.cursor, len(items) - 1)] if items else None
 
     def count(self) -> int:
         return len(self._items())
@@ -157,13 +159,28 @@ class Listing(Rows, Generic[T]):
         return fit(self._row(self._items()[index], width), width)
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if self._at_tail:
-            self.cursor = max(0, self.count() - 1)
+        self._keep_place()
         return super().draw(width, height)
+
+    def move(self, rows: int) -> None:
+        self._keep_place()
+        super().move(rows)
 
     def go_to_row(self, index: int) -> None:
         self._at_tail = self._tails and index >= self.count() - 1
+        self._held = self._items()[max(0, index)] if self._tails and not self._at_tail and self.count() else None
         super().go_to_row(index)
+
+    def _keep_place(self) -> None:
+        """A feed drops its oldest items, which moves the others up."""
+        if self._at_tail:
+            self.cursor = max(0, self.count() - 1)
+        elif self._held is not None:
+            items = self._items()
+            row = next(
+                (row for row in reversed(range(min(self.cursor + 1, len(items)))) if items[row] is self._held), 0
+            )
+            self.top, self.cursor = self.top + row - self.cursor, row
 
 
 class Page(Scroller):
@@ -195,7 +212,7 @@ class Page(Scroller):
         return with_scrollbar(shown, width, height, self._top / (len(lines) or 1), height / (len(lines) or 1))
 
     def move(self, rows: int) -> None:
-        self._top += rows
+        self._top = max(0, min(self._top + rows, len(self.lines())))
         self.redraw()
         self._match = self._top - 1
 

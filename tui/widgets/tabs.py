@@ -29,7 +29,7 @@ class Tabs:
         self.strip.redraw()
         self.on_change()
         if focus and pane.is_attached:
-            pane.screen.set_focus(pane if pane.can_focus else None)
+            pane.screen.set_focus(pane if pane.can_focus else next(iter(pane.screen.focus_chain), None))
 
     def step(self, direction: int, focus: bool = False) -> None:
         offered = self.offered

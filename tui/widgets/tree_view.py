@@ -9,7 +9,6 @@ from autosci.tui.widgets.rows import Rows
 
 
 class TreeView(Rows):
-    always_show_cursor = True
     when_empty = "No nodes yet."
 
     def __init__(self, model: RunModel) -> None:
