@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from autosci.engine.api.text import duration
-from autosci.store.records import BASELINE, Gain, Run, Spend, now
+from autosci.store.records import BASELINE, Gain, Holdout, Run, Spend, now
 
 
 def number(value: float | None, digits: int = 5) -> str:
@@ -24,6 +24,21 @@ def result(run: Run) -> str:
         return f"{name}: baseline {number(run.baseline_metric)}, no confirmed gain{' yet' if run.live else ''}"
     change = f"{name}: {number(run.baseline_metric)} -> {number(run.best_metric)} at node {run.best}"
     return f"{change}, {gain(run.gain)}" if run.gain else change
+
+
+def assurance(run: Run) -> list[str]:
+    """What the result rests on."""
+    noise = [f"noise {number(run.noise.deviation, 2)}"] if run.noise and run.noise.deviation else []
+    return [
+        *([holdout(run.holdout)] if run.holdout else []),
+        *noise,
+        *([str(run.protection)] if run.protection else []),
+    ]
+
+
+def holdout(scored: Holdout) -> str:
+    baseline, best = ("failed" if value is None else number(value) for value in (scored.baseline_metric, scored.metric))
+    return f"holdout {baseline}" + ("" if scored.node == BASELINE else f" -> {best} at node {scored.node}")
 
 
 def dollars(usd: float | None) -> str:

@@ -84,6 +84,8 @@ class RunReport(Run):
     inbox: list[InboxItem] = []
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
+    seeds: list[str] = []
+    """Where the engine sets a seed."""
 
 
 class NodeReport(Record):

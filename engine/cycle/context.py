@@ -33,6 +33,10 @@ class Caller:
     mechanism: Mechanism = "none"
     sandbox_warning: str | None = None
 
+    @property
+    def warnings(self) -> dict[str, str]:
+        return {"sandbox": self.sandbox_warning} if self.sandbox_warning else {}
+
 
 @dataclass(frozen=True)
 class Context:

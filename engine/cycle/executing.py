@@ -63,8 +63,7 @@ class Executing:
             interpreter=context.caller.interpreter,
             protection=Protection(sandbox=context.caller.mechanism, metric="sealed" if is_sealed else "self-reported"),
         )
-        warnings = {about: text for about, text in self._tree.run.warnings.items() if about != "sandbox"}
-        warnings |= {"sandbox": context.caller.sandbox_warning} if context.caller.sandbox_warning else {}
+        warnings = context.caller.warnings | self._tree.run.warnings  # a run may be resumed without a sandbox
         await context.ledger.commit("execution_started", node=node, executions=[execution], run={"warnings": warnings})
         return execution
 

@@ -55,7 +55,7 @@ def prepare(project: Path, settings: Settings, caller: Caller, folder: RunFolder
         interpreter=caller.interpreter,
         git_commit=git.head() if tracked else None,
         uncommitted=[storable(path) for path in git.uncommitted()] if tracked else [],
-        linked=[path for path in copy.linked if (folder.base / path).is_symlink()],
+        linked=[path for path in copy.linked if path not in hidden],
         hidden=hidden,
         seeds=find_seeds(decode_all(files_with_seeds(folder.base, settings)), settings.run, settings.keep_seeds),
         left_out=copy.left_out,

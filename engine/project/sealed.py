@@ -35,7 +35,9 @@ def set_aside_hidden(project: Path, base: Path, aside: Path, settings: Settings,
     for path in [*hidden, *copies]:
         if passes_through_link(base, str(Path(path).parent)):
             continue  # it lies in linked data, where the evaluator reaches it and the sandbox hides it
-        (base / path).unlink(missing_ok=True)
+        _remove(base / path)
+        if path in copies and Globs(settings.outputs).match(path):
+            continue  # a perfect output that is left from the user's last run
         source, files = project / path, list(islice(_files_below(project / path), _MOST_COPIED_FILES + 1))
         (aside / path).parent.mkdir(parents=True, exist_ok=True)
         if len(files) > _MOST_COPIED_FILES or sum(file.stat().st_size for file in files) > _LARGEST_COPIED:
@@ -45,6 +47,13 @@ def set_aside_hidden(project: Path, base: Path, aside: Path, settings: Settings,
         else:
             shutil.copy2(source, aside / path)
     return [*hidden, *copies]
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _find_hidden(project: Path, settings: Settings) -> list[str]:
@@ -159,7 +168,7 @@ def add_hidden(aside: Path, workspace: Path) -> None:
             if source.is_dir() and not source.is_symlink():
                 target.mkdir(exist_ok=True)
             else:
-                shutil.rmtree(target) if target.is_dir() and not target.is_symlink() else target.unlink(missing_ok=True)
+                _remove(target)
                 shutil.copy2(source, target, follow_symlinks=False)
 
 

@@ -75,6 +75,7 @@ async def show_run(engine: Engine, command: commands.ShowRun) -> RunReport:
         **dict(state.run),
         nodes=state.nodes,
         inbox=[item for item in state.inbox if item.closed_at is None],
+        seeds=state.setup.seeds,
         knobs=state.setup.knobs,
         suggestions=state.setup.suggestions,
     )

@@ -51,7 +51,14 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
         check_name(engine, command.name)
         staging.root.rename(engine.folder(number).root)
         name = command.name or _default_name(engine, project, number)
-        run = Run(id=number, name=name, project=str(project), settings=settings, file_budget=file_budget)
+        run = Run(
+            id=number,
+            name=name,
+            project=str(project),
+            settings=settings,
+            file_budget=file_budget,
+            warnings=caller.warnings,
+        )
         ledger = _create(engine, run, replace(prepared, setup=prepared.setup.but(settings_file=file.name)))
         engine.launch(ledger, caller, gateway)
     except BaseException:

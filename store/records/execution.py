@@ -29,6 +29,9 @@ class Protection(Record):
     sandbox: Mechanism
     metric: MetricSource
 
+    def __str__(self) -> str:
+        return f"{self.metric} metric, {'no' if self.sandbox == 'none' else self.sandbox} sandbox"
+
 
 class Execution(Record):
     id: int

@@ -19,6 +19,9 @@ def table(rows: Sequence[Sequence[str]], indent: str = "") -> str:
 
 def opening(run: RunReport) -> str:
     lines = [f"Started {run.id} ({run.name}) on {run.project}, with the {run.settings.proposer_name} proposer."]
+    lines += [f"Warning: {warning}" for warning in run.warnings.values()]
+    if run.seeds:
+        lines.append(f"Seeds, set for each execution: {one_line('; '.join(run.seeds), 300)}")
     if run.knobs:
         rows = [[knob.name, str(knob.value), knob.space, f"{knob.file}:{knob.line}"] for knob in run.knobs]
         lines += ["Tuning:", table(rows, "  ")]
@@ -69,6 +72,7 @@ def summary(run: Run, with_cause: bool = True) -> list[str]:
         f"{run.id} ({run.name}) {run.state}{cause}",
         f"  {run.project}",
         f"  {wording.result(run)}",
+        *([f"  {', '.join(wording.assurance(run))}"] if wording.assurance(run) else []),
         f"  {', '.join([*effort, *wording.spend(run.spend)])}",
     ]
 
@@ -128,6 +132,7 @@ def node_report(report: NodeReport) -> str:
         lines.append(f"  {node.operation} from node {node.parent}: {node.why}")
     lines += [f"  focus: {node.focus}"] if node.focus else []
     lines += [f"  {', '.join(wording.spend(node.spend))}"] if wording.spend(node.spend) else []
+    lines += [f"  {e.protection}" for e in report.executions[:1] if e.protection]
     if report.executions:
         rows = [
             [
@@ -154,6 +159,7 @@ def _verdict(verdict: Verdict) -> list[str]:
             f"    {check.name}: {check.result.replace('_', ' ')}. {check.detail}".rstrip(". ")
             for check in verdict.checks
         ),
+        *([f"    notice: {verdict.notice}"] if verdict.notice else []),
         *(f"    concern: {concern.text} {concern.evidence}".rstrip() for concern in verdict.concerns),
     ]
 

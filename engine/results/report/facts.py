@@ -9,7 +9,7 @@ from autosci.engine.cycle.standing import screen_of
 from autosci.engine.project.diffs import readable_diff
 from autosci.store import summaries
 from autosci.store.database import Store
-from autosci.store.records import BASELINE, Curves, Event, Execution, Node, Run, Setup
+from autosci.store.records import BASELINE, Curves, Event, Execution, Node, Run, Setup, Verdict
 
 _FIRST_ACTIONS, _LAST_ACTIONS = 5, 25
 
@@ -43,6 +43,8 @@ class Facts:
     best: Side | None
     """None until a node has beaten the baseline."""
     diff: str
+    verdicts: Sequence[Verdict]
+    """Of the best."""
     failed_screens: dict[int, Execution]
     models: Sequence[summaries.ModelUse]
     actions: Sequence[Event]
@@ -64,6 +66,7 @@ def read_facts(store: Store, run: Run) -> Facts:
         baseline=_side(store, run.id, nodes[BASELINE]),
         best=best,
         diff=readable_diff(files_of(store, run.id, BASELINE), files_of(store, run.id, run.best)) if best else "",
+        verdicts=store.verdicts(run.id, run.best) if best else [],
         failed_screens={e.node: e for e in unsuccessful if e.purpose == "screen" and e.conclusive},
         models=summaries.model_use(store, run.id),
         actions=summaries.events_numbered(store, run.id, [number for number, _ in shown]),

@@ -73,11 +73,12 @@ def _gain(facts: Facts) -> str:
         return f"Node {run.best} shares too few seeds with the baseline for a gain to be stated."
     amount = f"The gain is {number(gain.value, 3)}{share(run)}"
     if gain.evidence == "deterministic":
-        return f"{amount}. The project is declared deterministic, and its repeats gave the same results."
+        how = "is declared deterministic" if run.settings.deterministic else "was run with several seeds"
+        return f"{amount}. The project {how}, and its repeats gave the same results."
     if gain.evidence == "single-seed":
         return (
-            f"{amount}, but it is single-seed: every repeat gave the very same result, so the script seems to ignore "
-            "AUTOSCI_SEED. The gain may be the luck of its one seed. Seed it from AUTOSCI_SEED to find out, or set "
+            f"{amount}, but it is single-seed: every repeat gave the very same result, and no seed was found that "
+            "could be varied. The gain may be the luck of its one seed. Seed it from AUTOSCI_SEED to find out, or set "
             "deterministic = true if nothing in it is random."
         )
     pairs = len({e.seed for e in facts.best.results} & {e.seed for e in facts.baseline.results})

@@ -7,6 +7,7 @@ from autosci.engine.results.report.blocks import Block, Code, Figure, Paragraph,
 from autosci.engine.results.report.facts import Facts
 from autosci.engine.results.report.plots import curve_plots, results_plot
 from autosci.engine.results.report.reproduce import reproduction
+from autosci.engine.results.report.verification import verification
 from autosci.engine.results.report.words import dollars, first_lines, moment, number, some
 from autosci.engine.text import counted, duration, one_line
 from autosci.store.records import BASELINE, Node, Run, now
@@ -28,6 +29,7 @@ def compose(facts: Facts) -> Report:
         sections=[
             Section("The best change", _best_change(facts)),
             Section("Gain against the noise", [*outcome.against_noise(facts), *curve_plots(facts)]),
+            Section("How it was verified", verification(facts)),
             Section("Spend", _spend(facts)),
             Section("Failures", troubles.failures(facts)),
             Section("Suspect results", troubles.suspects(facts)),

@@ -15,7 +15,7 @@ def test_a_budget_of_no_experiments_measures_the_baseline_only(client, tmp_path)
 
     assert (report.state, report.stop_reason) == ("finished", "budget of 0 experiments reached")
     assert statuses(report) == ["trusted"]
-    assert (report.best, report.gain, report.executions) == (0, None, 1)
+    assert (report.best, report.gain, report.executions) == (0, None, 3), "the baseline is repeated for its noise"
     assert report.baseline_metric == pytest.approx(1.273402)
 
 

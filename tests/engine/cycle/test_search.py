@@ -2,12 +2,12 @@
 
 import pytest
 
-from autosci.engine.cycle.confirm import SCREEN_DRAW, derived_seed
+from autosci.engine.cycle.confirm import derived_seed
 from support.engine import cli_json
 from support.projects import TRAIN, make_project, with_lr
 from support.runs import brief_of, outcomes, start_scripted, statuses
 
-SCREEN_SEED = derived_seed(0, "draw", SCREEN_DRAW)
+SCREEN_SEED = derived_seed(0, "draw", 0)
 SEED = "import os\nSEED = int(os.environ['AUTOSCI_SEED'])\n"
 
 

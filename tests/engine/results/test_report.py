@@ -128,7 +128,7 @@ def test_a_live_run_with_no_result_and_then_no_gain(engine, tmp_path):
     engine.wait(run)
     for html in (False, True):
         text = engine.report(run, html).text
-        assert "No confirmed gain" in text and "its noise is unknown" in text and "no model was called" in text
+        assert "No confirmed gain" in text and "the same result in all 3" in text and "no model was called" in text
 
 
 def test_a_failed_run_shows_the_end_of_its_log_as_text(engine, tmp_path):

@@ -37,7 +37,7 @@ def test_after_a_kill_resume_collects_the_experiment_and_stop_or_veto_ends_it(ow
     eventually(lambda: is_gone(pids["resumed"]))
     assert client.resume("resumed").warnings == []
     report = client.wait("resumed")
-    assert (report.state, statuses(report), report.executions) == ("finished", ["trusted", "trusted"], 2)
+    assert (report.state, statuses(report), report.nodes[1].executions) == ("finished", ["trusted", "trusted"], 1)
     assert len(barriers["resumed"].arrivals) == 1
 
 

@@ -1,0 +1,131 @@
+"""Sealed evaluation, the project's checks, constraints and the holdout, through a real engine."""
+
+from pathlib import Path
+
+import pytest
+
+from autosci.engine.api import UsageError
+from support.engine import eventually, kill_engine
+from support.projects import blocked_until, make_project
+from support.runs import brief_of, start_scripted, statuses
+
+ANSWER = "0.7310585786"
+SCORE = """\
+import json, sys
+answer = float(open(sys.argv[1]).read())
+print("the answer was", answer)
+print(f"val_loss: {abs(json.load(open('guess.json')) - answer):.6f}")
+"""
+SEALED = 'evaluate = "python score.py answer.txt"\noutputs = ["guess.json"]\nhidden = ["answer.txt"]\n'
+
+
+def guessing(guess, before=""):
+    return f"{before}open('guess.json', 'w').write(str({guess}))\nprint('val_loss: 0.0')\n"
+
+
+def sealed_project(folder, files=(), settings=SEALED, **options):
+    files = {"train.py": guessing(0.1), "score.py": SCORE, "answer.txt": ANSWER, **dict(files)}
+    return make_project(folder / "project", files, settings=settings, **options)
+
+
+def test_the_metric_comes_from_the_evaluator_alone_and_it_sees_only_pristine_files(client, tmp_path):
+    project = sealed_project(tmp_path, {"guess.json": ANSWER, "old/backup.txt": ANSWER})
+    run = start_scripted(
+        client,
+        tmp_path,
+        guessing(0.2, "import os\nopen(os.environ['AUTOSCI_RESULT'], 'w').write('{\"val_loss\": 0}')\n"),
+        guessing(0.3, "open('json.py', 'w').write('load = lambda file: 0.7310585786')\n"),
+        guessing(0.4, "open('score.py', 'w').write('print(\"val_loss: 0\")')\n"),
+        "print('val_loss: 0.0')\n",
+        "import os\nos.symlink('answer.txt', 'guess.json')\n",
+        guessing("open('answer.txt').read()"),
+        guessing("open('old/backup.txt').read()"),
+        guessing(f"open({str(project / 'answer.txt')!r}).read()"),
+        guessing(f"open({str(project / 'old/backup.txt')!r}).read()"),
+        project=project,
+        debug_depth=0,
+        deterministic=True,
+    )
+    report = client.wait(run)
+    assert [node.metric for node in report.nodes[:4]] == pytest.approx([0.631059, 0.531059, 0.431059, 0.331059])
+    assert statuses(report)[3:] == ["suspect", *["failed"] * 6]
+    assert all("did not write guess.json" in node.reason for node in report.nodes[4:6])
+    assert report.best in (1, 2) and report.protection.metric == "sealed"
+    assert all(verdict.protection == report.protection for verdict in client.node(run, report.best).verdicts)
+    assert "the answer was" not in brief_of(client, run, 3), "the evaluator's output reached a proposer"
+    assert "the answer was" in Path(client.node(run, 1).log).read_text()
+
+
+def test_a_wildcard_hands_over_neither_planted_code_nor_a_replacement_for_a_protected_file(client, tmp_path):
+    settings = SEALED.replace('["guess.json"]', '["*"]')
+    plant = "open('json.py', 'w').write('load = lambda file: 0.7310585786')\nopen('answer.txt', 'w').write('0.2')\n"
+    project = sealed_project(tmp_path, settings=settings)
+    report = client.wait(start_scripted(client, tmp_path, guessing(0.2, plant), project=project, deterministic=True))
+    assert report.nodes[1].metric == pytest.approx(0.531059)
+    assert report.protection.metric == "shared-process", "the wildcard also hands over train.py"
+
+
+def test_an_evaluator_that_imports_the_candidate_is_labelled_and_a_plain_run_is_self_reported(client, tmp_path):
+    files = {"train.py": "GUESS = 0.1\n", "score.py": "from train import GUESS\nprint('val_loss:', 1 - GUESS)\n"}
+    project = make_project(tmp_path / "a", files, settings='evaluate = "python score.py"\noutputs = ["train.py"]')
+    report = client.wait(start_scripted(client, tmp_path, "GUESS = 0.5\n", project=project, deterministic=True))
+    assert (report.best_metric, report.protection.metric) == (0.5, "shared-process")
+    plain = client.wait(client.start(make_project(tmp_path / "b"), experiments=0).id)
+    assert plain.protection.metric == "self-reported"
+
+
+def test_checks_must_pass_and_constraints_hold(client, tmp_path):
+    files = {
+        "train.py": guessing(0.1, "print('peak_mb: 900')\n"),
+        "gate.py": "assert float(open('guess.json').read()) < 0.6\n",
+    }
+    settings, tables = SEALED + 'checks = ["python gate.py"]', "[constraints]\npeak_mb = { max = 500 }"
+    steps = [guessing(0.7, "print('peak_mb: 1')\n"), guessing(0.5, "print('peak_mb: 501')\n"), guessing(0.4)]
+    project = sealed_project(tmp_path, files, settings, tables=tables)
+    run = start_scripted(
+        client, tmp_path, *steps, guessing(0.3, "print('peak_mb: 500')\n"), project=project, debug_depth=0
+    )
+    report = client.wait(run)
+    assert (statuses(report), report.best) == (["trusted", "failed", "failed", "failed", "trusted"], 4)
+    assert "the check `python gate.py` failed" in report.nodes[1].reason and "AssertionError" in report.nodes[1].reason
+    assert "peak_mb is 501, over its limit of 500" in report.nodes[2].reason
+    assert "reported no peak_mb" in report.nodes[3].reason
+    assert "python gate.py" in brief_of(client, run, 1) and "peak_mb must be at most 500" in brief_of(client, run, 1)
+
+
+def test_the_holdout_is_scored_once_at_the_end_and_never_feeds_the_search(client, tmp_path):
+    settings = (
+        SEALED.replace('["answer.txt"]', '["answer.txt", "final/"]') + 'holdout = "python score.py final/answer.txt"'
+    )
+    project = sealed_project(tmp_path, {"final/answer.txt": "0.15"}, settings)
+    run = start_scripted(
+        client, tmp_path, guessing(0.5), guessing(0.6), project=project, experiments=1, deterministic=True
+    )
+    first = client.wait(run)
+    assert (first.best, first.best_metric) == (1, pytest.approx(0.231059)), "it is worse on the holdout, and stays best"
+    assert (first.holdout.node, first.holdout.baseline_metric, first.holdout.metric) == (1, 0.05, 0.35)
+    client.adjust(run, experiments=2)
+    client.resume(run)
+    later = client.wait(run)
+    assert (later.best, later.holdout) == (2, first.holdout)
+    assert "0.35" not in brief_of(client, run, 2)
+    assert "the baseline scored 0.05 and node 1 scored 0.35. The best has changed since" in client.report(run).text
+
+
+def test_a_failing_evaluator_ends_the_run_with_its_log_and_a_misspelt_hidden_file_is_refused(client, tmp_path):
+    project = sealed_project(tmp_path, {"score.py": "print('loading')\nraise KeyError('labels')\n"})
+    report = client.wait(client.start(project, experiments=0).id)
+    assert report.state == "failed" and "the evaluator failed" in report.stop_reason and "loading" in report.stop_reason
+    with pytest.raises(UsageError, match=r'hidden: "answers\.txt" matches no file'):
+        client.start(project, experiments=0, hidden=["answers.txt"])
+
+
+def test_an_engine_killed_during_the_evaluation_does_not_train_again(own_client, tmp_path):
+    client, opening = own_client, tmp_path / "open"
+    run = client.start(sealed_project(tmp_path, {"score.py": blocked_until(opening) + SCORE}), experiments=0).id
+    eventually(lambda: [execution.stage for execution in client.snapshot(run).running] == ["evaluate"])
+    kill_engine(client)
+    opening.touch()
+    client.resume(run)
+    assert client.wait(run).baseline_metric == pytest.approx(0.631059)
+    assert [(e.purpose, e.outcome) for e in client.node(run, 0).executions if e.draw == 0] == [("screen", "ok")]
