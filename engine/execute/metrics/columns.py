@@ -32,7 +32,9 @@ class ColumnReader:
         cells = _cells(line) if _DELIMITER.search(line) else line.split()
         if len(cells) == len(self._columns):
             values = [_VALUE.fullmatch(cell) for cell in cells]
-            readings = [(name, to_float(value[1])) for name, value in zip(self._columns, values, strict=True) if value]
+            readings = [
+                (name, to_float(value[1]), value[1]) for name, value in zip(self._columns, values, strict=True) if value
+            ]
             words = sum(cell[:1].isalpha() and not value for cell, value in zip(cells, values, strict=True))
             # `epoch 3 loss 0.4` is no row, though a row may have one label.
             if readings and words <= 1 and not any("=" in cell or cell.endswith(":") for cell in cells):

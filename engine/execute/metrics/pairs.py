@@ -12,7 +12,8 @@ from autosci.engine.execute.metrics import vocabulary as words_for
 from autosci.engine.execute.metrics.names import RECORD_HEADING, Name, Namer, heading_in
 from autosci.engine.execute.metrics.numerals import NON_FINITE, NUMBER, to_float
 
-Reading = tuple[Name, float]
+Reading = tuple[Name, float, str]
+"""A name, its value, and how that was spelt."""
 
 _ANY_WORD = r"[^\W\d]\w*+(?:[-./@^]\w++|'s\b)*+"
 WORD = rf"(?!{NON_FINITE}){_ANY_WORD}"
@@ -100,13 +101,14 @@ class PairScanner:
                 continue
             if name.split:
                 heading = name.split
-            elif heading and any(name.key == earlier.key for earlier, _ in readings[-8:]):
+            elif heading and any(name.key == earlier.key for earlier, *_ in readings[-8:]):
                 name = self._name(phrase, note, "", parents) or name  # `val loss 0.9 loss 0.3`
             if total and not percent and (not sign or phrase.rpartition(" ")[2].lower() in _POSITIONS):
                 continue
-            value = to_float(percent or newer or number)
+            spelt = percent or newer or number
+            value = to_float(spelt)
             if sign or bar or "." in number or not _is_prose(phrase, value, line, match.end()):
-                readings.append((name, value))
+                readings.append((name, value, spelt))
         return readings
 
     def _name(self, phrase: str, note: str | None, heading: str, parents: str) -> Name | None:

@@ -9,6 +9,7 @@ from autosci.engine.execute.metrics.columns import ColumnReader
 from autosci.engine.execute.metrics.echoes import EchoFilter
 from autosci.engine.execute.metrics.lines import LineSplitter
 from autosci.engine.execute.metrics.names import MOST_NAMES, Fit, Name, Namer
+from autosci.engine.execute.metrics.numerals import resolution_of
 from autosci.engine.execute.metrics.pairs import PairScanner, Reading
 from autosci.engine.execute.metrics.series import Series
 from autosci.store.records import Curves, Metric
@@ -56,6 +57,20 @@ class LogReader:
         return target.lowest if self._metric.direction == "minimize" else target.highest
 
     @property
+    def resolution(self) -> float | None:
+        """The step of the last printed digit of `value`. None for a whole number, or one printed in full."""
+        if self._target is None or self.value is None:
+            return None
+        *earlier, last = self._target.spelt
+        step = resolution_of(last)
+        # `print(0.5)` drops the zeros that its neighbours show to be significant.
+        for spelt in earlier:
+            if step and "." in spelt and "e" not in (spelt + last).lower() and not last.endswith("0"):
+                finer = resolution_of(spelt)
+                step = finer and min(step, finer)
+        return step
+
+    @property
     def source(self) -> str | None:
         """The name in the log that is read as the target."""
         return self._target.name.label if self._target else None
@@ -94,14 +109,14 @@ class LogReader:
                 self._columns.consider_header(line)
 
     def _record(self, readings: list[Reading], in_bar: bool) -> None:
-        for name, value in readings:
+        for name, value, spelt in readings:
             series = self._series.get(name.key) or self._start_series(name)
             if name.fit > self._best_fit or (name.fit and name.fit == self._best_fit and not series.count):
                 self._target = series if name.fit > self._best_fit else None
                 self._best_fit = name.fit
             if in_bar and value == series.last:
                 continue  # a bar redraws a value many times
-            series.add(value)
+            series.add(value, spelt)
             if self._alarm is None and (
                 name.is_training_loss or (series is self._target and name.fit not in _DOUBTFUL_FITS)
             ):
@@ -109,7 +124,7 @@ class LogReader:
                     self._alarm = self._alarms.after_finite(series, value)
                 else:
                     beside_loss = series.last is None and any(
-                        other.is_training_loss and math.isfinite(loss) for other, loss in readings[:20]
+                        other.is_training_loss and math.isfinite(loss) for other, loss, _ in readings[:20]
                     )
                     self._alarm = self._alarms.after_non_finite(series, value, in_bar, beside_loss)
 

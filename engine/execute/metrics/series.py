@@ -2,14 +2,16 @@
 
 import math
 from array import array
+from collections import deque
 
 from autosci.engine.execute.metrics.names import Name
 
 MOST_POINTS = 1000
+_SPELLINGS = 4
 
 
 class Series:
-    __slots__ = ("_kept", "_stride", "count", "highest", "last", "last_at", "lowest", "name", "spoiled")
+    __slots__ = ("_kept", "_stride", "count", "highest", "last", "last_at", "lowest", "name", "spelt", "spoiled")
 
     def __init__(self, name: Name) -> None:
         self.name = name
@@ -17,6 +19,8 @@ class Series:
         self.last: float | None = None
         """The last finite value."""
         self.last_at = 0
+        self.spelt: deque[str] = deque(maxlen=_SPELLINGS)
+        """The last finite values, as they were printed."""
         self.lowest = math.inf
         self.highest = -math.inf
         self.spoiled = False
@@ -24,7 +28,7 @@ class Series:
         self._kept = array("d")
         self._stride = 1
 
-    def add(self, value: float) -> None:
+    def add(self, value: float, spelt: str = "") -> None:
         if not self.count % self._stride:
             self._kept.append(value)
             if len(self._kept) > MOST_POINTS:
@@ -32,6 +36,7 @@ class Series:
                 self._stride *= 2
         if math.isfinite(value):
             self.last, self.last_at = value, self.count
+            self.spelt.append(spelt)
             if value < self.lowest:
                 self.lowest = value
             if value > self.highest:
