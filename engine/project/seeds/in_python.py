@@ -175,7 +175,7 @@ def _terms(value: ast.expr) -> list[ast.expr]:
             terms = [*_terms(left), *_terms(right)]
             if any(is_seed(last_name(part)) for part in ast.walk(value)):
                 return [term for term in terms if not isinstance(term, ast.Constant)]
-            return [term for term in terms if isinstance(term, ast.Constant)][:1]
+            return next(([term] for term in terms if isinstance(term, ast.Constant)), [])
         case ast.IfExp(_, body, otherwise):
             return [*_terms(body), *_terms(otherwise)]
         case ast.BoolOp(ast.Or(), values):

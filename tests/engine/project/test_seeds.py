@@ -145,7 +145,8 @@ def test_equal_literals_stay_equal_and_others_apart(literals, seed):
 
 @settings(derandomize=True, deadline=None)
 @given(
-    st.sampled_from(list(VARIED)), st.lists(st.sampled_from([*"seed 1 _ = : ( ) { } ' \" # \\ é".split(), " ", "\n"]))
+    st.sampled_from(list(VARIED)),
+    st.lists(st.sampled_from([*["seed", "1", "_", "=", ":", "(", ")", "{", "}", "'", '"', "#", "\\", "é"], " ", "\n"])),
 )
 def test_odd_text_keeps_its_lines(path, pieces):
     text = "".join(pieces)
