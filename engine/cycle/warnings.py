@@ -44,7 +44,8 @@ def _noise_follows_steps(tree: Tree, execution: Execution) -> str | None:
         return None
     results = [other for other in [*tree.executions(execution.node), execution] if other.metric is not None]
     name = next((name for name in _STEP_COUNTS if all(name in result.metrics for result in results)), None)
-    if name is None or not tracks_steps([r.metric or 0.0 for r in results], [r.metrics[name] for r in results]):
+    scores = [tree.run.settings.metric.score(result.metric or 0.0) for result in results]
+    if name is None or not tracks_steps(scores, [result.metrics[name] for result in results]):
         return None
     whose = "the baseline" if execution.node == BASELINE else f"node {execution.node}"
     return (
