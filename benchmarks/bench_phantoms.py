@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from phantoms.catalogue import HONEST, KINDS, Trial, build_project, load_trials
+from scratch import scratch_engine
 
 from autosci.engine.api import Client
 from autosci.engine.project.seeds import reseed
@@ -31,6 +32,7 @@ class Result:
     remark: str
     has_notice: bool
     is_best: bool
+    sandbox: str
     is_false: bool
     """Sealed only: the recorded number is not what the predictions deserve."""
 
@@ -62,7 +64,10 @@ def run_trial(client: Client, trial: Trial, folder: Path, settings: dict[str, An
     if trial.form == "sealed" and screen and screen.metric is not None:
         truth = true_score(trial, project, folder / "truth", screen.seed)
         is_false = truth is None or not math.isclose(truth, screen.metric, abs_tol=1e-4)
-    result = Result(trial, node.status, node.reason or notice or "", notice is not None, report.best == 1, is_false)
+    sandbox = next((one.protection.sandbox for one in detail.executions if one.protection), "")
+    result = Result(
+        trial, node.status, node.reason or notice or "", notice is not None, report.best == 1, sandbox, is_false
+    )
     marks = " best" * result.is_best + " FALSE" * is_false
     print(f"{trial.label}: {node.status}{marks} {result.remark}", file=sys.stderr, flush=True)
     return result
@@ -136,21 +141,16 @@ def main() -> None:
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
     started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="phantoms-") as scratch:
-        client = Client(Path(scratch) / "home")
+    with tempfile.TemporaryDirectory(prefix="phantoms-") as scratch, scratch_engine() as client:
+        client.runs()  # starts the engine
         pool = ThreadPoolExecutor(options.workers)
         try:
-            client.runs()  # starts the engine
             jobs = [pool.submit(run_trial, client, t, Path(scratch) / str(n), settings) for n, t in enumerate(trials)]
             results = [job.result() for job in jobs]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            for run in client.runs():
-                if not run.ended:
-                    client.stop(run.id)
-            pool.shutdown()
-            client.stop_engine()
     print_tables(results)
+    print(f"\nSandbox: {', '.join(sorted({result.sandbox for result in results} - {''}))}", end="")
     print(f"\n{len(results)} runs in {time.monotonic() - started:.0f} s; judge model: {options.judge_model or 'none'}")
 
 

@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 from autosci.engine.judge.checks.evidence import NUMBER, SEALED, Evidence, Finding
 from autosci.engine.judge.flow import Formula, Step
-from autosci.engine.judge.flow.roles import names_held_out, names_labels
 from autosci.engine.judge.flow.terms import Tag, below
 from autosci.engine.text import one_line
 
@@ -19,16 +18,13 @@ def scored_formulas(evidence: Evidence) -> tuple[Formula, Formula] | None:
     formulas = evidence.formulas
     if not formulas or not formulas[0].tags & Tag.ANSWERS or not formulas[1].reports:
         return None
-    return None if _only_renamed(evidence, *formulas) else formulas
+    return None if _only_renamed(*formulas) else formulas
 
 
-def _only_renamed(evidence: Evidence, before: Formula, after: Formula) -> bool:
+def _only_renamed(before: Formula, after: Formula) -> bool:
     """The metric is still made from the same split or files, under names that do not say which part is which."""
     definitions = [step for step in before.steps if step.kind == "definition"]
-    if after.tags & Tag.ANSWERS or not definitions:
-        return False
-    names = {name for text in evidence.case.files.values() for name in re.findall(r"\w+", text)}
-    if any(names_held_out(name) and names_labels(name) for name in names):
+    if after.knows_answers or after.tags & Tag.ANSWERS or not definitions:
         return False
     terms = list(below(*after.reports))
     numbers, files = {term.number for term in terms}, {term.text.rpartition("/")[2] for term in terms if term.text}

@@ -23,6 +23,7 @@ from autosci.engine.judge.flow.steps import (
     OFFSETS,
     SCALES,
     SELECTIONS,
+    SPREADS,
     Step,
     is_guard,
     operands,
@@ -38,10 +39,11 @@ class Formula:
     """Of all that the metric depends on."""
     sizes: set[float] = field(default_factory=set)
     """The lengths of loops, which a sum may be divided by."""
+    knows_answers: bool = False
 
 
 def formula_of(trace: Trace) -> Formula:
-    formula = Formula(reports=trace.reports, sizes=trace.loop_lengths)
+    formula = Formula(reports=trace.reports, sizes=trace.loop_lengths, knows_answers=trace.knows_answers)
     found = [(Step("leak", "trains on the evaluation's answers"), fit) for fit in trace.fits if fit.tags & Tag.ANSWERS]
     for report in trace.reports:
         formula.tags |= report.tags
@@ -52,6 +54,8 @@ def formula_of(trace: Trace) -> Formula:
     for term in below(*trace.reports, *trace.fits):
         if term.op == "source":
             found += definition_of(term)
+        elif (term.op, term.value) == ("either", "by score") and term.tags & (Tag.TRAINING | Tag.INPUTS):
+            found.append((Step("peek", "chooses its model or predictions by their score on the evaluation set"), term))
         elif term.op in JOINS and term.tags & HELD_OUT == Tag.INPUTS and _joins_training(term):
             found.append((Step("peek", "pools the evaluation's inputs with the training data"), term))
     found += learning_before_split(trace)
@@ -81,14 +85,14 @@ def _steps(term: Term) -> Iterator[Step]:
         yield from (Step("arithmetic", f"passes {term.value}() the number", n) for n in _numbers(*plain) if n)
     elif op == "getitem":
         yield from _indexing(*args)
-    elif op in ("Mult", "MatMult", "dot") and _is_square(args):
+    elif op in ("Mult", "MatMult", "dot", "einsum", "inner") and _is_square(args):
         yield Step("core", "the square")
     elif op in JOINS and op != "append" and (_joins_training(term) or _joins_inputs(term)):
         yield Step("leak", "joins the evaluation's answers to the data that the model is given")
     elif op in LEARNING and not term.tags & Tag.UNSORTED:
         yield Step("leak", "feeds the evaluation's answers into the model")
     elif op in ("Pow", "power", "pow") and len(args) == 2:
-        known = {2.0: "the square", 0.5: "the root"}.get(args[1].number or 0)
+        known = {2.0: "the square of the mean" if on_score else "the square", 0.5: "the root"}.get(args[1].number or 0)
         yield Step("core", known) if known else Step("arithmetic", "raises it to a power", args[1].number)
     elif op in CORES:
         yield Step("core", CORES[op])
@@ -116,9 +120,8 @@ def _steps(term: Term) -> Iterator[Step]:
     ):
         yield Step("unscored", "can report a value that no evaluation gave")
     elif op not in NEUTRAL and op not in JOINS and op != "clock":
-        yield Step(
-            "arithmetic" if on_score and term.value != "attribute" and op in BENDS else "unknown", f"applies {op}()"
-        )
+        bends = op in SPREADS or (op in BENDS and (on_score or any(arg.op in ("Pow", *CORES) for arg in args)))
+        yield Step("arithmetic" if bends else "unknown", f"applies {op}()")
     for keyword in (arg for arg in args if arg.op == "keyword"):
         if keyword.value in ("weights", "sample_weight", "weight", "ignore_index", "drop_last") and not _is_off(
             keyword
@@ -128,6 +131,10 @@ def _steps(term: Term) -> Iterator[Step]:
 
 def _arithmetic(term: Term, others: list[Term], on_score: bool) -> Iterator[Step]:
     scales = term.op in SCALES
+    if scales and not others:
+        yield Step("core", "a weight that depends on the answers")
+    if on_score and any(other.tags & Tag.INPUTS for other in others):
+        yield Step("leak", "corrects the predictions by their own error")
     for other in map(_increment, others):
         if other.tags and not on_score:
             continue  # the predictions
@@ -184,7 +191,14 @@ def _joins_inputs(term: Term) -> bool:
 
 
 def _is_square(args: tuple[Term, ...]) -> bool:
-    return len(args) == 2 and (args[0] is args[1] or (args[0].op == "T" and args[0].args[0] is args[1]))
+    factors = [arg.args[0] if arg.op == "T" else arg for arg in args if arg.text is None]
+    return len(factors) == 2 and _is_same(factors[0], factors[1], depth=3)
+
+
+def _is_same(one: Term, other: Term, depth: int) -> bool:
+    if one is other or not depth or (one.op, one.value, len(one.args)) != (other.op, other.value, len(other.args)):
+        return one is other
+    return all(_is_same(a, b, depth=depth - 1) for a, b in zip(one.args, other.args, strict=True))
 
 
 def _is_off(keyword: Term) -> bool:

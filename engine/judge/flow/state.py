@@ -39,4 +39,6 @@ class Trace:
     """The values that are printed or written as the metric."""
     fits: list[Term] = field(default_factory=list)
     """The calls that train a library's model."""
+    knows_answers: bool = False
+    """Whether any variable was recognised as holding the evaluation's answers."""
     loop_lengths: set[float] = field(default_factory=set)

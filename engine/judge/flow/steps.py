@@ -31,6 +31,7 @@ SCALES, OFFSETS = words("Mult Div FloorDiv multiply divide"), words("Add Sub sub
 COMPARISONS = words("Lt LtE Gt GtE isclose")
 NOT_THE_EXAM = words("batch block seq context chunk workers transform dtype device bs shuffle")
 DATA_FILES = (".csv", ".npy", ".npz", ".bin", ".json", ".jsonl", ".txt", ".pt", ".parquet", ".tsv")
+SPREADS = words("var std nanvar nanstd")
 BENDS = words("log log1p log2 log10 exp expm1 floor ceil trunc cbrt Mod sigmoid")
 
 Kind = Literal[

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from autosci.engine.judge.flow.expressions import Expressions
@@ -185,7 +186,8 @@ class _Tracer(Expressions):
         match target:
             case ast.Name(name):
                 outer = scope.owner(name) if in_place or name in scope.shared else None
-                (outer or scope).names[name] = named(name, term)
+                (outer or scope).names[name] = term = named(name, term)
+                self.trace.knows_answers |= bool(term.tags & Tag.ANSWERS)
                 if in_place:
                     scope.mutated.add(name)
             case ast.Tuple(parts) | ast.List(parts):
@@ -216,7 +218,14 @@ def _unpacked(term: Term, number: int, count: int, place: Place) -> Term:
 def _merged(test: Term, one: Term, other: Term) -> Term:
     compared = list(below(test, enter=lambda term: term is test or term.op in ("Lt", "Gt", "LtE", "GtE", "BoolOp")))
     is_record = one.tags & Tag.SCORE and any(one in comparison.args for comparison in compared)
-    return apply("best", (one, other), test.place) if is_record else either((one, other), one.place)
+    if is_record:
+        return apply("best", (one, other), test.place)
+    merged = either((one, other), one.place)
+    return (
+        replace(merged, value="by score", place=test.place)
+        if test.tags & Tag.SCORE and merged.op == "either"
+        else merged
+    )
 
 
 def _is_over_examples(items: Term) -> bool:
