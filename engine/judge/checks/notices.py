@@ -6,7 +6,7 @@ from autosci.engine.judge.flow.roles import words_in
 from autosci.engine.judge.flow.terms import words
 from autosci.engine.text import duration
 
-_HUGE_SHARE = 0.75
+_HUGE_SHARE = 0.85
 _HUGE_IN_DEVIATIONS = 10
 _COSTLIER, _SHORTER = 3.0, 5.0
 _IGNORED_SECONDS = 5.0
