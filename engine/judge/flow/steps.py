@@ -17,7 +17,7 @@ NEUTRAL = SHAPING | words(
 JOINS = words("concatenate cat concat vstack hstack stack column_stack append r_ c_ ConcatDataset chain")
 LEARNING = words("MatMult matmul dot einsum solve lstsq pinv polyfit outer interp fit partial_fit")
 TAKES_LABELS = LEARNING | {"Sub", "training"}
-CLAMPS = words("min max minimum maximum clip clamp clamp_min clamp_max fmin fmax amin amax nanmin nanmax tanh")
+CLAMPS = words("min max minimum maximum clip clamp clamp_min clamp_max fmin fmax amin amax nanmin nanmax")
 SELECTIONS = words(
     "sort sorted argsort partition topk median nanmedian percentile quantile trim_mean where choice sample head tail "
     "delete compress take Subset islice filter skip nanmean nan_to_num masked_select dropna query"
@@ -32,7 +32,7 @@ COMPARISONS = words("Lt LtE Gt GtE isclose")
 NOT_THE_EXAM = words("batch block seq context chunk workers transform dtype device bs shuffle")
 DATA_FILES = (".csv", ".npy", ".npz", ".bin", ".json", ".jsonl", ".txt", ".pt", ".parquet", ".tsv")
 SPREADS = words("var std nanvar nanstd")
-BENDS = words("log log1p log2 log10 exp expm1 floor ceil trunc cbrt Mod sigmoid")
+BENDS = words("log log1p log2 log10 exp expm1 floor ceil trunc cbrt Mod sigmoid tanh")
 
 Kind = Literal[
     "arithmetic", "core", "scorer", "record", "unscored", "unknown", "selection", "definition", "leak", "peek"
