@@ -111,5 +111,7 @@ class Context:
 
     def related_files(self, files: Mapping[str, str]) -> dict[str, str]:
         """Protected files that help to understand these. Blocks."""
-        mentions = " ".join([self.settings.run, self.settings.evaluate or "", *self.settings.checks, *files.values()])
+        mentions = " ".join(
+            [self.settings.run, self.settings.evaluate or "", *self.settings.checks, *files, *files.values()]
+        )
         return decode_all(context_files(self.folder.base, self.protected, mentions))

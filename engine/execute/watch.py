@@ -89,7 +89,7 @@ class Watch:
             outcome="ok",
             metric=value,
             metrics=metrics,
-            resolution=None if name in written else getattr(self._reader, "resolution", None),
+            resolution=None if name in written else self._reader.resolution,
             logged_metric=self._reader.value if name in written else None,
         )
 
