@@ -1,16 +1,16 @@
 """How much evidence a win takes, and how large the gain may be."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from autosci.engine.stats.distributions import t_critical
 from autosci.engine.stats.samples import deviation, mean, smallest_step, tolerance
 from autosci.engine.stats.standings import Challenge, Interval, Outcome
 
-FEWEST_PAIRS = 5
-MOST_PAIRS = 20
+FEWEST_PAIRS = 8
+MOST_PAIRS = 30
 _PATIENCE = 3  # the larger, the more of the error is kept for later challenges
-_BENEFIT_OF_DOUBT = 1.0  # standard errors that a challenger is granted before it is given up
+_BENEFIT_OF_DOUBT = 0.4  # standard errors that a challenger is granted before it is given up
 _INTERVAL_LOOKS = 2
 
 Pairs = Sequence[tuple[float, float]]
@@ -27,8 +27,12 @@ def error_allowed(challenges: Sequence[Challenge], confidence: float) -> float:
     return (1 - confidence) * _PATIENCE / (rank * (rank - 1))
 
 
-def decide(pairs: Pairs, min_gain: float, error: float) -> Outcome:
-    """A one-sided paired t-test after each pair, with the error shared between them. Giving up costs no error."""
+def decide(pairs: Pairs, min_gain: float, error: float, spread_of_others: Callable[[], float]) -> Outcome:
+    """A one-sided paired t-test after each pair, with the error shared between them. Giving up costs no error.
+
+    A node that now and then scores far lower looks quiet and good until it does. So it can win
+    before the last pair only if it would also win were it as noisy as the other challengers.
+    """
     count = len(pairs)
     if count == 0:
         return "open"
@@ -39,7 +43,9 @@ def decide(pairs: Pairs, min_gain: float, error: float) -> Outcome:
     if count == 1:
         return "open"
     tail = error / (MOST_PAIRS - FEWEST_PAIRS + 1)
-    if count >= FEWEST_PAIRS and excess > spread * _margin(tail, count):
+    margin = _margin(tail, count)
+    significant = count >= FEWEST_PAIRS and excess > spread * margin
+    if significant and (count == MOST_PAIRS or excess > spread_of_others() * margin):
         return "won"
     hopeful = excess > spread * (_margin(tail, MOST_PAIRS) - _BENEFIT_OF_DOUBT / math.sqrt(count))
     return "open" if hopeful and count < MOST_PAIRS else "not_distinguished"

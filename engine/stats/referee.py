@@ -1,6 +1,7 @@
 """Every decision on what is a win, as pure functions of a run's standings. docs/statistics.md has the method."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from autosci.engine.stats.distributions import load_distributions
 from autosci.engine.stats.evidence import FEWEST_PAIRS, MOST_PAIRS, decide, error_allowed, interval, ties_needed
@@ -36,8 +37,8 @@ __all__ = [
 
 _BASELINE_REPEATS = 2
 _FAILURES_FORGIVEN = 2
+_LOSERS_REMEMBERED = 8
 _DRAWS = range(1, MOST_PAIRS + 11)  # with some to spare, for seeds on which the best fails
-_SCREENS_FOR_STEP = 24
 
 
 def next_move(standings: Standings, rules: Rules) -> Challenge | list[Repeat]:
@@ -49,11 +50,10 @@ def next_move(standings: Standings, rules: Rules) -> Challenge | list[Repeat]:
     last = standings.challenges[-1] if standings.challenges else None
     if last and last.outcome == "open" and last.against == best and standings.is_eligible(last.node):
         return _continue(standings, rules, last.node)
-    shortlist = top_screens(standings, SHORTLIST)
-    challenger = next_challenger(standings, rules, shortlist)
+    challenger = next_challenger(standings, rules)
+    repeats = _measure_baseline(standings, rules)
     # A full shortlist with no challenger may mean that the baseline's one draw was lucky.
-    noise_matters = challenger is not None or standings.closing or len(shortlist) == SHORTLIST
-    if noise_matters and (repeats := _measure_baseline(standings, rules)):
+    if repeats and (challenger is not None or standings.closing or len(list(top_screens(standings))) >= SHORTLIST):
         return repeats
     return [] if challenger is None else Challenge(challenger, best, "open")
 
@@ -72,6 +72,8 @@ def gain(standings: Standings, rules: Rules) -> Interval | None:
 
 def _measure_baseline(standings: Standings, rules: Rules) -> list[Repeat]:
     scores = standings.scores(BASELINE)
+    if len(scores) > _BASELINE_REPEATS + _FAILURES_FORGIVEN:
+        return []
     values = usable(scores).values()
     wanted = 1 if rules.deterministic and not varies(values) else _BASELINE_REPEATS
     if not values or len(values) > wanted:
@@ -88,7 +90,8 @@ def _continue(standings: Standings, rules: Rules, node: int) -> Challenge | list
     if exact:
         outcome = _decide_by_ties(standings, rules, (ours[max(ours)], theirs[max(theirs)]), len(draws), error)
     else:
-        outcome = decide([(ours[draw], theirs[draw]) for draw in draws], rules.min_gain, error)
+        pairs = [(ours[draw], theirs[draw]) for draw in draws]
+        outcome = decide(pairs, rules.min_gain, error, lambda: _spread_of_losers(standings))
     if len(standings.scores(node)) - len(ours) > _FAILURES_FORGIVEN:
         outcome = "not_distinguished"
     if outcome == "open":
@@ -117,11 +120,22 @@ def _shared_draws(standings: Standings, nodes: Sequence[int]) -> tuple[list[int]
     return draws, []
 
 
+def _spread_of_losers(standings: Standings) -> float:
+    """How much the latest challengers that lost varied against their rivals."""
+    lost = (record for record in reversed(standings.challenges) if record.outcome == "not_distinguished")
+    samples = []
+    for record in islice(lost, _LOSERS_REMEMBERED):
+        ours, theirs = usable(standings.scores(record.node)), usable(standings.scores(record.against))
+        samples.append([ours[draw] - theirs[draw] for draw in ours if draw in theirs])
+    pooled = noise_floor(samples)
+    return pooled[0] if pooled else 0.0
+
+
 def _decide_by_ties(standings: Standings, rules: Rules, pair: tuple[float, float], ties: int, error: float) -> Outcome:
     excess = pair[0] - pair[1] - rules.min_gain
     if not excess > tolerance(pair):
         return "not_distinguished"
-    step = smallest_step([*pair, *(screen for _, screen in top_screens(standings, _SCREENS_FOR_STEP))])
+    step = smallest_step([*pair, *(screen for _, screen in top_screens(standings))])
     needed = 1 if rules.deterministic else ties_needed(excess, step, error)
     if varies(usable(standings.scores(BASELINE)).values()):
         needed = max(needed, FEWEST_PAIRS)

@@ -1,46 +1,56 @@
 """Which node is worth repeats. A poor choice costs executions or a missed gain, and never a false win."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from autosci.engine.stats.samples import deviation, mean, tolerance, varies
 from autosci.engine.stats.standings import SCREEN, Rules, Standings, usable
 
 SHORTLIST = 4
+_LONGLIST = 24
 _FINALISTS = 2
-_STANDS_OUT = 1.5  # deviations of the best
+# How far a screen must stand above the best's mean, in the best's deviations.
+_SHORTLIST_MARGIN = 2.0
+_LONGLIST_MARGIN = 4.0
 
 
-def top_screens(standings: Standings, count: int) -> list[tuple[int, float]]:
+def top_screens(standings: Standings) -> Iterator[tuple[int, float]]:
     """The leading nodes other than the best, each with its screen."""
     best = standings.best
-    rivals = islice((node for node in standings.leaders() if node != best), count)
-    return [(node, screen) for node in rivals if (screen := standings.scores(node).get(SCREEN)) is not None]
+    for node in islice(standings.leaders(), _LONGLIST):
+        if node != best and (screen := standings.scores(node).get(SCREEN)) is not None:
+            yield node, screen
 
 
-def next_challenger(standings: Standings, rules: Rules, shortlist: Sequence[tuple[int, float]]) -> int | None:
-    """While the run goes on, a leader that stands out from the best's noise. At its end, the finalists as well."""
+def next_challenger(standings: Standings, rules: Rules) -> int | None:
+    """The first leader that stands out from the best's noise. The lower its place, the further it must."""
     theirs = usable(standings.scores(standings.best))
     if not theirs:
         return None
     values = theirs.values()
     usual, least = mean(values), rules.min_gain + tolerance(values)
-    bar = usual + least + (_STANDS_OUT * deviation(values) if varies(values) else 0.0)
-    # A seed can be unlucky for every node, and then only the screens compare.
-    final_bar = min(usual, theirs.get(SCREEN, usual)) + least
-    for place, (node, screen) in enumerate(shortlist):
-        promising = screen > (final_bar if standings.closing and place < _FINALISTS else bar)
-        if promising and not _has_lost(standings, node):
+    noise = deviation(values) if varies(values) else 0.0
+    settled = set[int]()
+    for place, (node, screen) in enumerate(top_screens(standings)):
+        if standings.closing and place < _FINALISTS:
+            # A seed can be unlucky for every node, and then only the screens compare.
+            bar = min(usual, theirs.get(SCREEN, usual))
+        else:
+            bar = usual + noise * (_SHORTLIST_MARGIN if place < SHORTLIST else _LONGLIST_MARGIN)
+        if not screen > bar + least:
+            return None
+        settled = settled or _settled(standings)
+        if node not in settled and not _has_trailed(usable(standings.scores(node)), theirs):
             return node
     return None
 
 
-def _has_lost(standings: Standings, node: int) -> bool:
+def _settled(standings: Standings) -> set[int]:
     best = standings.best
-    for record in reversed(standings.challenges):
-        if record.node == node and record.against == best and record.outcome != "open":
-            return True
-    # Repeats from a challenge against an earlier best say more than the screen does.
-    ours, theirs = usable(standings.scores(node)), usable(standings.scores(best))
+    return {record.node for record in standings.challenges if record.against == best and record.outcome != "open"}
+
+
+def _has_trailed(ours: dict[int, float], theirs: dict[int, float]) -> bool:
+    """Repeats from a challenge against an earlier best say more than the screen does."""
     differences = [ours[draw] - theirs[draw] for draw in ours if draw != SCREEN and draw in theirs]
     return bool(differences) and mean(differences) <= 0
