@@ -92,7 +92,8 @@ def _continue(standings: Standings, rules: Rules, node: int) -> Challenge | list
     else:
         pairs = [(ours[draw], theirs[draw]) for draw in draws]
         outcome = decide(pairs, rules.min_gain, error, lambda: _spread_of_losers(standings))
-    if len(standings.scores(node)) - len(ours) > _FAILURES_FORGIVEN:
+    best_never_repeats = len(theirs) < 2 and len(standings.scores(best)) > 2 * _FAILURES_FORGIVEN + 1
+    if best_never_repeats or len(standings.scores(node)) - len(ours) > _FAILURES_FORGIVEN:
         outcome = "not_distinguished"
     if outcome == "open":
         return wanted or Challenge(node, best, "not_distinguished", len(draws))
