@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from textual import events
@@ -65,8 +66,13 @@ class Cockpit(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.push_screen(RunScreen(self._first_model) if self._first_model else HomeScreen())
         self._first_model = None
+        # Through the message queue: a bare callback on the loop has no active app, and its errors go unseen.
         self._feed: Feed[Overview] = Feed(
-            self.client, lambda _: commands.FollowRuns(), self._take, self._link_changed, revive_engine=True
+            self.client,
+            lambda _: commands.FollowRuns(),
+            partial(self.call_later, self._take),
+            partial(self.call_later, self._link_changed),
+            revive_engine=True,
         )
         self.set_interval(1, self._tick)
         self.set_interval(_MACHINE_INTERVAL, self._poll_machine)
@@ -118,8 +124,9 @@ class Cockpit(App[None], inherit_bindings=False):
             screen.tick()
 
     def _poll_machine(self, always: bool = False) -> None:
-        if always or any(screen.wants_machine for screen in self._screens[-1:]):
-            self.run_worker(self._fetch_machine(), group="machine", exclusive=True)
+        wanted = always or any(screen.wants_machine for screen in self._screens[-1:])
+        if wanted and not any(worker.group == "machine" for worker in self.workers):
+            self.run_worker(self._fetch_machine(), group="machine")
 
     async def _fetch_machine(self) -> None:
         with suppress(AutosciError):
@@ -142,7 +149,7 @@ class Cockpit(App[None], inherit_bindings=False):
                 self.runs.pop(run_id, None)
             self.inbox = overview.inbox
         if news:
-            self._announce(*news[-1])
+            self._announce(*max(reversed(news), key=lambda told: told[1].kind != "inbox"))  # the inbox has its count
         self._overview_changed()
 
     def _announce(self, run: Run, news: Announcement) -> None:

@@ -55,7 +55,8 @@ def _plain(character: str) -> str:
 
 def in_ascii(text: str) -> str:
     """As wide as the text. Between two numbers, a lone + or > would say something else."""
-    return "".join(map(_plain, text.replace(" ± ", "+/-").replace(" → ", "-->")))
+    width = cell_len(text)  # of a joined emoji, this is not the sum of its parts
+    return "".join(map(_plain, text.replace(" ± ", "+/-").replace(" → ", "-->"))).ljust(width)[:width]
 
 
 class AsciiOnly(LineFilter):

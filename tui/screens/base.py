@@ -69,6 +69,11 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             for canvas in self.walk_children(Canvas):
                 canvas.redraw()
 
+    @property
+    def is_fetching(self) -> bool:
+        """A tick must not start over then, or a slow engine's answer would never be seen."""
+        return any(worker.node is self for worker in self.workers)
+
     def tick(self) -> None:
         """Once a second, for clocks."""
 

@@ -47,7 +47,7 @@ class CommandPalette(ModalScreen[str | None]):
         matching = [
             action
             for action in self._offered
-            if all(word in f"{action.label} {action.help}".lower() for word in typed.split())
+            if all(f" {word}" in f" {action.label} {action.help}".lower() for word in typed.split())
         ]
         self._matching = sorted(matching, key=lambda action: not action.label.lower().startswith(typed))
         self._listing.go_to_row(0)

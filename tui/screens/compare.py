@@ -6,6 +6,7 @@ from typing import Any
 from textual.widget import Widget
 
 from autosci.engine.api import NodeReport
+from autosci.engine.api.text import duration
 from autosci.store.records import Run
 from autosci.tui import wording
 from autosci.tui.screens.base import BaseScreen
@@ -19,10 +20,11 @@ from autosci.tui.widgets.rows import Page
 from autosci.tui.widgets.tabs import Tabs
 
 _ROLES = ("warning", "accent")
+_DURATIONS = {"time", "timeout", "stall", "veto_window", "agent_timeout", "model_timeout"}
 _RESULTS: dict[str, Callable[[Run], str]] = {
     "baseline": lambda of: wording.number(of.baseline_metric),
     "best": lambda of: f"{wording.number(of.best_metric)} at node {of.best}" if of.best_metric is not None else "-",
-    "gain": lambda of: wording.gain(of.gain).removeprefix("gain ") if of.gain else "none confirmed",
+    "gain": lambda of: wording.gain(of.gain).removeprefix("gain ") if of.gain else "-",
     "experiments": wording.experiments,
     "time": wording.elapsed,
 }
@@ -157,6 +159,8 @@ def _facts(of: Run) -> Iterator[tuple[str, str]]:
         for key, value in table.items():
             if isinstance(value, dict):
                 yield from flattened(value, f"{prefix}{key}.")
+            elif key in _DURATIONS and isinstance(value, float):
+                yield prefix + key, duration(value)
             elif value not in (None, []):
                 yield prefix + key, ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 

@@ -60,7 +60,7 @@ class InboxScreen(SteeringScreen):
     def tick(self) -> None:
         self._listing.redraw()
         # A node can change while its item stays the same, as when a proposal is edited twice.
-        if self._shown and self.cockpit.runs.get(self._shown.run) is not self._fetched_for:
+        if self._shown and not self.is_fetching and self.cockpit.runs.get(self._shown.run) is not self._fetched_for:
             self._load(self._shown)
 
     def on_rows_moved(self) -> None:

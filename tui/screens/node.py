@@ -83,7 +83,7 @@ class NodeScreen(SteeringScreen):
         self.footer.redraw()
 
     def tick(self) -> None:
-        if self._stale or (self.node.status == "running" and self._curves.size.area):
+        if not self.is_fetching and (self._stale or (self.node.status == "running" and self._curves.size.area)):
             self._load()
 
     def _load(self) -> None:

@@ -42,7 +42,8 @@ class ReplayScreen(TreeScreen):
         model, total = self.model, self._replay.total
         position: Line = [*bar(model.event / total, width // 6, "info"), (f" {model.event:,}/{total:,}  ", "info")]
         latest = run.activity_row(model.activity[-1], width) if model.activity else []
-        return [*run.header(model, width)[:2], fit([*position, *latest], width)]
+        lines = run.header(model, width)
+        return [*lines[:2], fit([*position, *latest], width), *lines[3:]]
 
     def tick(self) -> None:
         """The clocks of a replay stand still."""

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterable
+from functools import partial
 
 from textual.containers import Container, Horizontal, Vertical
 from textual.widget import Widget
@@ -89,7 +90,9 @@ class TreeScreen(SteeringScreen):
 
     def on_mount(self) -> None:
         self._tabs.on_change = self._tab_changed
-        self._tabs.show(self._preview if self.model.run.state == "failed" or self.model.run.waiting else self._plot)
+        at_gate = any(item.kind == "approval" for item in self.model.inbox.values())
+        self._tabs.show(self._preview if at_gate or self.model.run.state == "failed" else self._plot)
+        self._fit_header()
         self.machine_changed()
         self._selection_changed()
 
@@ -100,11 +103,15 @@ class TreeScreen(SteeringScreen):
     def on_screen_resume(self) -> None:
         self._selection_changed()
 
+    def _fit_header(self) -> None:
+        self.header.set_class(bool(run.warnings(self.model.run)), "-warns")
+
     def _tab_changed(self) -> None:
         self.query_one("#run-panes").set_class(self._tabs.current.parent is self.query_one("#below"), "-below")
 
     def changed(self, numbers: set[int]) -> None:
         self.tree_view.update(numbers)
+        self._fit_header()
         if self.is_current:
             for pane in (self.header, self._activity, self._verdicts, self._lessons):
                 pane.redraw()
@@ -115,9 +122,9 @@ class TreeScreen(SteeringScreen):
 
     def _redraw_plot(self) -> None:
         """Its cost grows with the run, so a larger run's plot is redrawn less often."""
-        began = time.monotonic()
+        began = time.thread_time()  # not the clock, or a busy machine would leave the plot stale
         self._plot.redraw()
-        self._plot_timer, self._plot_due = None, began + (time.monotonic() - began) / _PLOT_SHARE_OF_TIME
+        self._plot_timer, self._plot_due = None, time.monotonic() + (time.thread_time() - began) / _PLOT_SHARE_OF_TIME
 
     def tick(self) -> None:
         if self.model.run.live:
@@ -225,7 +232,7 @@ class RunScreen(TreeScreen):
         self._feed: Feed[Event] = Feed(
             self.client,
             lambda last: commands.Follow(run=run_id, after=last.number if last else start, forever=True),
-            self._take,
+            partial(self.call_later, self._take),
         )
 
     def on_screen_resume(self) -> None:
@@ -245,7 +252,8 @@ class RunScreen(TreeScreen):
         self.changed(numbers)
         if tree.following and was.live and now.ended:
             tree.go_to_node(now.baseline if now.state == "failed" else now.best)
-        if (now.state == "failed" != was.state) or (tree.following and now.waiting > was.waiting):
+        # For the first question only: after that, the choice of tab is the user's.
+        if (now.state == "failed" != was.state) or (tree.following and now.waiting and not was.asked):
             self._tabs.show(self._preview)
         if now.name != was.name:
             self.overview_changed()

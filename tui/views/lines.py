@@ -44,7 +44,9 @@ def fit(line: Line, width: int, role: str = "") -> Line:
 
 def spread(left: Line, right: Line, width: int) -> Line:
     """The left part gives way."""
-    return [*fit(left, width - length(right) - 1), (" ", ""), *right] if right else fit(left, width)
+    if not right or length(right) >= width:
+        return fit(right or left, width)
+    return [*fit(left, width - length(right) - 1), (" ", ""), *right]
 
 
 def joined(parts: Iterable[Line], gap: Span = ("  ·  ", "border")) -> Line:
@@ -68,7 +70,7 @@ def highlighted(line: Line, needle: str) -> Line:
     return [
         (piece, f"{role} warning reverse" if position % 2 else role)
         for text, role in line
-        for position, piece in enumerate(pattern.split(text))
+        for position, piece in enumerate(pattern.split(clean(text)))
     ]
 
 

@@ -25,7 +25,13 @@ def header(model: RunModel, width: int) -> list[Line]:
         as_many_as_fit([state(run), *_result(run, width)], width, _GAP),
         _budgets(run, width, model.now),
         _doing(model, width),
+        fit(warnings(run), width),
     ]
+
+
+def warnings(run: Run) -> Line:
+    """The latest first: it is the one that the user may have just caused."""
+    return [("! " + " ".join(reversed(run.warnings.values())), "warning")] if run.warnings and run.live else []
 
 
 def _result(run: Run, width: int) -> list[Line]:
@@ -94,8 +100,6 @@ def _doing(model: RunModel, width: int) -> Line:
             joined([waiting, [(advice, "dim")] if advice else []], _GAP),
             width,
         )
-    if run.warnings:
-        return fit([("! " + " ".join(run.warnings.values()), "warning")], width)
     parts: list[Line] = [waiting] if waiting else []
     for execution in list(model.running.values())[:8]:
         verb = "running" if execution.purpose == "screen" else "repeating"
