@@ -1,0 +1,71 @@
+"""What each screen looks like. UPDATE_SNAPSHOTS=1 rewrites the files; read their diff before you commit it."""
+
+from pathlib import Path
+
+import pytest
+
+from support.cockpit import LARGE, SMALL, cockpit
+from support.snapshots import assert_matches
+from support.stored_runs import BROKEN, NIGHT, REVIEWED, SUSPECT, SteadyClient
+
+SNAPSHOTS = Path(__file__).with_name("snapshots")
+
+
+def tab(name):
+    return lambda user: user.click(name)
+
+
+def go_to(node):
+    return lambda user: user.go_to(node)
+
+
+# The run to open, and then steps: keys to press, a text to wait for, or a function of the user.
+SCENES = {
+    "home": (None, ["G"], "figure 3"),
+    "search": (None, ["/", *"cosine warm-up", "enter"], "closest first"),
+    "new-run": (None, ["n"], "A new run"),
+    "compare-runs": (None, ["G", "c", "k", "c"], "Confirmed best"),
+    "gpus": (None, ["m"], "A100"),
+    "inbox": (None, ["i"], "The evaluation changed"),
+    "run": (NIGHT, "gain 0.1"),
+    "run-at-the-gate": (REVIEWED, ["j"], "awaits your approval"),
+    "run-failed": (BROKEN, "Traceback"),
+    "node-overview": (NIGHT, go_to(SUSPECT), ["enter"], "Verdicts", "protected files"),
+    "node-diff": (NIGHT, ["enter"], "protected files", ["d"], "math.cos"),
+    "node-log": (NIGHT, ["enter"], "protected files", tab("Log"), "step 4000"),
+    "node-curves": (NIGHT, ["enter"], "protected files", tab("Curves"), "node 8 1.689"),
+    "node-prompts": (NIGHT, ["enter"], "protected files", tab("Prompts"), "HYPOTHESIS"),
+    "compare-nodes": (NIGHT, ["c", "g", "c"], "node 0 and node 8"),
+    "replay": (NIGHT, ["R"], "started on", [">"] * 7, "─★ 8"),
+    "help": (NIGHT, ["?"], "Steer a node"),
+    "commands": (NIGHT, [":", *"run"], "Stop the run"),
+}
+each_size = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
+
+
+def file_of(name, size):
+    return SNAPSHOTS / f"{name}-{size[0]}x{size[1]}.txt"
+
+
+@each_size
+@pytest.mark.parametrize("name", SCENES)
+async def test_screen(stored, name, size, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run, *steps = SCENES[name]
+    async with cockpit(stored, run, size) as user:
+        await user.until(lambda: user.app.machine)
+        for step in steps:
+            await (user.sees(step) if isinstance(step, str) else step(user) if callable(step) else user.press(*step))
+        await assert_matches(user, file_of(name, size))
+
+
+async def test_a_home_without_runs(own_client):
+    for size in (SMALL, LARGE):
+        async with cockpit(SteadyClient(own_client.home.root), size=size) as user:
+            await user.sees("No runs yet")
+            await assert_matches(user, file_of("home-empty", size))
+
+
+def test_no_snapshot_is_left_over():
+    wanted = {file_of(name, size) for name in [*SCENES, "home-empty"] for size in (SMALL, LARGE)}
+    assert set(SNAPSHOTS.iterdir()) <= wanted
