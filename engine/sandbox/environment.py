@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-_PYTHON_HOOK = Path(__file__).with_name("python_hook")
+PYTHON_HOOK = Path(__file__).with_name("python_hook")
 
 
 def in_workspace(environment: Mapping[str, str], project: Path, workspace: Path) -> dict[str, str]:
     """The caller's environment, changed so that tools see the workspace and not the checkout."""
-    python_path = filter(None, [str(_PYTHON_HOOK), environment.get("PYTHONPATH")])
+    python_path = filter(None, [str(PYTHON_HOOK), environment.get("PYTHONPATH")])
     return {
         **environment,
         "PYTHONPATH": os.pathsep.join(python_path),

@@ -1,10 +1,61 @@
 """Which confinement this machine offers."""
 
+import functools
+import subprocess
 from collections.abc import Mapping
 
+from autosci.engine.errors import UsageError
+from autosci.engine.sandbox import bubblewrap, landlock, restrict
+from autosci.engine.text import one_line
 from autosci.store.records import Mechanism, Sandbox
+
+_NO_SANDBOX = "There is no sandbox: experiments run with all of your rights."
+_GET_BUBBLEWRAP = "install bubblewrap (apt install bubblewrap) and allow it user namespaces"
 
 
 def choose_mechanism(settings: Sandbox, environment: Mapping[str, str]) -> tuple[Mechanism, str | None]:
-    """The strongest that works, and a warning if that is none. Blocks."""
-    return "none", "There is no sandbox: experiments run with all of your rights."
+    """The strongest that works, and a warning if that is none, or a Landlock that lacks something. Blocks."""
+    wanted, problems = settings.mechanism, []
+    if wanted == "none":
+        return "none", f'{_NO_SANDBOX} Remove [sandbox] mechanism = "none" to have one.'
+    if wanted in ("auto", "bubblewrap"):
+        if not (problem := _problem_with_bubblewrap(environment)):
+            return "bubblewrap", None
+        problems.append(f"bubblewrap cannot be used: {problem}")
+    if wanted in ("auto", "landlock"):
+        if not (kernel := landlock.support()).problem:
+            return "landlock", _gaps(kernel, settings)
+        problems.append(f"Landlock cannot be used: {kernel.problem}")
+    if wanted != "auto":
+        raise UsageError(f'[sandbox] mechanism: {problems[0]}. With "auto", the strongest that works is used.')
+    return "none", f"{_NO_SANDBOX} To get one, {_GET_BUBBLEWRAP}. ({'; '.join(problems)}.)"
+
+
+def _gaps(kernel: landlock.Support, settings: Sandbox) -> str | None:
+    gaps = {
+        "can signal your other processes": kernel.abi < restrict.SIGNALS_ABI,
+        "can connect to your Unix sockets, such as ssh-agent's and tmux's": kernel.abi < restrict.SOCKETS_ABI,
+        "has no loopback, which torchrun needs": not kernel.namespace and not settings.network,
+    }
+    if found := [gap for gap, is_there in gaps.items() if is_there]:
+        return f"With this kernel's Landlock, an experiment {', and '.join(found)}. To mend that, {_GET_BUBBLEWRAP}."
+    return None
+
+
+def _problem_with_bubblewrap(environment: Mapping[str, str]) -> str | None:
+    if not (program := bubblewrap.find_program(environment)):
+        return "bwrap is not on the PATH"
+    try:
+        _try_bubblewrap(program)
+    except subprocess.CalledProcessError as error:
+        return one_line(error.stderr.decode(errors="replace"), 150) or "a test of it failed"
+    except (OSError, subprocess.TimeoutExpired):
+        return "a test of it failed"
+    return None
+
+
+@functools.cache  # a failure raises and is not kept, so a machine that was mended needs no new engine
+def _try_bubblewrap(program: str) -> None:
+    mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--remount-ro", "/tmp"]
+    command = [program, *bubblewrap.ISOLATION, *bubblewrap.NO_NETWORK, *mounts, "--", "/bin/sh", "-c", ":"]
+    subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd="/", timeout=60, check=True)

@@ -15,6 +15,7 @@ from typing import Literal
 import psutil
 
 from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.launch import clean_up, confined
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _MARKER = "AUTOSCI_JOB"
@@ -38,8 +39,10 @@ class Job:
 class Exit:
     status: int | None
     """Negative for a signal."""
-    stopped: Literal["cancelled", "timeout", "stalled", "lost"] | None
+    stopped: Literal["cancelled", "timeout", "stalled", "over_limit", "lost"] | None
     seconds: float
+    detail: str = ""
+    """For `over_limit`: what it used too much of, and the setting that allows more."""
 
 
 class SupervisedProcess:
@@ -52,15 +55,22 @@ class SupervisedProcess:
 
     def start(self, job: Job) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        command = [*_shell(), "-c", job.command]
+        environment = {**job.environment, "PWD": str(job.cwd), _MARKER: str(self.folder)}
         description = {
-            "command": [*_shell(), "-c", job.command],
+            "command": command,
             "cwd": str(job.cwd),
-            "environment": {**job.environment, "PWD": str(job.cwd), _MARKER: str(self.folder)},
+            "environment": environment,
             "timeout": job.timeout,
             "stall": job.stall,
             "secrets": dict(job.secrets),
             "keep_stdout": job.keep_stdout,
         }
+        if job.confinement:
+            try:
+                description |= confined(job.confinement, command, job.cwd, environment, self.folder)
+            except (OSError, ValueError) as error:
+                description["error"] = f"its sandbox could not be set up: {error}"
         # The supervisor inherits the lock, so it is held for exactly as long as the supervisor lives.
         with (self.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -81,6 +91,7 @@ class SupervisedProcess:
             return None
         if self._supervisor:
             self._supervisor.wait()
+        clean_up(self.folder)
         try:
             return Exit(**json.loads((self.folder / "exit.json").read_bytes()))
         except (OSError, ValueError):

@@ -1,8 +1,8 @@
 """Runs one shell command and outlives the engine: `python supervisor.py FOLDER`, with the job on stdin.
 
 It writes the command's output to FOLDER/log and how it ended to FOLDER/exit.json, and stops it when its
-deadline passes, when it stalls, or when FOLDER/cancel appears. It signals only its own descendants.
-The job arrives on stdin because its environment must never reach the disk.
+deadline passes, when it stalls, when it exceeds a limit, or when FOLDER/cancel appears. It signals only its own
+descendants, and stays outside the sandbox. The job arrives on stdin because its environment must never reach the disk.
 
 This runs once for each execution, so it imports psutil only when there is something to measure or kill.
 """
@@ -17,6 +17,8 @@ import subprocess
 import sys
 import time
 from typing import Any
+
+from autosci.engine.sandbox.limits import Limits
 
 TICK = 0.1
 GRACE = 2.0
@@ -65,10 +67,15 @@ class Supervisor:
         self._started = self._active = self._measured = time.monotonic()
         self._effort = (0.0, 0)
         self._signalled = False
+        self._limits = Limits(job["limits"]) if "limits" in job else None
+        self._logged = 0
+        self._excess = ""
 
     def run(self) -> dict[str, Any]:
         if os.path.exists(self._cancel_file):
             return {"status": None, "stopped": "cancelled", "seconds": 0.0}
+        if "error" in self._job:
+            raise OSError(self._job["error"])
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_signalled", True))
         stderr = self._pipe_to("log")
         stdout = self._pipe_to("log", "stdout") if self._job["keep_stdout"] else stderr
@@ -81,6 +88,7 @@ class Supervisor:
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
+            preexec_fn=self._enter_landlock if "landlock" in self._job else None,
         )
         for write_end in {stdout, stderr}:
             os.close(write_end)
@@ -92,7 +100,19 @@ class Supervisor:
         while self._copy_output(0):
             pass
         status = 0 if self._status == UNREAD_PIPE else self._status
-        return {"status": status, "stopped": stopped, "seconds": seconds}
+        if "wrapped" in self._job and status and 128 < status < 128 + signal.NSIG:
+            status = 128 - status  # bubblewrap reports a signal as a shell does
+        return {"status": status, "stopped": stopped, "seconds": seconds, "detail": self._excess}
+
+    def _enter_landlock(self) -> None:
+        """In the child. Popen would drop an error's message."""
+        from autosci.engine.sandbox.restrict import restrict
+
+        try:
+            restrict(**self._job["landlock"])
+        except OSError as error:
+            os.write(2, os.fsencode(f"The sandbox could not be set up: {error}\n"))
+            os._exit(127)
 
     def _pipe_to(self, *names: str) -> int:
         read_end, write_end = os.pipe()
@@ -104,7 +124,9 @@ class Supervisor:
         ready = select.select(list(self._logs), [], [], wait if self._logs else wait / 20)[0]
         for pipe in ready:
             if chunk := os.read(pipe, 1 << 16):
-                self._logs[pipe].write(chunk)
+                if not self._excess:  # or the log could go on filling the disk until the kill
+                    self._logs[pipe].write(chunk)
+                self._logged += len(chunk)
                 self._active = time.monotonic()
             else:
                 self._logs.pop(pipe).close()
@@ -127,6 +149,9 @@ class Supervisor:
             return "lost"
         if self._job["timeout"] and time.monotonic() - self._started > self._job["timeout"]:
             return "timeout"
+        if self._limits and (excess := self._limits.exceeded(self._logged)):
+            self._excess = excess
+            return "over_limit"
         return "stalled" if self._job["stall"] and self._has_stalled(self._job["stall"]) else None
 
     def _has_stalled(self, patience: float) -> bool:
@@ -144,19 +169,21 @@ class Supervisor:
     def _kill_descendants(self) -> None:
         asked = time.monotonic()
         if self._reap() or self._status is None:
-            _signal_descendants(signal.SIGTERM)
+            # bubblewrap would die at once, and not report how the command ended.
+            _signal_descendants(signal.SIGTERM, spared=self._child.pid if "wrapped" in self._job else None)
         while self._reap():
             self._copy_output(TICK / 5)
             if time.monotonic() - asked > GRACE:
                 _signal_descendants(signal.SIGKILL)
 
 
-def _signal_descendants(number: signal.Signals) -> None:
+def _signal_descendants(number: signal.Signals, spared: int | None = None) -> None:
     import psutil
 
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
-            process.send_signal(number)
+            if process.pid != spared:
+                process.send_signal(number)
 
 
 def _effort() -> tuple[float, int]:

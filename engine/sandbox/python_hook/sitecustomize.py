@@ -21,7 +21,9 @@ WORKSPACE = os.environ.get("AUTOSCI_WORKSPACE", "")
 def in_workspace(path: str) -> str:
     """The workspace's copy of a path in the checkout; any other path is returned as it is."""
     real = os.path.realpath(path)
-    if not (real + os.sep).startswith(PROJECT + os.sep) or (real + os.sep).startswith(WORKSPACE + os.sep):
+    if (real + os.sep).startswith(WORKSPACE + os.sep):
+        return real if path.startswith(PROJECT + os.sep) else path  # bubblewrap links the one to the other
+    if not (real + os.sep).startswith(PROJECT + os.sep):
         return path
     copy = WORKSPACE + real[len(PROJECT) :]
     return copy if os.path.exists(copy) and os.path.realpath(copy) != real else path

@@ -1,0 +1,91 @@
+"""Prepares a confined job: what its supervisor must start, and the limits that it must watch."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from autosci.engine.sandbox import bubblewrap, landlock
+from autosci.engine.sandbox.access import Rules, listed, real, rules_for
+from autosci.engine.sandbox.caches import create_caches
+from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.private_home import private_environment
+
+_SHARE_OF_MACHINE = 0.9
+_LEAST_DISK = 1 << 30
+_LEAST_PROCESSES, _PROCESSES_PER_CORE = 1024, 32
+_BUBBLEWRAPS_PROCESSES = 2
+# A socket's path holds 107 bytes, and multiprocessing adds 32 to TMPDIR.
+_LONGEST_TMPDIR = 60
+_SHORTCUT = "tmp-shortcut"
+
+
+def confined(
+    confinement: Confinement, command: list[str], cwd: Path, environment: Mapping[str, str], folder: Path
+) -> dict[str, Any]:
+    """The entries to change in the supervisor's description of the job. `folder` is the supervisor's own."""
+    for own in (confinement.scratch, *confinement.writable):
+        if not own.exists():
+            own.mkdir(parents=True)
+    limits = _limits(confinement, cwd)
+    if confinement.mechanism == "none":
+        return {"limits": limits}
+    _create_what_may_be_written(confinement, environment)
+    rules = Rules({**rules_for(confinement, environment, [cwd]).by_path, real(folder): "none"})
+    changed = private_environment(confinement, environment, rules)
+    temporary = confinement.scratch / "tmp"
+    temporary.mkdir(exist_ok=True)
+    if confinement.mechanism == "landlock":
+        changed |= dict.fromkeys(["TMPDIR", "TMP", "TEMP"], str(_shortcut_to(temporary, folder)))
+        return {"limits": limits, "environment": changed, "landlock": landlock.restrictions(confinement, rules)}
+    if not (program := bubblewrap.find_program(environment) or bubblewrap.find_program(os.environ)):
+        raise OSError("bwrap is no longer on the PATH")
+    changed |= dict.fromkeys(["TMPDIR", "TMP", "TEMP"], "/tmp")
+    wrapped = [program, *bubblewrap.arguments(confinement, rules, cwd), *command]
+    return {"limits": limits, "environment": changed, "command": wrapped, "wrapped": True}
+
+
+def clean_up(folder: Path) -> None:
+    """Removes the one thing that a job leaves outside our state."""
+    with suppress(OSError):
+        (folder / _SHORTCUT).readlink().unlink(missing_ok=True)
+        (folder / _SHORTCUT).unlink()
+
+
+def _shortcut_to(temporary: Path, folder: Path) -> Path:
+    if len(os.fsencode(temporary)) <= _LONGEST_TMPDIR:
+        return temporary
+    shortcut = Path("/tmp", f"autosci-{secrets.token_hex(6)}")
+    try:
+        (folder / _SHORTCUT).symlink_to(shortcut)
+        shortcut.symlink_to(temporary)
+    except OSError:
+        return temporary
+    return shortcut
+
+
+def _create_what_may_be_written(confinement: Confinement, environment: Mapping[str, str]) -> None:
+    if confinement.users_own_code:
+        create_caches(environment)
+    for path in listed(confinement.settings.write, confinement, environment):
+        with suppress(OSError):
+            if not path.exists():
+                (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+                path.touch()
+
+
+def _limits(confinement: Confinement, cwd: Path) -> dict[str, Any]:
+    settings, is_wrapped = confinement.settings, confinement.mechanism == "bubblewrap"
+    return {
+        "memory": settings.memory or int(_SHARE_OF_MACHINE * psutil.virtual_memory().total),
+        "disk": settings.disk or max(_LEAST_DISK, int(_SHARE_OF_MACHINE * shutil.disk_usage(confinement.scratch).free)),
+        "processes": settings.processes or max(_LEAST_PROCESSES, _PROCESSES_PER_CORE * (os.cpu_count() or 1)),
+        "folders": [str(folder) for folder in (cwd, confinement.scratch, *confinement.writable)],
+        "own_processes": _BUBBLEWRAPS_PROCESSES if is_wrapped else 0,
+        "private_shared_memory": is_wrapped,
+    }
