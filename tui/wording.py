@@ -29,11 +29,8 @@ def result(run: Run) -> str:
 def assurance(run: Run) -> list[str]:
     """What the result rests on."""
     noise = [f"noise {number(run.noise.deviation, 2)}"] if run.noise and run.noise.deviation else []
-    return [
-        *([holdout(run.holdout)] if run.holdout else []),
-        *noise,
-        *([str(run.protection)] if run.protection else []),
-    ]
+    protection = str(run.protection).split(", ") if run.protection else []
+    return [*([holdout(run.holdout)] if run.holdout else []), *protection, *noise]
 
 
 def holdout(scored: Holdout) -> str:

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from autosci.engine.api import commands
@@ -41,7 +40,7 @@ class Client:
 
     def start(self, path: str | os.PathLike[str] = ".", *, name: str | None = None, **settings: Any) -> RunReport:
         """Starts a run in this process's environment. `settings` override those of `autosci.toml`."""
-        absolute = str(Path(path).expanduser().absolute())
+        absolute = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111 - pathlib raises for an unknown ~user
         return self.send(commands.StartRun(path=absolute, name=name, settings=settings, environment=dict(os.environ)))
 
     def runs(self) -> list[Run]:
@@ -226,7 +225,7 @@ class Client:
             return self.engine_status()
         while engine_holds_lock(self.home) and self.engine_status().pid in (None, status.pid):
             time.sleep(0.02)
-        return status.but(running=False, pid=None)
+        return status.but(running=False, pid=None, stopped=True)
 
     def send(self, command: Command[R], *, start_engine: bool = True) -> R:
         [reply] = self.stream(command, start_engine=start_engine)

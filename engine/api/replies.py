@@ -26,6 +26,8 @@ class EngineStatus(Record):
     pid: int | None = None
     version: str | None = None
     live_runs: list[str] = []
+    stopped: bool = False
+    """This call has just stopped it."""
 
 
 class RunList(Record):

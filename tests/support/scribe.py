@@ -6,10 +6,11 @@ from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.project.diffs import readable_diff
 from autosci.store.database import Attachments, digest_of
-from autosci.store.records import Event, Execution, Handle, History, Node, Setup, Source, Spend, Verdict
+from autosci.store.records import Event, Execution, Handle, History, Node, Protection, Setup, Source, Spend, Verdict
 
 SCRIPT = "train.py"
 _SEEDS = [1337, 52001, 90417, 33862]
+_PROTECTION = Protection(sandbox="bubblewrap", metric="sealed")
 
 
 class Scribe:
@@ -46,7 +47,7 @@ class Scribe:
 
     def target(self, parent, **fields):
         """Returns the new node's number."""
-        node = Node(id=len(self.tree.nodes), parent=parent, created_at=self.clock, **fields)
+        node = Node(id=len(self.tree.nodes), parent=parent, created_at=self.clock, protection=_PROTECTION, **fields)
         self._scripts[node.id] = self._scripts[parent]
         self.commit("node_targeted", node=node.id, nodes=[node])
         return node.id
@@ -82,6 +83,7 @@ class Scribe:
         started = Execution(
             id=number, node=node, purpose=purpose, draw=draw, seed=_SEEDS[draw], handle=handle, started_at=self.clock
         )
+        started = started.but(protection=_PROTECTION)
         self.commit("execution_started", node=node, executions=[started])
         self._folder.execution(number).mkdir(parents=True)
         self._folder.log(number).write_text(log)
@@ -98,7 +100,7 @@ class Scribe:
         )
 
     def rule(self, node, judge, decision, text, **fields):
-        verdict = Verdict(node=node, judge=judge, decision=decision, at=self.clock, **fields)
+        verdict = Verdict(node=node, judge=judge, decision=decision, at=self.clock, protection=_PROTECTION, **fields)
         self.commit("node_judged", text, node=node, by_human=judge == "human", verdicts=[verdict])
 
     def end(self, state, reason):

@@ -99,7 +99,7 @@ class _Story(Scribe):
     """The steps of the cycle, each with believable records."""
 
     def __init__(self, store, home, start, name, settings, setup=None, **run):
-        run = Run(id="", name=name, project="/home/ada/char-gpt", settings=_SETTINGS.but(**settings), **run)
+        run = Run(id="", name=name, project="/home/user/char-gpt", settings=_SETTINGS.but(**settings), **run)
         super().__init__(store, home, datetime(2026, 3, *start, tzinfo=UTC), _SCRIPT, run, **(setup or {}))
         self._losses, self._seeds_run = {}, set()
 
@@ -259,7 +259,7 @@ _MACHINE = MachineReport(
             processes=[GpuProcess(pid=4001, memory=21 * _GIB, user="ada")]
         ),
         _CARD.but(uuid="b", index=1, utilisation=38, memory_used=9 * _GIB, temperature=51).but(
-            processes=[GpuProcess(pid=4002, memory=9 * _GIB, user="grace")]
+            processes=[GpuProcess(pid=4002, memory=9 * _GIB, user="user2")]
         ),
     ],
     cpu_percent=22.0,

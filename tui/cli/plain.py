@@ -179,4 +179,4 @@ def engine_status(status: EngineStatus) -> str:
         return f"The engine is running: pid {status.pid}, in {status.home}. Live runs: {runs or 'none'}."
     if runs:
         return f"The engine has stopped, and interrupted {runs}. Experiments in flight go on; `resume` collects them."
-    return f"No engine is running in {status.home}."
+    return "The engine has stopped." if status.stopped else f"No engine is running in {status.home}."

@@ -21,7 +21,9 @@ def evidence(report: NodeReport, width: int) -> list[Line]:
         v for v in report.verdicts if not (v.comparison and v.decision == "undecided") or v is report.verdicts[-1]
     ]
     if verdicts:
-        lines += [BLANK, heading("Verdicts"), *(line for verdict in verdicts for line in _verdict(verdict, width))]
+        lines += [BLANK, heading("Verdicts")]
+        lines += paragraph(str(verdicts[-1].protection), width, "dim") if verdicts[-1].protection else []
+        lines += [line for verdict in verdicts for line in _verdict(verdict, width)]
     if report.executions:
         lines += [
             BLANK,
@@ -53,6 +55,8 @@ def _verdict(verdict: Verdict, width: int) -> list[Line]:
         name = f"{check.name}, not run" if check.result == "not_run" else check.name
         text = f"{name}: {check.detail}" if check.detail else name
         lines += paragraph(text, width, "dim" if check.result == "not_run" else "", [(f"  {mark} ", role)])
+    if verdict.notice:
+        lines += paragraph(verdict.notice, width, "warning", [("  ! ", "warning")])
     for concern in verdict.concerns:
         lines += paragraph(concern.text, width, lead=[("  ! ", "warning")])
         lines += paragraph(concern.evidence, width, "dim", [("    │ ", "border")]) if concern.evidence else []

@@ -24,6 +24,7 @@ def matches(node: Node, needle: str) -> bool:
 
 def badges(model: RunModel, node: Node, marked: int | None) -> Line:
     words = {
+        "notice": (question := model.question_about(node.id)) and question.kind == "notice",
         "pruned": node.cut,
         "pinned": model.run.pinned == node.id,
         "marked": marked == node.id,
@@ -53,7 +54,7 @@ def change(run: Run, value: float | None, reference: float | None) -> Span:
 
 def result_columns(model: RunModel, node: Node) -> Line:
     width = _METRIC_COLUMN + _CHANGE_COLUMN
-    if question := model.question_about(node.id):
+    if (question := model.question_about(node.id)) and question.kind != "notice":
         return [(asks(question, model.now).rjust(width), "warning bold")]
     role = STATUSES[node.status][1]
     if node.metric is None:
@@ -70,7 +71,7 @@ def asks(item: InboxItem, now: datetime) -> str:
     if item.due:
         left = round((item.due - now).total_seconds())
         return f"runs in {duration(left)}" if left > 0 else "runs next"  # as in a pause
-    return "approve?" if item.kind == "approval" else "needs you"
+    return {"approval": "approve?", "notice": "notice"}.get(item.kind, "needs you")
 
 
 def headline(model: RunModel, node: Node, width: int) -> list[Line]:
@@ -107,6 +108,12 @@ def summary(model: RunModel, node: Node, width: int) -> list[Line]:
 
 def _setup(run: Run, setup: Setup, width: int) -> list[Line]:
     lines = paragraph(run.settings.goal or "The project as it was when the run began.", width)
+    for warning in run.warnings.values():
+        lines += paragraph(warning, width, "warning", [("! ", "warning")])
+    if assurance := wording.assurance(run):
+        lines += paragraph(", ".join(assurance), width, "dim")
+    if setup.seeds:
+        lines += paragraph(f"Seeds, set for each execution: {'; '.join(setup.seeds)}", width, "dim")
     if setup.knobs:
         column = min(24, max(len(knob.name) for knob in setup.knobs)) + 2
         lines += [BLANK, heading("Tuning")]

@@ -12,6 +12,7 @@ from autosci.tui.views.lines import Line, as_many_as_fit, bar, fit, joined, leng
 from autosci.tui.views.nodes import change
 
 _GAP = ("   ", "")
+_VERBS = {"screen": "running", "confirm": "repeating", "holdout": "holdout of"}
 
 
 def state(run: Run) -> Line:
@@ -23,7 +24,7 @@ def header(model: RunModel, width: int) -> list[Line]:
     run = model.run
     return [
         as_many_as_fit([state(run), *_result(run, width)], width, _GAP),
-        _budgets(run, width, model.now),
+        _with_assurance(_budgets(run, width, model.now), run, width),
         _doing(model, width),
         fit(warnings(run), width),
     ]
@@ -31,7 +32,7 @@ def header(model: RunModel, width: int) -> list[Line]:
 
 def warnings(run: Run) -> Line:
     """The latest first: it is the one that the user may have just caused."""
-    return [("! " + " ".join(reversed(run.warnings.values())), "warning")] if run.warnings and run.live else []
+    return [("! " + " ".join(reversed(run.warnings.values())), "warning")] if run.warnings else []
 
 
 def _result(run: Run, width: int) -> list[Line]:
@@ -86,7 +87,14 @@ def _budgets(run: Run, width: int, at: datetime) -> Line:
         ]
         if length(line := joined([*parts, left], _GAP)) <= width:
             break
-    return fit(line, width)
+    return line
+
+
+def _with_assurance(line: Line, run: Run, width: int) -> Line:
+    """What the result rests on, as far as there is room."""
+    room = width - length(line) - 3
+    assurance = as_many_as_fit([[(text, "dim")] for text in wording.assurance(run)], room, (", ", "dim"))
+    return spread(line, assurance if length(assurance) <= room else [], width)
 
 
 def _doing(model: RunModel, width: int) -> Line:
@@ -102,7 +110,7 @@ def _doing(model: RunModel, width: int) -> Line:
         )
     parts: list[Line] = [waiting] if waiting else []
     for execution in list(model.running.values())[:8]:
-        verb = "running" if execution.purpose == "screen" else "repeating"
+        verb = _VERBS[execution.purpose] if execution.stage == "run" else "scoring"
         age = max(0, round((model.now - execution.started_at).total_seconds()))
         parts.append(
             [(f"{verb} ", "accent"), (f"node {execution.node}", ""), (f" for {duration(age)}" if age else "", "dim")]

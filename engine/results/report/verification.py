@@ -26,10 +26,9 @@ def verification(facts: Facts) -> list[Block]:
     if run.protection is None:
         return [Paragraph("Nothing was measured.")]
     seeds = f"Seeds were set at: {one_line('; '.join(facts.setup.seeds), 300)}." if facts.setup.seeds else ""
-    floor = (
-        run.noise
-        and f"Over {counted(run.noise.executions, 'execution')}, the noise floor is {number(run.noise.deviation, 3)}."
-    )
+    floor = ""
+    if noise := run.noise:
+        floor = f"Over {counted(noise.executions, 'execution')}, the noise floor is {number(noise.deviation, 3)}."
     standing = [_METRIC_SOURCES[run.protection.metric], _SANDBOXES[run.protection.sandbox], seeds, floor]
     rows = [row for verdict in facts.verdicts for row in _rows(verdict)][:_MOST_ROWS]
     return [
