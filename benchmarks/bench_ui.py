@@ -57,19 +57,25 @@ def _cpu_seconds(process: psutil.Process) -> float:
     return times.user + times.system
 
 
+def _seconds_without_a_core(process: psutil.Process) -> float:
+    """How long its main thread was ready to run while others had the cores."""
+    return int(Path(f"/proc/{process.pid}/schedstat").read_text(encoding="utf-8").split()[1]) / 1e9
+
+
 def _peak_megabytes(process: psutil.Process) -> float:
     status = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8")
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
 
 def first_frame(run: str) -> Figure:
-    waits, cpu = [], []
+    launches = []
     for _ in range(1 + _LAUNCHES):
         with Terminal([COMMAND, "attach", run]) as ui:
-            waits.append(ui.until(lambda: _is_useful(ui)) - ui.launched_at)
-            cpu.append(_cpu_seconds(ui.process))
-    del waits[0], cpu[0]  # it filled the caches
-    return Figure("first useful frame", median(waits), "s", 1, f"slowest {max(waits):.2f} s, CPU {median(cpu):.2f} s")
+            wait = ui.until(lambda: _is_useful(ui)) - ui.launched_at
+            launches.append((wait, _cpu_seconds(ui.process), _seconds_without_a_core(ui.process)))
+    waits, cpu, queued = zip(*launches[1:], strict=True)  # the first filled the caches
+    remark = f"slowest {max(waits):.2f} s, CPU {median(cpu):.2f} s, queued {median(queued):.2f} s"
+    return Figure("first useful frame", median(waits), "s", 1, remark)
 
 
 def _watched(ui: Terminal, engine: psutil.Process) -> tuple[float, float, float]:
@@ -119,11 +125,12 @@ def key_to_paint(ui: Terminal, client: Client, run: str, aside: Pool) -> Iterato
     duration = sum(pauses) + 3 * _LEAD
     events = aside.apply_async(overrule_steadily, (client.home.root, run, leaves, _EVENT_RATE, duration))
     ui.record(_LEAD)
-    pressed, cpu_before = [], _cpu_seconds(ui.process)
+    pressed, cpu_before, queued_before = [], _cpu_seconds(ui.process), _seconds_without_a_core(ui.process)
     for pause in pauses:
         pressed.append(ui.press(key))
         ui.record(pause)
     span, cpu = time.perf_counter() - pressed[0], _cpu_seconds(ui.process) - cpu_before
+    queued = _seconds_without_a_core(ui.process) - queued_before
     while not events.ready():
         ui.record(_LEAD)
     ui.record(_LEAD)
@@ -137,7 +144,9 @@ def key_to_paint(ui: Terminal, client: Client, run: str, aside: Pool) -> Iterato
         raise RuntimeError(f"The UI fell behind the keys or the events:\n{ui.text}")
     waits = [1000 * (paint - press) for press, paint in zip(pressed, painted, strict=True)]
     rate = sum(pressed[0] <= moment < pressed[0] + span for moment in stored) / span
-    remark = f"median {median(waits):.1f} ms, slowest {max(waits):.0f} ms, CPU {100 * cpu / span:.0f}%"
+    remark = (
+        f"median {median(waits):.1f} ms, slowest {max(waits):.0f} ms, CPU {cpu / span:.0%}, queued {queued / span:.0%}"
+    )
     yield Figure("key to paint, 95th percentile", percentile(waits, 0.95), "ms", 30, remark)
     shortfall = "" if rate >= 0.98 * _EVENT_RATE else ", so the figure above is for a lighter load"
     yield Figure("  events that arrived meanwhile", rate, "/s", remark=f"{_EVENT_RATE} were asked for{shortfall}")

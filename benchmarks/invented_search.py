@@ -1,15 +1,15 @@
 """A long search without its experiments: the real policy, fed with invented results."""
 
+import itertools
 import random
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from scratch import SCRIPT
 
-from autosci.engine.cycle.proposing import frontier_of
-from autosci.engine.cycle.tree import Tree
 from autosci.engine.judge.checks import judge_outcome
-from autosci.engine.search.policy import choose
+from autosci.engine.search.policy import Arm, Failure, Frontier, choose
 from autosci.store.database import digest_of
 from autosci.store.records import (
     BASELINE,
@@ -49,23 +49,50 @@ _CHECKS = [
     Check(name=name, result="passed")
     for name in ("protected files", "computed metric", "more than a seed", "possible value", "had an effect")
 ]
-_REJECTED, _FAILED, _SUSPECT, _VETOED, _BETTER = 0.05, 0.1, 0.03, 0.005, 0.02
+_FATES = {"trusted": 81.5, "failed": 10, "rejected": 5, "suspect": 3, "vetoed": 0.5}
+_BETTER = 0.02
+_LEADERS, _DEBUG_DEPTH = 32, 2
 _FLOOR, _NOISE = 2.0, 0.0005
-_FRESH_SEEDS = (1, 2, 3)
+_FRESH_DRAWS = (1, 2, 3)
 
 
 class InventedSearch:
-    """Each step must be applied to the tree before the next is asked for."""
+    def __init__(self, baseline: Execution, executions_so_far: int) -> None:
+        self._baseline, self._random = baseline, random.Random(0)
+        self._true_loss = {BASELINE: baseline.metric or 0.0}
+        self._execution_ids = itertools.count(executions_so_far + 1)
+        self._best, self._leaders = BASELINE, [BASELINE]
+        self._children = Counter[int]()
+        self._last_failure: Failure | None = None
 
-    def __init__(self, tree: Tree) -> None:
-        self._tree, self._random = tree, random.Random(0)
-        self._baseline = tree.executions(BASELINE)[0]
-        self._true_loss = {BASELINE: self._baseline.metric or 0.0}
+    def steps_of(self, number: int) -> Iterator[Step]:
+        """All that happens to the next node."""
+        node, failure, self._last_failure = self._node(number), self._last_failure, None
+        fate = self._random.choices(list(_FATES), list(_FATES.values()))[0]
+        if fate == "rejected":
+            yield self._verdict(number, "preflight", "rejected", "it changes nothing") | {"nodes": [node]}
+            return
+        self._true_loss[number] = self._child_loss(number, self._true_loss[node.parent or BASELINE])
+        text = f"node {number} proposed: {node.hypothesis}"
+        yield {"kind": "node_proposed", "text": text, "node": number, "nodes": [node], "sources": [self._source(node)]}
+        yield self._screened(number, crashes=fate == "failed")
+        if fate == "failed":
+            self._last_failure = Failure(number, failure.depth + 1 if failure and node.operation == "debug" else 0)
+        elif fate == "suspect":
+            yield self._verdict(number, "model", "suspect", "it evaluates on part of the training set")
+        elif fate == "vetoed":
+            yield self._verdict(number, "human", "vetoed", "too slow to be of use")
+        else:
+            self._leaders = sorted([*self._leaders, number], key=self._true_loss.__getitem__)[:_LEADERS]
+            if self._true_loss[number] < self._true_loss[self._best]:
+                yield from self._confirmation(number)
 
-    def next_node(self) -> Iterator[Step]:
-        tree, chance = self._tree, self._random
-        number, target = len(tree.nodes), choose(frontier_of(tree), _FOCUSES, tree.run.settings.debug_depth)
-        node = Node(
+    def _node(self, number: int) -> Node:
+        chance, arms = self._random, [Arm(leader, self._children[leader]) for leader in self._leaders]
+        frontier = Frontier(number, arms, [self._last_failure] if self._last_failure else [], improvements=number)
+        target = choose(frontier, _FOCUSES, _DEBUG_DEPTH)
+        self._children[target.parent] += 1
+        return Node(
             id=number,
             parent=target.parent,
             operation=target.operation,
@@ -74,19 +101,6 @@ class InventedSearch:
             hypothesis=f"{chance.choice(_CHANGES).format(chance.randrange(20, 900))}: {chance.choice(_REASONS)}.",
             spend=Spend(usd=chance.uniform(0.01, 0.05), tokens=chance.randrange(4000, 12000)),
         )
-        if chance.random() < _REJECTED:
-            yield self._verdict(number, "preflight", "rejected", "it changes nothing") | {"nodes": [node]}
-            return
-        self._true_loss[number] = self._child_loss(number, self._true_loss[target.parent])
-        text = f"node {number} proposed: {node.hypothesis}"
-        yield {"kind": "node_proposed", "text": text, "node": number, "nodes": [node], "sources": [self._source(node)]}
-        yield self._screened(number)
-        if chance.random() < _SUSPECT and tree.is_eligible(number):
-            yield self._verdict(number, "model", "suspect", "it evaluates on part of the training set")
-        elif chance.random() < _VETOED:
-            yield self._verdict(number, "human", "vetoed", "too slow to be of use")
-        if tree.is_eligible(number) and tree.outranks(number, tree.run.best):
-            yield from self._confirmation(number)
 
     def _child_loss(self, number: int, parent_loss: float) -> float:
         """Most changes do harm, and gains grow rare as the search goes on."""
@@ -104,9 +118,9 @@ class InventedSearch:
             knobs={"LEARNING_RATE": rate},
         )
 
-    def _screened(self, node: int) -> Step:
-        execution = self._execution(node, "screen", self._baseline.seed)
-        if self._random.random() < _FAILED:
+    def _screened(self, node: int, crashes: bool) -> Step:
+        execution = self._execution(node, "screen", self._baseline.draw)
+        if crashes:
             cause = "exit status 1: RuntimeError: the sizes of two tensors do not match in dimension 1"
             execution = execution.but(outcome="crashed", cause=cause, metric=None, metrics={})
         verdict = judge_outcome(execution)
@@ -115,24 +129,25 @@ class InventedSearch:
         return {"kind": "node_judged", "text": text, "node": node, "executions": [execution], "verdicts": [verdict]}
 
     def _confirmation(self, node: int) -> Iterator[Step]:
-        best = self._tree.run.best
-        for repeated in [node, BASELINE] if best == BASELINE else [node]:
-            for seed in _FRESH_SEEDS:
-                repeat = self._execution(repeated, "confirm", seed)
-                text = f"node {repeated} repeated: val_loss {repeat.metric:.5g}"
-                yield {"kind": "execution_ended", "text": text, "node": repeated, "executions": [repeat]}
+        best = self._best
+        for draw in _FRESH_DRAWS:
+            repeat = self._execution(node, "confirm", draw)
+            text = f"node {node} repeated: val_loss {repeat.metric:.5g}"
+            yield {"kind": "execution_ended", "text": text, "node": node, "executions": [repeat]}
         won = self._true_loss[node] < self._true_loss[best] - _NOISE
-        comparison = Comparison(against=best, outcome="won" if won else "not_distinguished", pairs=len(_FRESH_SEEDS))
+        self._best = node if won else best
+        comparison = Comparison(against=best, outcome="won" if won else "not_distinguished", pairs=len(_FRESH_DRAWS))
         reason = f"{'confirmed: it beats' if won else 'not shown to be better than'} node {best}"
         yield self._verdict(node, "repeats", "trusted", reason, comparison)
 
-    def _execution(self, node: int, purpose: Purpose, seed: int) -> Execution:
+    def _execution(self, node: int, purpose: Purpose, draw: int) -> Execution:
         loss = round(self._true_loss[node] + self._random.gauss(0, _NOISE), 6)
         return self._baseline.but(
-            id=self._tree.run.executions + 1,
+            id=next(self._execution_ids),
             node=node,
             purpose=purpose,
-            seed=seed,
+            draw=draw,
+            seed=self._baseline.seed + draw,
             started_at=now(),
             seconds=self._random.uniform(40, 80),
             metric=loss,
