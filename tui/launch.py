@@ -1,6 +1,7 @@
 """Opens the UI, and sees that it ends well whatever happens to it or to its terminal."""
 
 import gc
+import importlib
 import os
 import select
 import sys
@@ -14,6 +15,10 @@ from autosci.tui.look.preferences import load_preferences
 from autosci.tui.state.run_model import RunModel
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+# After a frame, Textual waits for a timer's tick. At its usual 60 a second, a key could lose 17 ms to that.
+_PAINT_TICKS = {"TEXTUAL_FPS": "240"}
+# Keys are read and frames are written by threads, which wait this long for the busy event loop at every turn.
+_THREAD_TURN = 0.001
 
 
 def open_ui(client: Client, run: str | None) -> str | None:
@@ -21,6 +26,7 @@ def open_ui(client: Client, run: str | None) -> str | None:
     gc.disable()  # loading makes a great many objects, and no garbage
     with ThreadPoolExecutor(1) as thread:  # the engine reads the run while Textual loads
         loading = thread.submit(lambda: (client.send(commands.GetOverview()), client.snapshot(run) if run else None))
+        _load_textual()
         from autosci.tui.app import Cockpit
 
         overview, snapshot = loading.result()
@@ -28,6 +34,7 @@ def open_ui(client: Client, run: str | None) -> str | None:
     del loading, snapshot
     gc.freeze()
     gc.enable()
+    sys.setswitchinterval(_THREAD_TURN)
     threading.Thread(target=_exit_with_terminal, daemon=True).start()
     print(_SAVE_TITLE, end="", flush=True)
     try:
@@ -37,6 +44,15 @@ def open_ui(client: Client, run: str | None) -> str | None:
     if app.crash:
         raise AutosciError(_crash_report(client, app.crash))
     return app.last_run
+
+
+def _load_textual() -> None:
+    """It takes its settings from the environment, where they must not stay: experiments inherit that."""
+    ours = {name: value for name, value in _PAINT_TICKS.items() if name not in os.environ}
+    os.environ.update(ours)
+    importlib.import_module("textual.constants")
+    for name in ours:
+        del os.environ[name]
 
 
 def _exit_with_terminal() -> None:

@@ -10,7 +10,8 @@ from typing import Generic
 from autosci.engine.api import AutosciError, Client, EngineGone, Replies
 from autosci.engine.api.commands import Command, R
 
-_BATCH = 0.1
+# A lone reply is delivered at once. A flood comes in batches, since a key may have to wait for each one's paint.
+_BATCH = 0.25
 _RETRY, _RETRY_AFTER_ERROR = 0.5, 3.0
 
 
