@@ -1,7 +1,5 @@
 """Experiments that crash, hang, diverge or misbehave, under a real engine."""
 
-import os
-import signal
 import subprocess
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from support.nvml import build_nvml, card_uuid
 from support.projects import TRAIN, blocked_until, make_project, scripted_agent, with_lr
 
 FOR_EVER = "import time\ntime.sleep(600)\n"
+NO_REPEATS = "deterministic = true"
 
 
 def run_steps(client, folder, *steps, **settings):
@@ -24,20 +23,16 @@ def outcomes(client, report):
     return [client.node(report.id, node.id).executions[0].outcome for node in report.nodes]
 
 
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+def processes_of(project):
+    """Seen from outside, since a sandbox may number its processes anew."""
+    psutil.process_iter.cache_clear()
+    found = psutil.process_iter(["environ"])
+    return [process for process in found if (process.info["environ"] or {}).get("AUTOSCI_PROJECT") == str(project)]
 
 
-def announcing(file):
-    """Code that writes its parent's process id and its own into a file."""
-    return f"import os\nprint(os.getppid(), os.getpid(), file=open({str(file)!r}, 'a'), flush=True)\n"
-
-
-def announced(file):
-    return [[int(pid) for pid in line.split()] for line in file.read_text().split("\n")[:-1]] if file.exists() else []
+def log_of(client, run, node):
+    log = client.node(run, node).log
+    return Path(log).read_text() if log and Path(log).exists() else ""
 
 
 def test_a_candidate_that_dies_fails_with_the_cause_and_the_run_goes_on(client, tmp_path):
@@ -85,30 +80,31 @@ def test_nan_and_divergence_are_killed_at_once_but_an_infinite_gradient_norm_is_
 
 
 def test_all_of_a_candidate_is_gone_after_its_deadline_and_a_stranger_is_never_signalled(client, tmp_path):
-    pids, signals, stranger_pid = tmp_path / "pids", tmp_path / "signals", tmp_path / "stranger"
+    ready, signals = tmp_path / "ready", tmp_path / "signals"
     (tmp_path / "train.py").write_text(
         "import signal\n"
         "for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:\n"
-        f"    signal.signal(number, lambda *_: open({str(signals)!r}, 'w'))\n" + announcing(stranger_pid) + FOR_EVER
+        f"    signal.signal(number, lambda *_: open({str(signals)!r}, 'w'))\n"
+        f"open({str(ready)!r}, 'w')\n" + FOR_EVER
     )
     deaf = "import os, signal, time\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
     daemon = (
-        "if os.fork() == 0:\n    os.setsid()\n    if os.fork():\n        os._exit(0)\n"
-        f"    exec({announcing(pids)!r})\n    os.execve('/bin/sleep', ['sleep', '600'], {{}})\n"
+        "if os.fork() == 0:\n    os.setsid()\n    if os.fork():\n        os._exit(0)\n    open('detached', 'w')\n"
+        "    os.execve('/bin/sleep', ['sleep', '600'], {'AUTOSCI_PROJECT': os.environ['AUTOSCI_PROJECT']})\n"
+        "while not os.path.exists('detached'):\n    time.sleep(0.02)\nprint('detached')\n"
     )
-    until_second_daemon = f"while open({str(pids)!r}).read().count('\\n') < 3:\n    time.sleep(0.02)\n"
     with subprocess.Popen(["python", "train.py"], cwd=tmp_path) as stranger:
         try:
-            eventually(lambda: announced(stranger_pid))
-            hangs, returns = deaf + daemon + announcing(pids) + FOR_EVER, deaf + daemon + until_second_daemon + TRAIN
-            report = run_steps(client, tmp_path, hangs, returns, timeout="4s")
+            eventually(ready.exists)
+            report = run_steps(client, tmp_path, deaf + daemon + FOR_EVER, deaf + daemon + TRAIN, timeout="4s")
             assert stranger.poll() is None
         finally:
             stranger.kill()
     assert not signals.exists()
     assert outcomes(client, report) == ["ok", "timeout", "ok"]
     assert report.nodes[1].reason == "timeout: still running after 4s"
-    assert [is_gone(pid) for _, pid in announced(pids)] == [True] * 3
+    assert all("detached" in log_of(client, report.id, node) for node in (1, 2))
+    assert processes_of(tmp_path / "project") == []
 
 
 def test_an_idle_script_has_stalled_but_a_quiet_one_that_works_has_not(client, tmp_path):
@@ -136,19 +132,24 @@ def test_the_result_file_wins_over_the_log_and_the_seed_reaches_the_command(clie
 
 
 def test_an_execution_whose_supervisor_is_killed_leaves_nothing_behind_and_is_run_again(client, tmp_path):
-    pids, release = tmp_path / "pids", tmp_path / "release"
-    script = announcing(pids) + blocked_until(release) + TRAIN
-    run = client.start(make_project(tmp_path / "p", {"train.py": script}, run="exec python train.py"), experiments=0).id
-    [(supervisor, orphan)] = eventually(lambda: announced(pids))
-    os.kill(supervisor, signal.SIGKILL)
-    eventually(lambda: is_gone(orphan))
+    release = tmp_path / "release"
+    script = "print('waiting')\n" + blocked_until(release) + TRAIN
+    project = make_project(tmp_path / "p", {"train.py": script}, settings=NO_REPEATS)
+    run = client.start(project, experiments=0).id
+    until_status(client, run, 0, "running")
+    eventually(lambda: "waiting" in log_of(client, run, 0))
+    orphans = processes_of(project)
+    [supervisor] = {process.parent() for process in orphans} - set(orphans)
+    supervisor.kill()
+    eventually(lambda: set(orphans).isdisjoint(processes_of(project)))
     release.touch()
     assert client.wait(run).nodes[0].status == "trusted"
     assert [execution.outcome for execution in client.node(run, 0).executions] == ["lost", "ok"]
 
 
-def test_code_that_keeps_killing_its_supervisor_fails(client, tmp_path):
-    project = make_project(tmp_path, {"train.py": "import os\nos.kill(os.getppid(), 9)\n"}, run="exec python train.py")
+def test_code_that_keeps_killing_its_supervisor_without_a_sandbox_fails(client, tmp_path):
+    files, unconfined = {"train.py": "import os\nos.kill(os.getppid(), 9)\n"}, '[sandbox]\nmechanism = "none"'
+    project = make_project(tmp_path, files, run="exec python train.py", tables=unconfined)
     report = client.wait(client.start(project, experiments=0).id)
     assert (report.state, report.executions) == ("failed", 3)
     assert "its supervisor was killed" in report.stop_reason
@@ -188,14 +189,15 @@ def test_runs_share_the_cards_through_one_queue_and_each_execution_is_pinned(own
             monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         else:
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-        note = f"import os\nopen({str(tmp_path / f'{name}.cards')!r}, 'w').write(os.environ['CUDA_VISIBLE_DEVICES'])\n"
+        note = "import os\nprint(os.environ['CUDA_VISIBLE_DEVICES'])\n"
         script = note + blocked_until(tmp_path / f"{name}.release") + TRAIN
-        return own_client.start(make_project(tmp_path / name, {"train.py": script}), experiments=0, **settings).id
+        project = make_project(tmp_path / name, {"train.py": script}, settings=NO_REPEATS)
+        return own_client.start(project, experiments=0, **settings).id
 
     def finish(name, run):
         (tmp_path / f"{name}.release").touch()
         assert own_client.wait(run).state == "finished"
-        return (tmp_path / f"{name}.cards").read_text()
+        return log_of(own_client, run, 0).partition("\n")[0]
 
     second = start("second", "1")
     until_status(own_client, second, 0, "running")
