@@ -43,6 +43,10 @@ def arguments(confinement: Confinement, rules: Rules, workspace: Path) -> list[s
     return [*ISOLATION, *network, *mounts.arguments(), "--chdir", str(real(workspace)), "--"]
 
 
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry)  # noqa: PTH112  # `is_dir` raises on a loop, and on another user's link in /tmp
+
+
 class _Mounts:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -95,8 +99,9 @@ class _Mounts:
         found = [entry for entry in entries(folder) if Path(entry) not in self._rules.by_path]
         leading = [entry for entry in found if Path(entry) in self._rules.above_allowed]
         # Files in /dev/shm are other programs' memory.
-        data = [e for e in found if (e.is_dir() or (private and e.is_file())) and os.access(e, os.R_OK)]
-        for entry in [*leading, *sorted(data, key=lambda e: (e.is_dir(), modified(e)))[-_MOST_TEMPORARY:]]:
+        data = [e for e in found if _is_folder(e) or (private and os.path.isfile(e))]  # noqa: PTH113
+        data = [entry for entry in data if os.access(entry, os.R_OK)]
+        for entry in [*leading, *sorted(data, key=lambda e: (_is_folder(e), modified(e)))[-_MOST_TEMPORARY:]]:
             with suppress(OSError):
                 if private and entry.is_file(follow_symlinks=False) and entry.stat().st_size <= _LARGEST_COPY:
                     copy_new(Path(entry), private / entry.name)  # the script may have left it, and write it again
@@ -129,7 +134,7 @@ class _Mounts:
         if self._at.get(folder, _EMPTY) != _EMPTY or self._rules.access(folder) != "none":
             return
         above_mounts = parents_of(self._at)
-        found = sorted(entries(copy), key=lambda entry: not (entry.name.endswith(".py") or entry.is_dir()))
+        found = sorted(entries(copy), key=lambda entry: not (entry.name.endswith(".py") or _is_folder(entry)))
         for entry in found[:_MOST_IN_FOLDER]:
             path = folder / entry.name
             if path in above_mounts or path in self._at:

@@ -243,3 +243,12 @@ def test_the_baseline_fills_the_caches_and_a_candidate_uses_them_without_changin
     log = machine.output(f"set -e; {use}; {add}; {poison}; {variables} $WANDB_MODE", environment=moved)
     assert log == "kept\n" * 6 + "[11] offline\n"
     assert real_files() == before
+
+
+def test_a_link_in_tmp_that_cannot_be_followed_does_no_harm(machine):
+    loop = Path("/tmp", uuid.uuid4().hex)
+    loop.symlink_to(loop)
+    try:
+        machine.output("true")
+    finally:
+        loop.unlink()
