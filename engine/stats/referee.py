@@ -137,7 +137,9 @@ def _decide_by_ties(standings: Standings, rules: Rules, pair: tuple[float, float
     if not excess > tolerance(pair):
         return "not_distinguished"
     step = smallest_step([*pair, *(screen for _, screen in top_screens(standings))])
-    needed = 1 if rules.deterministic else ties_needed(excess, step, error)
+    # The ties of earlier winners count too, so that a project without noise pays for the proof only once.
+    shown = sum(record.pairs for record in standings.challenges if record.outcome == "won")
+    needed = 1 if rules.deterministic else max(1, ties_needed(excess, step, error) - shown)
     if varies(usable(standings.scores(BASELINE)).values()):
         needed = max(needed, FEWEST_PAIRS)
     return "won" if ties >= needed else "open"

@@ -256,7 +256,7 @@ _CARD = Gpu(uuid="", index=0, name="NVIDIA A100", memory_total=40 * _GIB)
 _MACHINE = MachineReport(
     gpus=[
         _CARD.but(uuid="a", utilisation=94, memory_used=21 * _GIB, temperature=67, power_watts=312.0).but(
-            processes=[GpuProcess(pid=4001, memory=21 * _GIB, user="ada")]
+            processes=[GpuProcess(pid=4001, memory=21 * _GIB, user="user")]
         ),
         _CARD.but(uuid="b", index=1, utilisation=38, memory_used=9 * _GIB, temperature=51).but(
             processes=[GpuProcess(pid=4002, memory=9 * _GIB, user="user2")]

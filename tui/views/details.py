@@ -16,7 +16,7 @@ _COUNTERS = {"epoch", "step", "steps", "iter", "iteration", "it", "global_step"}
 
 def evidence(report: NodeReport, width: int) -> list[Line]:
     lines: list[Line] = []
-    # That a challenge was opened says nothing once it has been decided.
+    # That a challenge was opened says nothing once another verdict has followed.
     verdicts = [
         v for v in report.verdicts if not (v.comparison and v.decision == "undecided") or v is report.verdicts[-1]
     ]

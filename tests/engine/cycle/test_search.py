@@ -94,10 +94,13 @@ def test_a_leader_that_fails_on_another_seed_is_suspect(client, tmp_path):
 
 
 @pytest.mark.parametrize(("declared", "evidence"), [(False, "single-seed"), (True, "deterministic")])
-def test_a_project_that_never_varies_pays_for_one_repeat(client, tmp_path, declared, evidence):
-    report = client.wait(start_scripted(client, tmp_path, with_lr(0.03), deterministic=declared))
+def test_a_project_that_never_varies_pays_for_one_repeat_of_each_later_win(client, tmp_path, declared, evidence):
+    steps = [with_lr(0.07), with_lr(0.05), with_lr(0.03)]
+    report = client.wait(start_scripted(client, tmp_path, *steps, deterministic=declared))
 
-    assert (report.best, report.executions, report.gain.evidence) == (1, 4, evidence)
+    assert (report.best, report.gain.evidence) == (3, evidence)
+    first, *later = (node.executions - 1 for node in report.nodes[1:])
+    assert later == [1, 1] and first <= (1 if declared else 7)
     assert report.gain.low == report.gain.value == report.gain.high == pytest.approx(0.273402)
 
 
@@ -108,7 +111,9 @@ def test_a_gain_is_positive_when_the_metric_is_maximised(client, tmp_path):
 
 
 def test_the_json_of_a_run(client, tmp_path):
-    run = start_scripted(client, tmp_path, "def broken(:", with_lr(0.03), crashing(3), experiments=2)
+    run = start_scripted(
+        client, tmp_path, "def broken(:", with_lr(0.03), crashing(3), experiments=2, deterministic=True
+    )
     document = cli_json("wait", run)
 
     gain = pytest.approx(0.273402)
@@ -120,7 +125,7 @@ def test_the_json_of_a_run(client, tmp_path):
         "best": 2,
         "executions": 5,
         "spend": {"usd": 0, "tokens": 0, "gpu_hours": 0},
-        "gain": {"value": gain, "low": gain, "high": gain, "confidence": 0.95, "evidence": "single-seed"},
+        "gain": {"value": gain, "low": gain, "high": gain, "confidence": 0.95, "evidence": "deterministic"},
         "lessons": [],
     }
     assert {key: document[key] for key in expected} == expected

@@ -21,6 +21,7 @@ def set_lr(lr):
 def start(client, folder, code, project=None, **settings):
     (folder / "agent.py").write_text(PRELUDE + code)
     command = shlex.join([sys.executable, str(folder / "agent.py")])
+    settings["sandbox"] = {"write": [str(folder)]}
     return client.start(project or make_project(folder / "project"), agent_command=command, **settings).id
 
 

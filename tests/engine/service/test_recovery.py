@@ -16,7 +16,12 @@ def test_after_a_kill_resume_collects_the_experiment_and_stop_or_veto_ends_it(ow
     for name in ("resumed", "stopped", "vetoed"):
         start_scripted(client, tmp_path / name, with_lr(0.2, barriers[name].code), name=name, timeout="1h")
     agent = shlex.join([sys.executable, "-c", barriers["agent"].code])
-    client.start(make_project(tmp_path / "agent" / "project"), name="agent", agent_command=agent)
+    client.start(
+        make_project(tmp_path / "agent" / "project"),
+        name="agent",
+        agent_command=agent,
+        sandbox={"write": Barrier.folders},
+    )
     pids = {name: barrier.reached() for name, barrier in barriers.items()}
 
     kill_engine(client)
