@@ -10,7 +10,6 @@ from support.nvml import build_nvml, card_uuid
 from support.projects import TRAIN, blocked_until, make_project, scripted_agent, with_lr
 
 FOR_EVER = "import time\ntime.sleep(600)\n"
-NO_REPEATS = "deterministic = true"
 
 
 def run_steps(client, folder, *steps, **settings):
@@ -134,7 +133,7 @@ def test_the_result_file_wins_over_the_log_and_the_seed_reaches_the_command(clie
 def test_an_execution_whose_supervisor_is_killed_leaves_nothing_behind_and_is_run_again(client, tmp_path):
     release = tmp_path / "release"
     script = "print('waiting')\n" + blocked_until(release) + TRAIN
-    project = make_project(tmp_path / "p", {"train.py": script}, settings=NO_REPEATS)
+    project = make_project(tmp_path / "p", {"train.py": script})
     run = client.start(project, experiments=0).id
     until_status(client, run, 0, "running")
     eventually(lambda: "waiting" in log_of(client, run, 0))
@@ -144,7 +143,7 @@ def test_an_execution_whose_supervisor_is_killed_leaves_nothing_behind_and_is_ru
     eventually(lambda: set(orphans).isdisjoint(processes_of(project)))
     release.touch()
     assert client.wait(run).nodes[0].status == "trusted"
-    assert [execution.outcome for execution in client.node(run, 0).executions] == ["lost", "ok"]
+    assert [execution.outcome for execution in client.node(run, 0).executions[:2]] == ["lost", "ok"]
 
 
 def test_code_that_keeps_killing_its_supervisor_without_a_sandbox_fails(client, tmp_path):
@@ -191,12 +190,13 @@ def test_runs_share_the_cards_through_one_queue_and_each_execution_is_pinned(own
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
         note = "import os\nprint(os.environ['CUDA_VISIBLE_DEVICES'])\n"
         script = note + blocked_until(tmp_path / f"{name}.release") + TRAIN
-        project = make_project(tmp_path / name, {"train.py": script}, settings=NO_REPEATS)
+        project = make_project(tmp_path / name, {"train.py": script})
         return own_client.start(project, experiments=0, **settings).id
 
     def finish(name, run):
         (tmp_path / f"{name}.release").touch()
-        assert own_client.wait(run).state == "finished"
+        # Its repeats queue behind the other runs.
+        eventually(lambda: any(execution.outcome == "ok" for execution in own_client.node(run, 0).executions))
         return log_of(own_client, run, 0).partition("\n")[0]
 
     second = start("second", "1")
@@ -209,4 +209,5 @@ def test_runs_share_the_cards_through_one_queue_and_each_execution_is_pinned(own
     assert own_client.show(both).executions == 0
     assert finish("any", any_one) == card_uuid(0)
     assert finish("both", both) == f"{card_uuid(0)},{card_uuid(1)}"
+    assert [own_client.wait(run).state for run in (second, any_one, both)] == ["finished"] * 3
     assert own_client.show(both).spend.gpu_hours > 0
