@@ -53,8 +53,8 @@ def private_environment(confinement: Confinement, environment: Mapping[str, str]
         changed["WANDB_MODE"] = "offline"
     if not has_network(confinement):
         changed |= _OFFLINE
-    if not confinement.users_own_code and confinement.project / ".venv" in confinement.linked:
-        changed["UV_NO_SYNC"] = "1"  # the environment is read-only, and the baseline has synced it
+    if confinement.project / ".venv" in confinement.linked:
+        changed["UV_NO_SYNC"] = "1"  # a sync would point the user's environment at a workspace that is then removed
     return changed
 
 
