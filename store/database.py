@@ -146,13 +146,14 @@ class Store:
     def setup(self, run: str) -> Setup:
         return self._records(Setup, "SELECT record FROM setups WHERE run = ?", run)[0]
 
-    def snapshot(self, run: str) -> Snapshot:
+    def snapshot(self, run: str, nodes: list[Node] | None = None) -> Snapshot:
+        """A caller that holds the run's `nodes` already spares reading them."""
         number = self.last_event(run)
         return Snapshot(
             event=number,
             run=self._records(Run, "SELECT record FROM runs WHERE run = ?", run)[0],
             setup=self.setup(run),
-            nodes=self._records(Node, "SELECT record FROM nodes WHERE run = ? ORDER BY id", run),
+            nodes=nodes or self._records(Node, "SELECT record FROM nodes WHERE run = ? ORDER BY id", run),
             inbox=self._records(InboxItem, "SELECT record FROM inbox WHERE run = ? ORDER BY id", run),
             running=self._records(Execution, _RUNNING, run),
             recent=[event for event in self.events(run, after=number - _RECENT_EVENTS) if event.text],

@@ -66,6 +66,13 @@ async def find_run(engine: Engine, command: commands.FindRun) -> Run:
 
 async def snapshot(engine: Engine, command: commands.GetSnapshot | commands.ShowRun) -> Snapshot:
     run = engine.find(command.run).id
+    if run in engine.live:
+        # The store works in order, so this read follows exactly the commits that the tree has taken in.
+        ledger = engine.ledgers[run]
+        nodes = list(ledger.tree.nodes.values())
+        state = await engine.store(lambda store: store.snapshot(run, nodes))
+        if not ledger.failure:
+            return state
     return await engine.store(lambda store: store.snapshot(run))
 
 

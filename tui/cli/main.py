@@ -1,5 +1,6 @@
 """The entry point. Until the arguments are parsed, only the standard library is loaded."""
 
+import gc
 import io
 import json
 import os
@@ -17,10 +18,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
     arguments = build_parser().parse_args(argv)
 
+    gc.disable()  # imports make many objects and no garbage
     from autosci.engine.api import AutosciError, Client
     from autosci.engine.api.text import printable
     from autosci.tui.cli.subcommands import SUBCOMMANDS, Invocation
 
+    gc.freeze()  # which also spares the exit a walk through all of them
+    gc.enable()
     try:
         status = SUBCOMMANDS[arguments.subcommand](Invocation(Client(), arguments))
         sys.stdout.flush()

@@ -1,6 +1,9 @@
 """The base of every pane."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Protocol, cast
 
 from rich.segment import Segment
@@ -10,7 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from autosci.tui.look.palette import Palette
-from autosci.tui.views.lines import BLANK, Line, clean
+from autosci.tui.views.lines import BLANK, Line, Span, clean
 
 
 class _HasPalette(Protocol):
@@ -60,8 +63,17 @@ class Canvas(Widget):
             self._drawn_for, self._lines = size, self.draw(*size)
         palette = cast(_HasPalette, self.app).palette
         line = self._lines[y] if y < len(self._lines) else BLANK
-        strip = Strip([Segment(clean(text), palette.style(role)) for text, role in line if text])
-        return strip.adjust_cell_length(size.width, palette.base)
+        return _strip(tuple(line), size.width, palette)
+
+
+@lru_cache(maxsize=256)
+def _strip(line: tuple[Span, ...], width: int, palette: Palette) -> Strip:
+    """Scrolling asks for the same lines again. Neighbours in one role are joined: a paint costs by the segment."""
+    segments = [
+        Segment("".join(clean(text) for text, _ in spans), palette.style(role))
+        for role, spans in groupby((span for span in line if span[0]), key=itemgetter(1))
+    ]
+    return Strip(segments).adjust_cell_length(width, palette.base)
 
 
 class Drawing(Canvas):
