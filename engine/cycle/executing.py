@@ -124,7 +124,10 @@ class Executing:
             claim = seen.metric if is_sealed else seen.logged_metric
             execution = execution.but(metrics=seen.metrics, logged_metric=claim, touched=stage.touched(changes))
         if owes_metric:
-            execution = execution.but(metrics=execution.metrics | seen.metrics, resolution=seen.resolution)
+            # Constraints ignore case, so another spelling from `run` must not stand in for the evaluator's value.
+            measured = {key.lower() for key in seen.metrics}
+            claimed = {key: value for key, value in execution.metrics.items() if key.lower() not in measured}
+            execution = execution.but(metrics=claimed | seen.metrics, resolution=seen.resolution)
         if (following := stage.following) is None:
             return execution.but(outcome="ok", metric=execution.metrics[self._context.settings.metric.name])
         upcoming = Stage(self._context, execution.but(stage=following))

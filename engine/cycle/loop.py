@@ -126,7 +126,8 @@ class Cycle:
 
     async def _drop_unwanted_work(self) -> None:
         tree = self._tree
-        if self._scores_holdout and self._ending and self._ending.state == "finished":
+        is_finishing = self._ending is not None and self._ending.state == "finished"
+        if self._scores_holdout and is_finishing and not self._halted:
             return
         for number, work in self._work.items():
             node = tree.nodes[number]
@@ -135,7 +136,8 @@ class Cycle:
             if waiting and (held or self._is_unwanted(node)) and not work.task.cancelling():
                 work.task.cancel()
         for execution in list(tree.running.values()):
-            if self._halted or self._is_unwanted(tree.nodes[execution.node]):
+            is_owed = is_finishing and execution.purpose == "holdout"  # an earlier engine started it
+            if self._halted or (self._is_unwanted(tree.nodes[execution.node]) and not is_owed):
                 await self._context.backend.cancel(execution.handle)
 
     def _is_unwanted(self, node: Node) -> bool:
@@ -178,8 +180,9 @@ class Cycle:
         if isinstance(move, Holdout):
             await self._ledger.commit("holdout_scored", run={"holdout": move})
             return True
-        for node in move[: run.settings.workers]:
-            self._spawn(node, "execute", self.executing.execute(node, "holdout", 0))
+        if run.state == "running" and not self._halted:
+            for node in move[: run.settings.workers]:
+                self._spawn(node, "execute", self.executing.execute(node, "holdout", 0))
         return False
 
     def _no_more_proposals(self) -> str | None:

@@ -21,8 +21,22 @@ _STEP_COUNTS = (
 
 def warnings_after(tree: Tree, execution: Execution) -> dict[str, str]:
     """`execution` is not yet in the tree."""
-    found = {"precision": _too_few_digits(tree, execution), "steps": _noise_follows_steps(tree, execution)}
+    found = {
+        "precision": _too_few_digits(tree, execution),
+        "steps": _noise_follows_steps(tree, execution),
+        "holdout": _holdout_failure(execution),
+    }
     return {about: text for about, text in found.items() if text} | tree.run.warnings
+
+
+def _holdout_failure(execution: Execution) -> str | None:
+    if execution.purpose != "holdout" or not execution.conclusive or execution.outcome == "ok":
+        return None
+    return f"The holdout could not be scored for {_name_of(execution.node)}: {execution.cause}"
+
+
+def _name_of(node: int) -> str:
+    return "the baseline" if node == BASELINE else f"node {node}"
 
 
 def _too_few_digits(tree: Tree, execution: Execution) -> str | None:
@@ -47,8 +61,7 @@ def _noise_follows_steps(tree: Tree, execution: Execution) -> str | None:
     scores = [tree.run.settings.metric.score(result.metric or 0.0) for result in results]
     if name is None or not tracks_steps(scores, [result.metrics[name] for result in results]):
         return None
-    whose = "the baseline" if execution.node == BASELINE else f"node {execution.node}"
     return (
-        f"The noise of {whose} follows the number of steps that it finishes in its time ({name}). "
+        f"The noise of {_name_of(execution.node)} follows the number of steps that it finishes in its time ({name}). "
         "A fixed step count, in place of a wall-clock budget, would show smaller gains."
     )

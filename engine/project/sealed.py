@@ -1,10 +1,12 @@
 """Sealed evaluation: hidden files stay away from the candidate, and the evaluator gets only its outputs."""
 
 import filecmp
+import hashlib
 import os
 import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +21,7 @@ _LARGEST_COPIED = 64_000_000
 _MOST_COPIED_FILES = 500
 _SHORTEST_TELLING_COPY = 8
 _MOST_COMPARED = 50_000
+_SAMPLE_BYTES = 4096
 # Loading one of these can run the candidate's code.
 _RUNNABLE = {".so", ".pyc", ".pkl", ".pickle", ".joblib", ".dill"}
 
@@ -98,26 +101,54 @@ def _copies_of(project: Path, base: Path, hidden: list[str], linked: Collection[
     data = (path for path in linked if (project / path).is_file() or _may_hold_data(project / path))
     in_data = (file for path in data for file in _files_below(project / path))
     others = [*(project / path for path in files_in(base)), *islice(in_data, _MOST_COMPARED)]
+    own = {file for files in by_size.values() for file in files}
+    suspects = [file for file in others if file not in own and file.is_file() and file.stat().st_size in by_size]
+    # The files of a data set often all have one size, and comparing each pair would take hours.
+    by_sample: defaultdict[bytes | None, list[Path]] = defaultdict(list)
+    for size in {file.stat().st_size for file in suspects}:
+        for file in by_size[size]:
+            by_sample[_sample(file)].append(file)
+    by_sample.pop(None, None)
     return [
         storable(file.relative_to(project).as_posix())
-        for file in others
-        if file.is_file()
-        and file not in (twins := by_size.get(file.stat().st_size, []))
-        and any(filecmp.cmp(file, twin, shallow=False) for twin in twins)
+        for file in dict.fromkeys(suspects)
+        if any(filecmp.cmp(file, twin, shallow=False) for twin in by_sample.get(_sample(file), []))
     ]
+
+
+def _sample(file: Path) -> bytes | None:
+    """A digest of a file's size, start, middle and end. None if it cannot be read."""
+    with suppress(OSError), file.open("rb") as opened:
+        size = file.stat().st_size
+        starts = (0, size // 2, max(0, size - _SAMPLE_BYTES))
+        parts = [os.pread(opened.fileno(), _SAMPLE_BYTES, start) for start in starts]
+        return hashlib.sha256(b"%d " % size + b"".join(parts)).digest()
+    return None
 
 
 def drop_stale_outputs(base: Path, settings: Settings) -> None:
     """Or a candidate that writes nothing would be scored on what the user's last run left behind."""
     for path in _named_outright(settings):
+        if link := next((above for above in Path(path).parents[:-1] if (base / above).is_symlink()), None):
+            raise UsageError(
+                f'outputs: "{path}" lies in {link}, which experiments share and may only read. '
+                "Have the script write it to a folder of its own."
+            )
         is_code = is_source(path) or Globs(settings.edit).match(path)
-        if not is_code and (base / path).is_file() and not passes_through_link(base, str(Path(path).parent)):
+        if not is_code and (base / path).is_file():
             (base / path).unlink()
+        elif (base / path).is_symlink() and (base / path).is_dir():  # the baseline would write into the user's folder
+            (base / path).unlink()
+            (base / path).mkdir()
 
 
 def _named_outright(settings: Settings) -> list[str]:
     Globs(settings.outputs, "outputs")  # refuses a path that leaves the project
-    return [pattern.removeprefix("./").rstrip("/") for pattern in settings.outputs if not set("*?[!") & set(pattern)]
+    return [pattern.removeprefix("./").rstrip("/") for pattern in settings.outputs if _is_name(pattern)]
+
+
+def _is_name(pattern: str) -> bool:
+    return pattern not in (".", "./") and not set("*?[!") & set(pattern)
 
 
 def hand_over_outputs(workspace: Path, to: Path, settings: Settings, rewritable: Collection[str]) -> list[str]:
@@ -132,9 +163,9 @@ def hand_over_outputs(workspace: Path, to: Path, settings: Settings, rewritable:
         _named_outright(settings),
     )
     present, handed = [path for path in files_in(workspace) if outputs.match(path)], list[str]()
-    for name in named:
-        if not any(path == name or path.startswith(f"{name}/") for path in present):
-            raise MissingOutput(f"it did not write {name}, which is listed in outputs")
+    for path in set(rewritable).difference(present):
+        if outputs.match(path) and not edit.match(path) and not passes_through_link(to, path):
+            (to / path).unlink(missing_ok=True)  # the command removed it, so the user's old one must not be scored
     for path in present:
         is_pristine = (to / path).exists() and path not in rewritable
         is_planted = is_source(path) and path not in named
@@ -154,7 +185,38 @@ def hand_over_outputs(workspace: Path, to: Path, settings: Settings, rewritable:
         except (PermissionError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
             raise MissingOutput(f"its output {path} cannot be used: {error.strerror}") from error
         handed.append(path)
+    _check_written(workspace, settings, present, handed)
     return handed
+
+
+def _check_written(workspace: Path, settings: Settings, present: list[str], handed: list[str]) -> None:
+    named = _named_outright(settings)
+    # Protected code may be listed beside the editable code, and is then used as it is.
+    usable = [*handed, *(path for path in present if path in named or is_source(path))]
+    missing = [name for name in named if not any(path == name or path.startswith(f"{name}/") for path in usable)]
+    if missing:
+        problem, wanted = f"it did not write {missing[0]}, which is listed in outputs", Globs(missing[:1])
+    elif settings.evaluate and not usable:
+        problem, wanted = (
+            f"it wrote nothing that matches outputs ({', '.join(settings.outputs)})",
+            Globs(settings.outputs),
+        )
+    else:
+        return
+    if old := next((path for path in present if wanted.match(path)), None):
+        problem += f". {old} is left from before the run, and is not scored"
+    elif link := next((path for path in _links_in(workspace) if wanted.match(path) or wanted.lead_into(path)), None):
+        problem += (
+            f". {link} is a link, and links are not handed over. "
+            f'If it is a large output of an earlier run, add exclude = ["{link}"]'
+        )
+    raise MissingOutput(problem)
+
+
+def _links_in(folder: Path) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        paths = (Path(parent, name) for name in sorted([*folders, *names]))
+        yield from (storable(path.relative_to(folder).as_posix()) for path in paths if path.is_symlink())
 
 
 def _is_unwritten(file: Path, original: Path) -> bool:
@@ -166,6 +228,8 @@ def add_hidden(aside: Path, workspace: Path) -> None:
         for source in (Path(parent, name) for name in [*folders, *names]):
             target = workspace / source.relative_to(aside)
             if source.is_dir() and not source.is_symlink():
+                if not target.is_dir():
+                    target.unlink(missing_ok=True)  # an output has taken the folder's name
                 target.mkdir(exist_ok=True)
             else:
                 _remove(target)

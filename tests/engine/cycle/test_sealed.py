@@ -1,13 +1,16 @@
 """Sealed evaluation, the project's checks, constraints and the holdout, through a real engine."""
 
+import filecmp
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from autosci.engine.api import UsageError
+from autosci.engine.project.sealed import set_aside_hidden
 from support.engine import eventually, kill_engine
 from support.projects import blocked_until, make_project
-from support.runs import brief_of, start_scripted, statuses
+from support.runs import brief_of, outcomes, start_scripted, statuses
 
 ANSWER = "0.7310585786"
 SCORE = """\
@@ -129,3 +132,95 @@ def test_an_engine_killed_during_the_evaluation_does_not_train_again(own_client,
     client.resume(run)
     assert client.wait(run).baseline_metric == pytest.approx(0.631059)
     assert [(e.purpose, e.outcome) for e in client.node(run, 0).executions if e.draw == 0] == [("screen", "ok")]
+
+
+HOLDOUT = SEALED + 'holdout = "python final.py answer.txt"\n'
+
+
+def until_scoring_the_holdout(client, run):
+    eventually(lambda: [(e.purpose, e.stage) for e in client.snapshot(run).running] == [("holdout", "evaluate")])
+
+
+def test_a_pause_stops_the_holdout_and_a_resume_scores_it(client, tmp_path):
+    project = sealed_project(tmp_path, {"final.py": blocked_until(tmp_path / "open") + SCORE}, HOLDOUT)
+    run = client.start(project, experiments=0).id
+    until_scoring_the_holdout(client, run)
+    client.pause(run, now=True)
+    eventually(lambda: outcomes(client, run, 0, "holdout") == ["cancelled"])
+    (tmp_path / "open").touch()
+    assert client.show(run).state == "paused"
+    client.resume(run)
+    assert client.wait(run).holdout.metric == pytest.approx(0.631059)
+    assert outcomes(client, run, 0, "holdout") == ["cancelled", "ok"]
+
+
+def test_a_holdout_that_overruns_the_time_budget_survives_a_killed_engine(own_client, tmp_path):
+    client = own_client
+    project = sealed_project(tmp_path, {"final.py": blocked_until(tmp_path / "open") + SCORE}, HOLDOUT)
+    run = client.start(project, experiments=0).id
+    until_scoring_the_holdout(client, run)
+    client.adjust(run, time=0.01)
+    kill_engine(client)
+    client.resume(run)
+    client.note(run, "the cycle has had its turn")
+    (tmp_path / "open").touch()
+    assert client.wait(run).holdout.metric == pytest.approx(0.631059)
+    assert outcomes(client, run, 0, "holdout") == ["ok"]
+
+
+def test_a_failed_holdout_leaves_a_warning_with_its_cause(client, tmp_path):
+    project = sealed_project(tmp_path, {"final.py": "raise KeyError('labels')\n"}, HOLDOUT)
+    report = client.wait(client.start(project, experiments=0).id)
+    assert (report.state, report.holdout.metric) == ("finished", None)
+    assert "KeyError: 'labels'" in report.warnings["holdout"]
+
+
+def test_an_old_output_is_not_scored_when_the_candidate_removes_or_keeps_it(client, tmp_path):
+    settings = SEALED.replace('["guess.json"]', '["*.json"]')
+    project = sealed_project(tmp_path, {"guess.json": "0.73"}, settings)
+    removes = "import os\nos.remove('guess.json')\nopen('other.json', 'w').write('1')\n"
+    run = start_scripted(client, tmp_path, removes, "print('cached')\n", project=project, debug_depth=0)
+    report = client.wait(run)
+    assert statuses(report) == ["trusted", "failed", "failed"]
+    assert "guess.json is left from before the run" in report.nodes[2].reason
+
+
+def test_a_script_that_skips_its_work_is_not_scored_on_an_old_output_folder(client, tmp_path):
+    files = {"train.py": "print('cached')\n", "out/guess.json": "0.73", "score.py": "print('val_loss: 0.001')\n"}
+    project = sealed_project(tmp_path, files, SEALED.replace("guess.json", "out/"))
+    report = client.wait(client.start(project, experiments=0).id)
+    assert report.state == "failed" and "out/guess.json is left from before the run" in report.stop_reason
+
+
+def test_a_large_old_output_folder_is_neither_scored_nor_written_to(client, tmp_path):
+    files = {f"preds/{number}.json": "0.73" for number in range(501)}
+    files["train.py"] = guessing(0.1).replace("guess.json", "preds/0.json")
+    files["score.py"] = SCORE.replace("guess.json", "preds/0.json")
+    project = sealed_project(tmp_path, files, SEALED.replace("guess.json", "preds/"))
+    assert client.wait(client.start(project, experiments=0).id).baseline_metric == pytest.approx(0.631059)
+    assert (project / "preds/0.json").read_text() == "0.73"
+    with pytest.raises(UsageError, match="lies in preds, which experiments share"):
+        client.start(project, experiments=0, outputs=["preds/0.json"])
+    report = client.wait(client.start(project, experiments=0, outputs=["preds/*.json"]).id)
+    assert report.state == "failed" and 'add exclude = ["preds"]' in report.stop_reason
+
+
+def test_outputs_can_neither_displace_a_hidden_folder_nor_respell_a_measured_constraint(client, tmp_path):
+    files = {"final/answer.txt": "0.15", "score.py": SCORE + "print('peak_mb: 900')\n"}
+    settings = SEALED.replace('["guess.json"]', '["*"]').replace('"answer.txt"]', '"answer.txt", "final/"]')
+    project = sealed_project(tmp_path, files, settings, tables="[constraints]\npeak_mb = { max = 500 }")
+    claim = "import os\nopen(os.environ['AUTOSCI_RESULT'], 'w').write('{\"peak_mb\": 1, \"PEAK_MB\": 1}')\n"
+    step = guessing(0.2, claim + "open('final', 'w').close()\n")
+    report = client.wait(start_scripted(client, tmp_path, step, project=project, debug_depth=0))
+    assert report.state == "finished" and "peak_mb is 900" in report.nodes[1].reason
+
+
+def test_copies_among_many_files_of_one_size_are_found_without_comparing_each_pair(tmp_path, monkeypatch):
+    files = {f"{kind}/{number}": f"{kind} {number:05}" for kind in ("seen", "kept") for number in range(40)}
+    project = make_project(tmp_path / "project", {**files, "seen/copy": "kept 00007"})
+    (tmp_path / "base").mkdir()
+    compared, compare = [], filecmp.cmp
+    monkeypatch.setattr(filecmp, "cmp", lambda *pair, shallow: compared.append(pair) or compare(*pair, shallow))
+    settings = SimpleNamespace(hidden=["kept/"], edit=["train.py"], outputs=[])
+    assert set_aside_hidden(project, tmp_path / "base", tmp_path / "aside", settings, ["seen"]) == ["kept", "seen/copy"]
+    assert len(compared) == 1
