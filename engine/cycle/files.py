@@ -44,7 +44,7 @@ class RunFolder:
         return self.execution(number) / "log"
 
     def log_end(self, execution: Execution | None, lines: int, with_evaluator: bool = True) -> str:
-        """The evaluator has seen the hidden files, so what it printed is not for a proposer."""
+        """The evaluator has seen the hidden files, so what it printed is not for a prompt."""
         if execution is None:
             return ""
         end = execution.log_size if execution.stage == "evaluate" and not with_evaluator else None

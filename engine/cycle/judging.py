@@ -93,8 +93,8 @@ class Judging:
                 reference_curves=curves[1],
                 noise=run.noise,
                 context=context.related_files(files),
-                log=context.folder.log_end(screen, _LOG_LINES),
-                reference_log=context.folder.log_end(reference, _REFERENCE_LOG_LINES),
+                log=context.folder.log_end(screen, _LOG_LINES, with_evaluator=False),
+                reference_log=context.folder.log_end(reference, _REFERENCE_LOG_LINES, with_evaluator=False),
             )
 
         return await asyncio.to_thread(assemble)

@@ -13,7 +13,7 @@ from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.project.sealed import add_hidden, can_run_code, hand_over_outputs
 from autosci.engine.project.seeds import reseed
 from autosci.engine.project.source_text import changed, decode_all, encode
-from autosci.engine.project.workspace import create_workspace, touched_files, written_files
+from autosci.engine.project.workspace import create_workspace, keep_downloads, touched_files, written_files
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.process import Job
@@ -64,6 +64,10 @@ class Stage:
     def workspace(self) -> Path:
         return self._workspace_of(self.execution.stage)
 
+    @property
+    def _is_first(self) -> bool:
+        return self.execution.node == BASELINE and self.execution.purpose == "screen"
+
     def _workspace_of(self, stage: str) -> Path:
         # It keeps the project's name, which some tools read.
         return self.all_workspaces / stage / "workspace" / self.context.project.name
@@ -92,7 +96,9 @@ class Stage:
         rewritten = [path for path, content in ours.items() if _read(self.workspace / path) != content]
         if self.execution.node == BASELINE:
             # It may write the very results that the project holds already. They are its output all the same.
-            return [path for path in written_files(base, self.workspace) if path not in ours] + rewritten
+            written = [path for path in written_files(base, self.workspace) if path not in ours]
+            kept = keep_downloads(base, self.workspace, self.context.settings) if self._is_first else []
+            return [*written, *rewritten, *kept]
         return touched_files(base, self.workspace, seeded) + rewritten
 
     def append_log(self) -> None:
@@ -111,7 +117,8 @@ class Stage:
             scratch=self.all_workspaces / execution.stage / "scratch",
             writable=[(self.folder / RESULT_FILE).parent],
             sees_hidden=execution.stage == EVALUATE,
-            users_own_code=execution.node == BASELINE and execution.purpose != "confirm",
+            # What reads hidden files must not fill caches that candidates read.
+            users_own_code=self._is_first and not (execution.stage == EVALUATE and context.tree.setup.hidden),
         )
 
     def _seeded(self, changes: Changes) -> tuple[dict[str, bytes | None], str]:

@@ -62,11 +62,14 @@ def _remove(path: Path) -> None:
 def _find_hidden(project: Path, settings: Settings) -> list[str]:
     globs, found = Globs(settings.hidden, "hidden"), list[str]()
     anywhere = any("*" in pattern.rpartition("/")[0] or "**" in pattern for pattern in settings.hidden)
+    taken_back = Globs([pattern[1:] for pattern in settings.hidden if pattern.startswith("!")])
 
     def search(folder: Path) -> None:
         for entry in sorted(folder.iterdir()):
             path = entry.relative_to(project).as_posix()
-            if entry.exists() and (globs.match(path) or (entry.is_dir() and globs.match(f"{path}/"))):
+            if entry.is_dir() and taken_back.lead_into(path):
+                search(entry)
+            elif entry.exists() and (globs.match(path) or (entry.is_dir() and globs.match(f"{path}/"))):
                 found.append(storable(path))
             elif entry.is_dir() and (globs.lead_into(path) or (anywhere and _may_hold_data(entry))):
                 search(entry)

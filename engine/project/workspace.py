@@ -8,11 +8,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from autosci.engine.project.globs import Globs
 from autosci.engine.project.kinds import is_source
 from autosci.engine.text import storable
+from autosci.store.records import Settings
 
 _LARGEST_CONTEXT_FILE = 40_000
 _CONTEXT_FILES = 8
+_DATA_FOLDERS = ("data", "dataset", "datasets")
+_MOST_KEPT_BYTES = 1_000_000_000
 
 
 def create_workspace(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> None:
@@ -63,6 +67,20 @@ def touched_files(base: Path, workspace: Path, changes: Mapping[str, bytes | Non
 def written_files(base: Path, workspace: Path) -> list[str]:
     """The project's files that were written to or removed, even if what they hold is the same as before."""
     return [storable(path) for path in _restamped(base, workspace)]
+
+
+def keep_downloads(base: Path, workspace: Path, settings: Settings) -> list[str]:
+    """Adds what the baseline put into a data folder to the base copy. Later executions have no network to fetch it."""
+    others = [Globs(patterns) for patterns in (settings.outputs, settings.hidden, settings.exclude, settings.edit)]
+    folders = [name for name in _DATA_FOLDERS if not (workspace / name).is_symlink()]
+    paths = [f"{name}/{path}" for name in folders for path in files_in(workspace / name)]
+    new = [path for path in paths if not os.path.lexists(base / path) and not any(g.match(path) for g in others)]
+    if sum((workspace / path).stat().st_size for path in new) > _MOST_KEPT_BYTES:
+        return []  # every workspace would get a copy
+    for path in (path for path in new if not passes_through_link(base, path)):
+        (base / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(workspace / path, base / path)
+    return new
 
 
 def _restamped(base: Path, workspace: Path) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Projects as people really have them, under a real engine."""
 
 import os
+import socket
 import subprocess
 import venv
 
@@ -10,6 +11,7 @@ from autosci.engine.api import UsageError
 from support.engine import cli, cli_json, running_engine
 from support.git import commit_all, git
 from support.projects import TRAIN, make_project, scripted_agent, with_lr
+from support.runs import start_scripted
 
 NOT_UTF8 = os.fsdecode(b"caf\xe9")
 
@@ -221,3 +223,18 @@ def test_a_baseline_that_fails_ends_the_run_with_its_log_and_a_hint(client, tmp_
     assert (report.state, report.executions, len(report.nodes)) == ("failed", 1, 1)
     assert said in report.stop_reason
     assert unsaid not in report.stop_reason
+
+
+def test_what_the_baseline_downloads_is_there_for_candidates_that_have_no_network(client, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        fetch = (
+            "import os, socket\n"
+            "if not os.path.exists('data/raw/set.txt'):\n"
+            f"    socket.create_connection({server.getsockname()}).close()\n"
+            "    os.makedirs('data/raw')\n"
+            "    open('data/raw/set.txt', 'w').write('1 2 3')\n"
+        )
+        project = make_project(tmp_path / "project", {"train.py": with_lr(0.1, fetch)})
+        run = start_scripted(client, tmp_path, with_lr(0.03, fetch), project=project, deterministic=True)
+        assert client.wait(run).best == 1
+    assert not (project / "data").exists()

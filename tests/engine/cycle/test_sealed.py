@@ -224,3 +224,11 @@ def test_copies_among_many_files_of_one_size_are_found_without_comparing_each_pa
     settings = SimpleNamespace(hidden=["kept/"], edit=["train.py"], outputs=[])
     assert set_aside_hidden(project, tmp_path / "base", tmp_path / "aside", settings, ["seen"]) == ["kept", "seen/copy"]
     assert len(compared) == 1
+
+
+def test_a_file_can_be_taken_back_out_of_a_hidden_folder(client, tmp_path):
+    script = "import os\nassert os.listdir('exam') == ['guess.txt']\n" + guessing("open('exam/guess.txt').read()")
+    settings = SEALED.replace('["answer.txt"]', '["exam/", "!exam/guess.txt"]').replace("answer", "exam/answer")
+    files = {"train.py": script, "score.py": SCORE, "exam/answer.txt": ANSWER, "exam/guess.txt": "0.1"}
+    report = client.wait(client.start(make_project(tmp_path, files, settings=settings), experiments=0).id)
+    assert report.baseline_metric == pytest.approx(0.631059), report.stop_reason
