@@ -6,6 +6,8 @@ import os
 from contextlib import suppress
 from itertools import groupby
 
+from rich.cells import cell_len
+
 REWRITE = "UPDATE_SNAPSHOTS"
 
 _LETTERS = {"text": "t", "dim": "d", "border": "l", "accent": "a", "good": "g", "bad": "b", "warning": "w", "info": "i"}
@@ -31,8 +33,9 @@ def picture(user):
         for segment in strip:
             own = code(segment.style)
             # The colour of a blank cannot be seen, so it goes with what came before.
-            unseen = cells and not segment.text.strip() and own[1:] == cells[-1][1:]
-            cells += [cells[-1] if unseen else own] * segment.cell_length
+            for character in segment.text:
+                unseen = cells and character == " " and own[1:] == cells[-1][1:]
+                cells += [cells[-1] if unseen else own] * cell_len(character)
         return " ".join(f"{style}{len(list(same))}" for style, same in groupby(cells))
 
     styles = [f"{y:>2}: {runs(strip)}" for y, strip in enumerate(user.strips, start=1)]

@@ -40,11 +40,8 @@ def verification(facts: Facts) -> list[Block]:
 
 def _holdout(run: Run) -> list[Block]:
     if (scored := run.holdout) is None:
-        return (
-            [Paragraph("The holdout has not been scored: that happens once, when a run finishes.")]
-            if run.settings.holdout
-            else []
-        )
+        pending = Paragraph("The holdout has not been scored: that happens once, when a run finishes.")
+        return [pending] if run.settings.holdout else []
     baseline, best = ("failed" if v is None else f"scored {number(v)}" for v in (scored.baseline_metric, scored.metric))
     text = f"On the holdout, which never fed the search, the baseline {baseline}"
     text += "." if scored.node == BASELINE else f" and node {scored.node} {best}."
