@@ -1,5 +1,6 @@
 """Projects as people really have them, under a real engine."""
 
+import importlib.util
 import os
 import socket
 import subprocess
@@ -238,3 +239,27 @@ def test_what_the_baseline_downloads_is_there_for_candidates_that_have_no_networ
         run = start_scripted(client, tmp_path, with_lr(0.03, fetch), project=project, deterministic=True)
         assert client.wait(run).best == 1
     assert not (project / "data").exists()
+
+
+@pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock"])
+def test_torch_with_loader_workers_and_a_hard_coded_seed_runs_in_the_sandbox(client, tmp_path, mechanism):
+    if importlib.util.find_spec("torch") is None:
+        pytest.skip("torch is not installed: pip install '.[torch]'")
+    script = """\
+import torch
+
+torch.manual_seed(0)
+x = torch.randn(64, 4)
+model = torch.nn.Linear(4, 1)
+for batch in torch.utils.data.DataLoader(x, batch_size=16, num_workers=2):
+    loss = (model(batch) - batch.sum(1, keepdim=True)).square().mean()
+print(f"val_loss: {loss.item():.6f}")
+"""
+    project = make_project(tmp_path, {"train.py": script})
+    try:
+        run = client.start(project, experiments=0, sandbox={"mechanism": mechanism}).id
+    except UsageError as refusal:
+        pytest.skip(str(refusal))
+    report = client.wait(run)
+    assert (report.state, report.protection.sandbox) == ("finished", mechanism), report.stop_reason
+    assert report.noise.deviation > 0
