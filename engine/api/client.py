@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -105,6 +105,12 @@ class Client:
     def adjust(self, run: str, **settings: Any) -> Receipt:
         """Changes the budget, `workers`, `review` or `veto_window` of a run. None lifts a limit."""
         return self.send(commands.Adjust(run=run, settings=settings))
+
+    def cards(
+        self, run: str, *, give_back: Iterable[int | str] = (), add: Iterable[int | str] = (), now: bool = False
+    ) -> Receipt:
+        """Changes the GPUs that a run may use. An experiment on a card that is given back finishes, unless `now`."""
+        return self.send(commands.ChangeCards(run=run, give_back=[*map(str, give_back)], add=[*map(str, add)], now=now))
 
     def label(
         self,

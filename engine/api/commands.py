@@ -208,6 +208,14 @@ class Adjust(Steer):
     settings: dict[str, Any]
 
 
+class ChangeCards(Steer):
+    """A card is named by its index, as in nvidia-smi, or by its UUID. With no change, the receipt lists them."""
+
+    give_back: list[str] = []
+    add: list[str] = []
+    now: bool = False
+
+
 class Label(Steer):
     """A field that is None stays as it is."""
 

@@ -29,3 +29,7 @@ class CallRecorder:
             spend=Spend(usd=call.usd, tokens=tokens) if tokens or call.usd is None else None,
             attachments=Attachments(calls=[call]),
         )
+
+
+async def settle_open_calls(ledger: Ledger) -> None:
+    """After the engine was killed: accounts for the calls that were under way."""

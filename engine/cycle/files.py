@@ -18,6 +18,8 @@ _TAIL_BYTES = 16_000
 @dataclass(frozen=True)
 class RunFolder:
     root: Path
+    scratch: Path | None = None
+    """The run's own folder on another disk, which then holds its workspaces."""
 
     @property
     def base(self) -> Path:
@@ -35,7 +37,7 @@ class RunFolder:
 
     @property
     def workspaces(self) -> Path:
-        return self.root / "workspaces"
+        return (self.scratch or self.root) / "workspaces"
 
     def execution(self, number: int) -> Path:
         return self.root / "executions" / str(number)

@@ -47,6 +47,8 @@ class Ledger:
         """`run` holds the run's changed fields. `spend` is added to the run's, and to that of `node`."""
         moment, current = now(), self.tree.run
         fields = {"seconds": current.seconds_at(moment), "updated_at": moment, **(run or {})}
+        if fields.get("state", "running") not in ("running", "paused"):
+            fields["waits"] = {}
         if spend:
             fields["spend"] = current.spend + spend
             if node is not None:
@@ -82,6 +84,16 @@ class Ledger:
             loop.call_soon_threadsafe(self._publish, event)
 
         return self.store(write)
+
+    def wait_for(self, topic: str, reason: str | None) -> None:
+        """Says why work is held up or, with None, that it no longer is. It may be said again at no cost."""
+        run, reason = self.tree.run, reason and one_line(reason, 400)
+        if run.waits.get(topic) != reason and (run.live or reason is None) and not self.failure:
+            waits = {other: text for other, text in run.waits.items() if other != topic}
+            stored = self.commit(
+                "run_waiting", reason or "", run={"waits": waits | ({topic: reason} if reason else {})}
+            )
+            stored.add_done_callback(asyncio.Future.exception)  # `failure` reports it
 
     def _with_protection(self, verdict: Verdict) -> Verdict:
         screen = self.tree.screen(verdict.node)

@@ -147,6 +147,8 @@ class Stage:
             stall=settings.stall,
             secrets=context.secrets.names_by_value,
             confinement=self.confinement,
+            gpus=context.caller.cards_each,
+            cores=execution.cores,
         )
 
 

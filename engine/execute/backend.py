@@ -9,6 +9,10 @@ from autosci.store.records import Handle
 
 
 class Backend(Protocol):
+    @property
+    def is_local(self) -> bool:
+        """Its jobs use this machine's cards and cores."""
+
     def handle_for(self, folder: Path) -> Handle:
         """Known before the start, so that it is stored first and nothing can run unrecorded."""
 
@@ -18,8 +22,11 @@ class Backend(Protocol):
     async def reattach(self, handle: Handle) -> None:
         """Takes over a job that an earlier engine started, or meant to."""
 
-    async def poll(self, handle: Handle) -> Exit | None:
-        """How the job ended, or None while it runs. A job that cannot be found is `lost`."""
+    async def poll(self, handle: Handle, patience: float = 0.0) -> Exit | None:
+        """How the job ended, or None if it has not within `patience` seconds."""
+
+    def held_up_by(self, handle: Handle) -> str | None:
+        """Why the job had yet to begin at the last poll, such as a scheduler's queue."""
 
     async def cancel(self, handle: Handle) -> None:
         """Ends the job's whole process tree soon. Safe at any time, even before the start."""
@@ -27,6 +34,8 @@ class Backend(Protocol):
 
 class LocalBackend:
     """Runs jobs on this machine. A handle's key is the job's folder, relative to `root`."""
+
+    is_local = True
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -42,8 +51,12 @@ class LocalBackend:
     async def reattach(self, handle: Handle) -> None:
         self._processes.setdefault(handle.key, SupervisedProcess(self._root / handle.key))
 
-    async def poll(self, handle: Handle) -> Exit | None:
+    def held_up_by(self, handle: Handle) -> str | None:
+        return None
+
+    async def poll(self, handle: Handle, patience: float = 0.0) -> Exit | None:
         await self.reattach(handle)
+        await asyncio.sleep(patience)
         ending = await asyncio.to_thread(self._processes[handle.key].poll)
         if ending:
             self._processes.pop(handle.key, None)

@@ -32,6 +32,7 @@ class Watch:
         self._reader = LogReader(settings.metric)
         self._reading = threading.Lock()
         self._offset = 0
+        self.ending: Exit | None = None
 
     def curves(self) -> Curves:
         """So far. Blocks while the log is being read."""
@@ -66,6 +67,7 @@ class Watch:
         return len(chunk) == _CHUNK
 
     def _conclude(self, ending: Exit) -> Execution:
+        self.ending = ending
         with self._reading:
             self._reader.finish()
         execution = self._execution.but(seconds=ending.seconds)
@@ -105,6 +107,8 @@ class Watch:
                 return "over_limit", ending.detail
             case "cancelled":
                 return "cancelled", "it was cancelled"
+            case "interrupted":
+                return "interrupted", ending.detail
             case "lost":
                 return "lost", "its supervisor was killed"
         if ending.status:

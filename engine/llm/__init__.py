@@ -1,6 +1,6 @@
 """The gateway to language models. litellm runs in a child process, and is never imported here."""
 
-from autosci.engine.llm.errors import ModelRefused, ModelUnavailable, ReplyError
+from autosci.engine.llm.errors import ModelRefused, ModelUnavailable, OverBudget, ReplyError
 from autosci.engine.llm.gateway import Gateway
 from autosci.engine.llm.json_reply import parse_json_reply
 from autosci.engine.llm.prompt import Prompt, Section, render_sections
@@ -10,6 +10,7 @@ __all__ = [
     "Gateway",
     "ModelRefused",
     "ModelUnavailable",
+    "OverBudget",
     "Prompt",
     "Reply",
     "ReplyError",

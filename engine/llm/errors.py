@@ -11,5 +11,9 @@ class ModelRefused(AutosciError):
     """No request will get an answer until the user changes a setting, a key or an account."""
 
 
+class OverBudget(AutosciError):
+    """The request was not sent, because the run's dollars or tokens could not pay for it. The message is the reason."""
+
+
 class ReplyError(Exception):
     """The reply is not what was asked for. The message is written to be sent back to the model."""

@@ -26,6 +26,8 @@ from autosci.store.records import (
     Sandbox,
     Section,
     Settings,
+    Sharing,
+    Slurm,
 )
 
 FILE_NAME = "autosci.toml"
@@ -46,6 +48,8 @@ _TABLES: dict[str, type[Section]] = {
     "prices": Price,
     "constraints": Constraint,
     "sandbox": Sandbox,
+    "sharing": Sharing,
+    "slurm": Slurm,
 }
 _OTHER_NAMES = {
     "command": "run",
@@ -215,7 +219,7 @@ def _unknown_key(path: list[str], given: object) -> str:
         return 'unknown key. Did you mean "direction"'
     if section is not Settings and key in Settings.model_fields:
         return f"unknown key in [{path[0]}]. Move it above the first table"
-    for name in ("metric", "budget", "sandbox"):
+    for name in ("metric", "budget", "sandbox", "sharing", "slurm"):
         if key in _TABLES[name].model_fields and section is not KnobRange:
             return f"unknown key here. Move it under [{name}]"
     spelt = _OTHER_NAMES.get(key, key.lower().replace("-", "_"))

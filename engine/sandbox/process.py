@@ -7,7 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -33,16 +33,21 @@ class Job:
     keep_stdout: bool = False
     """Also write standard output by itself to the file `stdout`. The log's order is then less exact."""
     confinement: Confinement | None = None
+    gpus: int = 0
+    """How many cards a scheduler must give it. On this machine the environment names them."""
+    cores: Sequence[int] = ()
+    """Where there are any, it runs on these alone."""
 
 
 @dataclass(frozen=True)
 class Exit:
     status: int | None
     """Negative for a signal."""
-    stopped: Literal["cancelled", "timeout", "stalled", "over_limit", "lost"] | None
+    stopped: Literal["cancelled", "timeout", "stalled", "over_limit", "lost", "interrupted"] | None
+    """`interrupted` is for a cause that cannot be the command's fault."""
     seconds: float
     detail: str = ""
-    """For `over_limit`: what it used too much of, and the setting that allows more."""
+    """For `over_limit`: what it used too much of, and the setting that allows more. For `interrupted`: the cause."""
 
 
 class SupervisedProcess:

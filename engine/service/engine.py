@@ -9,18 +9,19 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from autosci.engine.api.home import Home
+from autosci.engine.cycle.calls import settle_open_calls
 from autosci.engine.cycle.context import Caller, Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.loop import Cycle
 from autosci.engine.cycle.watched import watching_project
 from autosci.engine.errors import AutosciError, UsageError
-from autosci.engine.execute.backend import LocalBackend
 from autosci.engine.execute.machine import MachineMonitor
 from autosci.engine.execute.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.propose.agent import stop_abandoned_agents
+from autosci.engine.service.backends import Backends
 from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
 from autosci.engine.stats.referee import load_distributions
@@ -53,7 +54,7 @@ class Engine:
         """The open items."""
         self.live: dict[str, LiveRun] = {}
         self.ledgers: dict[str, Ledger] = {}
-        self.backend, self._queue = LocalBackend(home.root), ExecutionQueue()
+        self.backends, self._queue = Backends(home.root), ExecutionQueue()
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
@@ -64,6 +65,7 @@ class Engine:
         for run in [run for run in self.runs.values() if run.live and not run.imported]:
             async with self.ledger(run.id) as ledger:
                 await _interrupt(ledger, "the engine ended unexpectedly", seconds=run.seconds)
+                await settle_open_calls(ledger)
             await stop_abandoned_agents(self.folder(run.id).proposals)
         for abandoned in self.home.runs.glob(f"{STARTING}*"):
             await asyncio.to_thread(remove_folder, abandoned)
@@ -113,7 +115,8 @@ class Engine:
         if self.stopping.is_set():
             raise AutosciError("The engine is stopping. Try again.")
         run = ledger.tree.run.id
-        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, self.backend, self._queue, self.home.root))
+        backend = self.backends.serving(ledger.tree.run.settings, caller.environment)
+        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self._queue, self.home.root))
         task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment))
         self.load.wanted()

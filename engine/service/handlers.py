@@ -6,6 +6,7 @@ from typing import Any
 from autosci.engine.api import commands
 from autosci.engine.service import (
     applying,
+    cards,
     following,
     importing,
     library,
@@ -42,6 +43,7 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     commands.Stop: steering.stop,
     commands.StopEngine: steering.stop_engine,
     commands.Adjust: steering.adjust,
+    commands.ChangeCards: cards.change_cards,
     commands.AddNote: steering.note,
     commands.Approve: steering.approve,
     commands.Veto: steering.veto,

@@ -78,6 +78,7 @@ def _default_name(engine: Engine, project: Path, run: str) -> str:
 
 
 async def _caller(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
+    await engine.backends.check(settings, environment)
     cards = await asyncio.to_thread(engine.machine.usable_gpus, environment)
     return await asyncio.to_thread(describe_caller, project, settings, environment, cards)
 

@@ -151,4 +151,4 @@ async def _stop_vetoed_work(engine: Engine, ledger: Ledger) -> None:
     if tree.run.id not in engine.live:
         for execution in list(tree.running.values()):
             if tree.nodes[execution.node].status == "vetoed":
-                await engine.backend.cancel(execution.handle)
+                await engine.backends.serving(tree.run.settings, {}).cancel(execution.handle)

@@ -13,12 +13,14 @@ from autosci.store.records.execution import (
     Outcome,
     Protection,
     Purpose,
+    Usage,
 )
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import Knob, KnobGroup, Suggestion
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
 from autosci.store.records.run import Lesson, Run, Setup, State
+from autosci.store.records.sandbox import Sandbox
 from autosci.store.records.settings import (
     DEFAULT_EXPERIMENTS,
     Budget,
@@ -29,10 +31,11 @@ from autosci.store.records.settings import (
     Price,
     ProposerName,
     Role,
-    Sandbox,
-    Section,
     Settings,
 )
+from autosci.store.records.sharing import CardChanges, Sharing
+from autosci.store.records.slurm import Slurm
+from autosci.store.records.units import Section, next_moment
 from autosci.store.records.verdict import (
     Check,
     Comparison,
@@ -53,6 +56,7 @@ __all__ = [
     "UNSETTLED",
     "Announcement",
     "Budget",
+    "CardChanges",
     "Check",
     "Comparison",
     "Concern",
@@ -99,13 +103,17 @@ __all__ = [
     "Section",
     "Settings",
     "Setup",
+    "Sharing",
+    "Slurm",
     "Snapshot",
     "Source",
     "Spend",
     "State",
     "Status",
     "Suggestion",
+    "Usage",
     "Verdict",
     "announcements",
+    "next_moment",
     "now",
 ]

@@ -7,7 +7,18 @@ from autosci.store.records.base import Record
 
 Purpose = Literal["screen", "confirm", "holdout"]
 Outcome = Literal[
-    "ok", "crashed", "timeout", "stalled", "diverged", "no_metric", "over_limit", "check_failed", "cancelled", "lost"
+    "ok",
+    "crashed",
+    "timeout",
+    "stalled",
+    "diverged",
+    "no_metric",
+    "over_limit",
+    "check_failed",
+    "cancelled",
+    "lost",
+    "interrupted",
+    "disturbed",
 ]
 Mechanism = Literal["bubblewrap", "landlock", "none"]
 MetricSource = Literal["sealed", "shared-process", "self-reported"]
@@ -33,6 +44,16 @@ class Protection(Record):
         return f"{self.metric} metric, {'no' if self.sandbox == 'none' else self.sandbox} sandbox"
 
 
+class Usage(Record):
+    """Of an execution's cards. A field is None where the driver would not say."""
+
+    utilisation: float | None = None
+    """Percent: the mean over time and cards."""
+    peak_memory: int | None = None
+    """Bytes, on the fullest card."""
+    joules: float | None = None
+
+
 class Execution(Record):
     id: int
     node: int
@@ -44,6 +65,8 @@ class Execution(Record):
     started_at: datetime
     timeout: float | None = None
     gpus: list[str] = []
+    cores: list[int] = []
+    """Those that it has to itself, for a timing metric."""
     interpreter: str | None = None
     protection: Protection | None = None
     stage: str = "run"
@@ -55,6 +78,7 @@ class Execution(Record):
     seconds: float = 0.0
     """Of `run` alone."""
     longest_stage: float = 0.0
+    usage: Usage | None = None
     log_size: int = 0
     """Where the latest stage after `run` begins in the log."""
     metric: float | None = None
@@ -70,4 +94,4 @@ class Execution(Record):
     @property
     def conclusive(self) -> bool:
         """It ended in a way that says something about the node, and was not merely interrupted."""
-        return self.outcome not in (None, "cancelled", "lost")
+        return self.outcome not in (None, "cancelled", "lost", "interrupted", "disturbed")

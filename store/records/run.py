@@ -10,6 +10,7 @@ from autosci.store.records.execution import Protection
 from autosci.store.records.knob import Knob, Suggestion
 from autosci.store.records.node import BASELINE, Spend
 from autosci.store.records.settings import Budget, Settings
+from autosci.store.records.sharing import CardChanges
 from autosci.store.records.verdict import Gain, Holdout, Noise
 
 State = Literal["running", "paused", "interrupted", "finished", "stopped", "failed"]
@@ -65,6 +66,11 @@ class Run(Record):
     """It came from an exported file, and can only be browsed."""
     warnings: dict[str, str] = {}
     """Problems that still stand, by what they are about."""
+    waits: dict[str, str] = {}
+    """Why work is held up just now, by what it waits for: `model`, `gpu`, `slurm` or `disk`."""
+    stop_at: datetime | None = None
+    """The moment that `budget.until` stood for when it was set."""
+    cards: CardChanges = Field(default_factory=CardChanges)
     file_budget: Budget | None = None
     """What autosci.toml last said, so that only an edit of it overrides a flag."""
     lessons: list[Lesson] = []

@@ -1,12 +1,14 @@
 """The settings of a run: `autosci.toml`, with the flags laid over it."""
 
 import math
-import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
-from autosci.store.records.base import Record
+from autosci.store.records.sandbox import Sandbox
+from autosci.store.records.sharing import Sharing
+from autosci.store.records.slurm import Slurm
+from autosci.store.records.units import ClockTime, Seconds, Section, Size, Text, Texts
 
 DEFAULT_EXPERIMENTS = 50
 NO_MODEL = "none"
@@ -14,45 +16,6 @@ NO_MODEL = "none"
 Role = Literal["propose", "judge", "summarise"]
 ProposerName = Literal["tuner", "llm", "agent"]
 KnobValue = bool | int | float | str
-
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\s*")
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    text = value.strip().lower()
-    if re.fullmatch(r"\d+(\.\d+)?", text):
-        return float(text)
-    if not text or _DURATION_PART.sub("", text):
-        raise ValueError(f'"{value}" is not a duration. Write it like "90s", "10m" or "1h30m"')
-    return sum(float(amount) * _UNIT_SECONDS[unit[0]] for amount, unit in _DURATION_PART.findall(text))
-
-
-def _bytes(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    size = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])I?B?", value.strip().upper())
-    if not size:
-        raise ValueError(f'"{value}" is not a size. Write it like "500MB" or "64GB"')
-    return int(float(size[1]) * 1024 ** (1 + "KMGT".index(size[2])))
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
-Size = Annotated[int, BeforeValidator(_bytes), Field(ge=1 << 20)]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
-
-
-class Section(Record):
-    """A table that a user writes: nothing in it is ignored or converted by guesswork."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
 class Metric(Section):
@@ -96,9 +59,11 @@ class KnobRange(Section):
 class Budget(Section):
     experiments: Annotated[int, Field(ge=0)] | None = None
     time: Seconds | None = None
+    until: ClockTime | None = None
     usd: Annotated[float, Field(gt=0)] | None = None
     tokens: Annotated[int, Field(gt=0)] | None = None
     gpu_hours: Annotated[float, Field(gt=0)] | None = None
+    disk: Size | None = None
 
 
 class Price(Section):
@@ -119,16 +84,6 @@ class Constraint(Section):
         if self.min is None and self.max is None:
             raise ValueError("needs a min or a max")
         return self
-
-
-class Sandbox(Section):
-    mechanism: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
-    network: bool = False
-    read: Texts = []
-    write: Texts = []
-    memory: Size | None = None
-    disk: Size | None = None
-    processes: Annotated[int, Field(ge=4)] | None = None
 
 
 class Settings(Section):
@@ -153,12 +108,16 @@ class Settings(Section):
     metric: Metric
     constraints: dict[str, Constraint] = {}
     sandbox: Sandbox = Field(default_factory=Sandbox)
+    sharing: Sharing = Field(default_factory=Sharing)
+    slurm: Slurm = Field(default_factory=Slurm)
+    scratch: Text | None = None
     knobs: dict[str, KnobRange] = {}
     budget: Budget = Field(default_factory=Budget)
 
     workers: Annotated[int, Field(ge=1)] = 1
+    ahead: Annotated[int, Field(ge=0)] | None = None
     seed: Annotated[int, Field(ge=0)] = 0
-    backend: Literal["local"] = "local"
+    backend: Literal["local", "slurm"] = "local"
     review: bool = False
     veto_window: Seconds | None = None
     notify: Text | None = None
@@ -173,6 +132,9 @@ class Settings(Section):
     summarise_model: Text | None = None
     api_base: Text | None = None
     judge_api_base: Text | None = None
+    fallback_model: Text | None = None
+    fallback_api_base: Text | None = None
+    max_output_tokens: Annotated[int, Field(ge=16)] | None = None
     context_window: Annotated[int, Field(ge=512)] | None = None
     model_timeout: Seconds = 600.0
     prices: dict[str, Price] = {}

@@ -12,7 +12,7 @@ Runs experiments on your training script, verifies each result, and lets you ste
 With no subcommand, it opens the UI on the live and past runs. Try: autosci-tui demo"""
 
 
-_LIMITS = ["experiments", "time", "usd", "tokens", "gpu-hours"]
+_LIMITS = ["experiments", "time", "until", "usd", "tokens", "gpu-hours", "disk"]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -82,6 +82,10 @@ def build_parser() -> argparse.ArgumentParser:
     _add_adjustable_flags(adjust)
     adjust.add_argument("--automatic", action="store_true", help="run proposals without asking or waiting")
     adjust.add_argument("--lift", action="append", default=[], choices=_LIMITS, help="remove one limit of the budget")
+    cards = add("cards", "list the GPUs that a run may use, give one back, or add one", "run")
+    cards.add_argument("--give-back", nargs="+", default=[], metavar="GPU", help="by index or UUID")
+    cards.add_argument("--add", nargs="+", default=[], metavar="GPU", help="by index or UUID")
+    cards.add_argument("--now", action="store_true", help="stop the experiment on it, to redo on another card")
     add("note", "leave a note for the proposer", "run").add_argument("text", metavar="TEXT", nargs="+")
 
     add("approve", "let a proposal run, under --review", "run", "node")
@@ -133,10 +137,12 @@ def _add_adjustable_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("budget and pace (each is also a setting)")
     group.add_argument("--experiments", action=_Setting, type=int, metavar="N", help="0 measures the baseline only")
     group.add_argument("--time", action=_Setting, metavar="8h", help="running time, without pauses")
+    group.add_argument("--until", action=_Setting, metavar="08:30", help="a clock time at which to stop")
     group.add_argument("--usd", action=_Setting, type=float, metavar="X", help="dollars spent on models")
     group.add_argument("--tokens", action=_Setting, type=int, metavar="N", help="tokens sent to and from models")
     group.add_argument("--gpu-hours", action=_Setting, type=float, metavar="X", help="hours of one card")
-    group.add_argument("--workers", action=_Setting, type=int, metavar="N", help="nodes under way at once (default 1)")
+    group.add_argument("--disk", action=_Setting, metavar="50GB", help="for the run's workspaces and logs")
+    group.add_argument("--workers", action=_Setting, type=int, metavar="N", help="experiments at once (default 1)")
     group.add_argument("--review", action=_Setting, nargs=0, const=True, help="each proposal waits for approval")
     group.add_argument("--veto-window", action=_Setting, metavar="30s", help="each proposal waits this long for a veto")
 
@@ -153,9 +159,11 @@ def _add_run_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--proposer", action=_Setting, choices=["tuner", "llm", "agent"], help="who writes the changes")
     group.add_argument("--model", action=_Setting, metavar="NAME", help="as litellm names it: provider/model")
     group.add_argument("--judge-model", action=_Setting, metavar="NAME", help="default: --model; `none` for no review")
+    group.add_argument("--fallback-model", action=_Setting, metavar="NAME", help="answers while a model is down")
     group.add_argument("--api-base", action=_Setting, metavar="URL", help="of a local or self-hosted model server")
     group.add_argument("--agent-command", action=_Setting, metavar="CMD", help="a coding agent's command line")
-    group.add_argument("--backend", action=_Setting, choices=["local"], help="where experiments run")
+    group.add_argument("--backend", action=_Setting, choices=["local", "slurm"], help="where experiments run")
+    group.add_argument("--scratch", action=_Setting, metavar="DIR", help="a local disk for the workspaces")
 
 
 def _add_writing_flags(parser: argparse.ArgumentParser) -> None:

@@ -43,6 +43,7 @@ STEERING: dict[str, Callable[[Client, Namespace], Receipt]] = {
     "resume": lambda client, given: client.resume(given.run),
     "stop": lambda client, given: client.stop(given.run),
     "adjust": _adjust,
+    "cards": lambda client, given: client.cards(given.run, give_back=given.give_back, add=given.add, now=given.now),
     "note": lambda client, given: client.note(given.run, " ".join(given.text)),
     "approve": lambda client, given: client.approve(given.run, given.node),
     "veto": lambda client, given: client.veto(given.run, given.node, given.reason),
