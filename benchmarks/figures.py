@@ -1,6 +1,7 @@
 """A measured figure, and how it is printed beside its target."""
 
 import math
+import operator
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,13 +15,21 @@ class Figure:
     under: float | None = None
     """The target, where there is one."""
     remark: str = ""
+    at_most: float | None = None
+    at_least: float | None = None
 
     def __str__(self) -> str:
-        digits = 0 if self.value >= 100 else 1 if self.value >= 10 else 2
+        digits = 0 if self.value >= 100 or isinstance(self.value, int) else 1 if self.value >= 10 else 2
         amount = f"{self.value:.{digits}f} {self.unit}"
-        target = "" if self.under is None else f"under {self.under:g} {self.unit}"
-        outcome = "" if self.under is None else "met" if self.value < self.under else "MISSED"
-        return f"  {self.name:<36}{amount:>10}   {target:<14}{outcome:<8}{self.remark}".rstrip()
+        target = outcome = ""
+        for words, bound, holds in (
+            ("under", self.under, operator.lt),
+            ("at most", self.at_most, operator.le),
+            ("at least", self.at_least, operator.ge),
+        ):
+            if bound is not None:
+                target, outcome = f"{words} {bound:g} {self.unit}", "met" if holds(self.value, bound) else "MISSED"
+        return f"  {self.name:<36}{amount:>10}   {target:<16}{outcome:<8}{self.remark}".rstrip()
 
 
 def print_heading(text: str) -> None:
