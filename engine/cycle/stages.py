@@ -5,7 +5,7 @@ All of this blocks.
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autosci.engine.cycle.context import Context
@@ -113,13 +113,14 @@ class Stage:
     @property
     def confinement(self) -> Confinement:
         context, execution = self.context, self.execution
-        return context.confinement(
+        confinement = context.confinement(
             scratch=self.all_workspaces / execution.stage / "scratch",
             writable=[(self.folder / RESULT_FILE).parent],
             sees_hidden=execution.stage == EVALUATE,
             # What reads hidden files must not fill caches that candidates read.
             users_own_code=self._is_first and not (execution.stage == EVALUATE and context.tree.setup.hidden),
         )
+        return replace(confinement, workers=context.settings.workers)
 
     def _seeded(self, changes: Changes) -> tuple[dict[str, bytes | None], str]:
         """The node's changes and the command, with every seed that was found set to this execution's."""

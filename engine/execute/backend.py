@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import Protocol
 
+from autosci.engine.sandbox.forking import FORKER
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess
 from autosci.store.records import Handle
 
@@ -49,18 +50,19 @@ class LocalBackend:
         await asyncio.to_thread(self._processes[handle.key].start, job)
 
     async def reattach(self, handle: Handle) -> None:
-        self._processes.setdefault(handle.key, SupervisedProcess(self._root / handle.key))
+        if handle.key not in self._processes:
+            self._processes[handle.key] = SupervisedProcess(self._root / handle.key, FORKER)
 
     def held_up_by(self, handle: Handle) -> str | None:
         return None
 
     async def poll(self, handle: Handle, patience: float = 0.0) -> Exit | None:
         await self.reattach(handle)
-        await asyncio.sleep(patience)
-        ending = await asyncio.to_thread(self._processes[handle.key].poll)
+        ending = await self._processes[handle.key].wait(patience)
         if ending:
             self._processes.pop(handle.key, None)
         return ending
 
     async def cancel(self, handle: Handle) -> None:
-        await asyncio.to_thread(SupervisedProcess(self._root / handle.key).cancel)
+        process = self._processes.get(handle.key) or SupervisedProcess(self._root / handle.key)
+        await asyncio.to_thread(process.cancel)

@@ -2,10 +2,10 @@
 
 import asyncio
 import math
+import os
 import re
 import signal
 import threading
-import time
 from pathlib import Path
 
 from autosci.engine.execute.backend import Backend
@@ -18,7 +18,7 @@ RESULT_FILE = "result/result.json"
 """In a folder of its own, since the command may write there."""
 
 _CHUNK = 1 << 18
-_SHORTEST_POLL, _LONGEST_POLL = 0.02, 0.5
+_SHORTEST_POLL, _LONGEST_POLL, _LONGEST_SILENT_POLL = 0.2, 0.5, 2.0
 _OUT_OF_MEMORY = re.compile(r"MemoryError|out of memory|std::bad_alloc|Cannot allocate memory", re.IGNORECASE)
 _EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt)\b")
 
@@ -40,31 +40,33 @@ class Watch:
             return {name: list(points) for name, points in self._reader.curves.items()}
 
     async def until_end(self) -> Execution:
-        began, handle = time.monotonic(), self._execution.handle
-        while (ending := await self._backend.poll(handle)) is None:
-            more = await asyncio.to_thread(self._read)
+        handle, patience = self._execution.handle, _SHORTEST_POLL
+        while (ending := await self._backend.poll(handle, patience)) is None:
+            size = await asyncio.to_thread(self._read) if self._reads_metrics else 0
             if self._reader.alarm:
                 await self._backend.cancel(handle)
-            if not more:
-                # The longer it has run, the less a moment's delay matters.
-                await asyncio.sleep(min(_LONGEST_POLL, max(_SHORTEST_POLL, (time.monotonic() - began) / 30)))
-        while await asyncio.to_thread(self._read):
+            # The job's end wakes us at once, so this only sets how soon its log is read.
+            longest = _LONGEST_POLL if size else _LONGEST_SILENT_POLL
+            patience = 0.0 if size == _CHUNK else min(longest, max(_SHORTEST_POLL, patience * 1.5))
+        while (ended := await asyncio.to_thread(self._read_on, ending)) is None:
             pass
-        return await asyncio.to_thread(self._conclude, ending)
+        return ended
 
-    def _read(self) -> bool:
-        if not self._reads_metrics:
-            return False
+    def _read(self) -> int:
         try:
-            with (self._folder / "log").open("rb") as log:
-                log.seek(self._offset)
-                chunk = log.read(_CHUNK)
+            with (self._folder / "log").open("rb", buffering=0) as log:
+                chunk = os.pread(log.fileno(), _CHUNK, self._offset)
         except FileNotFoundError:
-            return False
+            return 0
         self._offset += len(chunk)
         with self._reading:
             self._reader.feed(chunk)
-        return len(chunk) == _CHUNK
+        return len(chunk)
+
+    def _read_on(self, ending: Exit) -> Execution | None:
+        """None while there is more to read. A flood that was stopped at its cap is not worth minutes of that."""
+        has_more = self._reads_metrics and self._read() == _CHUNK
+        return None if has_more and ending.stopped != "over_limit" else self._conclude(ending)
 
     def _conclude(self, ending: Exit) -> Execution:
         self.ending = ending

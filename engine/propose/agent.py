@@ -14,6 +14,7 @@ from autosci.engine.propose.seam import Brief, Proposal, ProposalFailed
 from autosci.engine.propose.sections import FOCUSES, project_sections, target_sections
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.environment import in_workspace
+from autosci.engine.sandbox.forking import FORKER
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess, log_tail
 from autosci.engine.secrets import Secrets
 from autosci.engine.skills import load_skill
@@ -21,7 +22,7 @@ from autosci.engine.text import duration, one_line, printable
 
 T = TypeVar("T")
 
-_POLL = 0.05
+_PATIENCE = 60.0
 _SCRATCH = "scratch"
 
 
@@ -46,7 +47,7 @@ class AgentProposer:
 
     async def propose(self, brief: Brief) -> Proposal:
         folder = self.folder / str(brief.node)
-        scratch, process = folder / _SCRATCH / "workspace" / self.project.name, SupervisedProcess(folder)
+        scratch, process = folder / _SCRATCH / "workspace" / self.project.name, SupervisedProcess(folder, FORKER)
         try:
             job = await _whole(asyncio.to_thread(self._prepare, brief, folder, scratch))
             await _whole(asyncio.to_thread(process.start, job))
@@ -91,6 +92,8 @@ class AgentProposer:
             raise ProposalFailed(f"the agent was still running after {duration(self.timeout)} (agent_timeout)")
         if ending.stopped == "over_limit":
             raise ProposalFailed(f"the agent was killed: {ending.detail}")
+        if ending.stopped == "interrupted":
+            raise ProposalFailed(f"the agent was interrupted: {ending.detail}")
         if ending.stopped or ending.status:
             how = "was killed" if ending.stopped else f"ended with exit status {ending.status}"
             raise ProposalFailed(f"the agent {how}: {_last_line(process.log) or 'it printed nothing'}")
@@ -127,8 +130,8 @@ async def _whole(step: Awaitable[T]) -> T:
 
 
 async def _ended(process: SupervisedProcess) -> Exit:
-    while (ending := await asyncio.to_thread(process.poll)) is None:
-        await asyncio.sleep(_POLL)
+    while (ending := await process.wait(_PATIENCE)) is None:
+        pass
     return ending
 
 

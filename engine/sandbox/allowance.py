@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-ALLOWANCE_FILE = "allowance.json"
+from autosci.engine.sandbox.job_folder import ALLOWANCE as ALLOWANCE_FILE
 
 
 @dataclass(frozen=True)

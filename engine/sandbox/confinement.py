@@ -24,6 +24,8 @@ class Confinement:
     writable: Sequence[Path] = ()
     """Besides the job's working folder and `scratch`."""
     readable: Sequence[Path] = ()
+    workers: int = 1
+    """How many such jobs may share the disk."""
     users_own_code: bool = False
     """The baseline's first execution: it has the network, and may fill the tools' caches."""
     agent: bool = False

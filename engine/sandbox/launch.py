@@ -8,8 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from autosci.engine.sandbox import bubblewrap, landlock
 from autosci.engine.sandbox.access import Rules, listed, real, rules_for
 from autosci.engine.sandbox.caches import create_caches
@@ -17,7 +15,8 @@ from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.private_home import private_environment
 
 _SHARE_OF_MACHINE = 0.9
-_LEAST_DISK = 1 << 30
+_SHARE_OF_DISK, _LEAST_DISK, _MOST_DISK = 0.5, 1 << 30, 100 << 30
+_LOG = 256 << 20
 _LEAST_PROCESSES, _PROCESSES_PER_CORE = 1024, 32
 _BUBBLEWRAPS_PROCESSES = 2
 # A socket's path holds 107 bytes, and multiprocessing adds 32 to TMPDIR.
@@ -79,11 +78,17 @@ def _create_what_may_be_written(confinement: Confinement, environment: Mapping[s
                 path.touch()
 
 
+def _fair_share_of_disk(confinement: Confinement) -> int:
+    share = int(_SHARE_OF_DISK * shutil.disk_usage(confinement.scratch).free / confinement.workers)
+    return min(_MOST_DISK, max(_LEAST_DISK, share))
+
+
 def _limits(confinement: Confinement, cwd: Path) -> dict[str, Any]:
     settings, is_wrapped = confinement.settings, confinement.mechanism == "bubblewrap"
     return {
-        "memory": settings.memory or int(_SHARE_OF_MACHINE * psutil.virtual_memory().total),
-        "disk": settings.disk or max(_LEAST_DISK, int(_SHARE_OF_MACHINE * shutil.disk_usage(confinement.scratch).free)),
+        "memory": settings.memory or int(_SHARE_OF_MACHINE * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")),
+        "disk": settings.disk or _fair_share_of_disk(confinement),
+        "log": settings.log or _LOG,
         "processes": settings.processes or max(_LEAST_PROCESSES, _PROCESSES_PER_CORE * (os.cpu_count() or 1)),
         "folders": [str(folder) for folder in (cwd, confinement.scratch, *confinement.writable)],
         "own_processes": _BUBBLEWRAPS_PROCESSES if is_wrapped else 0,

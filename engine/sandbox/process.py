@@ -1,24 +1,32 @@
 """A supervised command, known by its folder alone, so that any later engine can find it again."""
 
+import asyncio
 import contextlib
+import errno
 import fcntl
+import functools
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import psutil
 
 from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.forking import Forker
+from autosci.engine.sandbox.job_folder import BOOT, CANCEL, DISK_FULL, EXIT, LOCK, LOG, NO_ROOM, read_record
 from autosci.engine.sandbox.launch import clean_up, confined
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _MARKER = "AUTOSCI_JOB"
+_POLL = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,23 +54,63 @@ class Exit:
     stopped: Literal["cancelled", "timeout", "stalled", "over_limit", "lost", "interrupted"] | None
     """`interrupted` is for a cause that cannot be the command's fault."""
     seconds: float
+    """Where the supervisor died, up to its last heartbeat, or for as long as the command went on without it."""
     detail: str = ""
     """For `over_limit`: what it used too much of, and the setting that allows more. For `interrupted`: the cause."""
+    disk: int = 0
+    """Bytes of its files and its log, as last measured."""
 
 
 class SupervisedProcess:
-    """All methods block briefly on the disk."""
+    """All methods but `wait` block briefly on the disk.
 
-    def __init__(self, folder: Path) -> None:
+    Without a forker, the supervisor is the caller's own child, and no other process is started.
+    """
+
+    def __init__(self, folder: Path, forker: Forker | None = None) -> None:
         self.folder = folder
-        self.log = folder / "log"
+        self.log = folder / LOG
+        self._forker = forker
         self._supervisor: subprocess.Popen[bytes] | None = None
+        self._channel: socket.socket | None = None
+        """To the supervisor, for the object that started it."""
+        self._hung_up: asyncio.Future[None] | None = None
+        self._ending: Exit | None = None
+        """Where it is known without a look at the disk."""
+        self._leaves_litter = True
 
     def start(self, job: Job) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self._ending = self._hung_up = self._channel = None
+        try:
+            os.makedirs(self.folder, exist_ok=True)  # noqa: PTH103
+            description = self._describe(job)
+            lock = os.open(f"{self.folder}/{LOCK}", os.O_WRONLY | os.O_CREAT, 0o600)
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            self._ending = Exit(None, "interrupted", 0.0, DISK_FULL)
+            return
+        self._leaves_litter = "landlock" in description
+        ours, theirs = socket.socketpair()
+        try:
+            # The supervisor inherits the lock, so it is held for exactly as long as the supervisor lives.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if os.fstat(lock).st_size:  # an earlier try must not speak for this one
+                (self.folder / EXIT).unlink(missing_ok=True)
+                os.ftruncate(lock, 0)
+            self._launch(lock, theirs.fileno())
+        finally:
+            os.close(lock)
+            theirs.close()
+        with contextlib.suppress(ConnectionError):
+            ours.sendall(json.dumps(description).encode() + b"\n")
+        self._channel = ours
+
+    def _describe(self, job: Job) -> dict[str, Any]:
         command = [*_shell(), "-c", job.command]
         environment = {**job.environment, "PWD": str(job.cwd), _MARKER: str(self.folder)}
         description = {
+            "folder": str(self.folder.absolute()),
             "command": command,
             "cwd": str(job.cwd),
             "environment": environment,
@@ -70,47 +118,76 @@ class SupervisedProcess:
             "stall": job.stall,
             "secrets": dict(job.secrets),
             "keep_stdout": job.keep_stdout,
+            "cores": list(job.cores),
         }
         if job.confinement:
             try:
                 description |= confined(job.confinement, command, job.cwd, environment, self.folder)
             except (OSError, ValueError) as error:
+                if isinstance(error, OSError) and error.errno in NO_ROOM:
+                    raise
                 description["error"] = f"its sandbox could not be set up: {error}"
-        # The supervisor inherits the lock, so it is held for exactly as long as the supervisor lives.
-        with (self.folder / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            self._supervisor = subprocess.Popen(
-                [sys.executable, "-P", str(_SUPERVISOR), str(self.folder)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[lock.fileno()],
-                start_new_session=True,
-            )
-        assert self._supervisor.stdin
-        with self._supervisor.stdin as pipe:
-            pipe.write(json.dumps(description).encode())
+        return description
+
+    def _launch(self, lock: int, starter: int) -> None:
+        if self._forker:
+            self._forker.fork_supervisor(lock, starter)
+        else:
+            command = [sys.executable, "-P", str(_SUPERVISOR), str(self.folder)]
+            self._supervisor = subprocess.Popen(command, stdin=starter, stdout=lock, start_new_session=True)
 
     def poll(self) -> Exit | None:
         """How it ended, or None while it runs."""
-        if self._is_alive():
+        if not self._ending and self._is_alive():
             return None
         if self._supervisor:
             self._supervisor.wait()
         clean_up(self.folder)
-        try:
-            return Exit(**json.loads((self.folder / "exit.json").read_bytes()))
-        except (OSError, ValueError):
-            self._kill_orphans()
-            return Exit(status=None, stopped="lost", seconds=0.0)
+        if self._ending:
+            return self._ending
+        if recorded := read_record(f"{self.folder}/{EXIT}"):
+            return Exit(**recorded)
+        return self._ending_after(read_record(f"{self.folder}/{LOCK}"))
+
+    async def wait(self, patience: float) -> Exit | None:
+        """Like `poll`, but gives it this many seconds to end. For the object that started it, waiting is free."""
+        if self._channel and not self._hung_up:
+            self._hung_up = asyncio.get_running_loop().create_future()
+            self._hung_up.get_loop().add_reader(self._channel, self._hear, self._channel, self._hung_up)
+        if (
+            self._hung_up
+            and not self._hung_up.done()
+            and not (await asyncio.wait([self._hung_up], timeout=patience))[0]
+        ):
+            return None
+        if self._ending and not (self._leaves_litter or self._supervisor):
+            return self._ending
+        deadline = time.monotonic() + patience
+        while (ending := await asyncio.to_thread(self.poll)) is None and (left := deadline - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, _POLL))
+        return ending
+
+    def _hear(self, channel: socket.socket, hung_up: "asyncio.Future[None]") -> None:
+        hung_up.get_loop().remove_reader(channel)
+        with contextlib.suppress(OSError, ValueError):  # it was killed
+            self._ending = Exit(**json.loads(channel.recv(4096)))
+        self._channel = None  # not closed, since `cancel` may be using it on another thread
+        hung_up.set_result(None)
 
     def cancel(self) -> None:
-        """Asks through a file: a process id might by now be someone else's."""
-        with contextlib.suppress(FileNotFoundError):
-            (self.folder / "cancel").touch()
+        """Asks through a file: a process id might by now be someone else's. The socket is only quicker."""
+        try:
+            (self.folder / CANCEL).touch()
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, *NO_ROOM):
+                raise
+        if channel := self._channel:
+            with contextlib.suppress(OSError):
+                channel.send(b"\n", socket.MSG_DONTWAIT)
 
     def _is_alive(self) -> bool:
         try:
-            with (self.folder / "lock").open() as lock:
+            with (self.folder / LOCK).open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
@@ -118,7 +195,20 @@ class SupervisedProcess:
             pass
         return False
 
-    def _kill_orphans(self) -> None:
+    def _ending_after(self, heartbeat: dict[str, Any]) -> Exit:
+        """For a job without an exit file."""
+        if heartbeat.get("ending"):
+            return Exit(**heartbeat["ending"])
+        seconds, disk = heartbeat.get("seconds", 0.0), heartbeat.get("disk", 0)
+        if heartbeat.get("boot", BOOT) != BOOT:
+            return Exit(None, "interrupted", seconds, "its machine went down or was restarted", disk)
+        went_on = self._kill_orphans()
+        if not heartbeat:
+            return Exit(None, "interrupted", 0.0, "it was cut off before its command began")
+        self._ending = Exit(None, "lost", time.monotonic() - heartbeat["started"] if went_on else seconds, disk=disk)
+        return self._ending
+
+    def _kill_orphans(self) -> bool:
         """The supervisor was killed. What it had started still carries our marker, or descends from what does."""
         killed: set[psutil.Process] = set()
         while orphans := self._marked_processes() - killed:  # one may have forked meanwhile
@@ -126,6 +216,7 @@ class SupervisedProcess:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
             killed |= orphans
+        return bool(killed)
 
     def _marked_processes(self) -> set[psutil.Process]:
         found: set[psutil.Process] = set()
@@ -136,6 +227,7 @@ class SupervisedProcess:
         return found
 
 
+@functools.cache
 def _shell() -> list[str]:
     # Over SSH, bash may read ~/.bashrc and so bring the keys back. Without pipefail, `| tee` would hide a crash.
     bash = shutil.which("bash")

@@ -1,219 +1,254 @@
-"""Runs one shell command and outlives the engine: `python supervisor.py FOLDER`, with the job on stdin.
+"""Runs one shell command and outlives the engine: `python supervisor.py FOLDER`, or a fork of `forker.py`.
 
-It writes the command's output to FOLDER/log and how it ended to FOLDER/exit.json, and stops it when its
-deadline passes, when it stalls, when it exceeds a limit, or when FOLDER/cancel appears. It signals only its own
-descendants, and stays outside the sandbox. The job arrives on stdin because its environment must never reach the disk.
+It writes the command's output to FOLDER/log and how it ended to FOLDER/exit.json, and stops it for the reasons in
+`stops.py`. It signals only its own descendants, and stays outside the sandbox.
 
-This runs once for each execution, so it imports psutil only when there is something to measure or kill.
+Whoever starts it gives it the folder's lock, and a socket. The job arrives there, because its environment must never
+reach the disk. Anything after that cancels the job, and the ending is sent back.
 """
 
-import contextlib
-import ctypes
 import json
 import os
 import select
 import signal
-import subprocess
-import sys
 import time
+from contextlib import suppress
 from typing import Any
 
-from autosci.engine.sandbox.limits import Limits
+from autosci.engine.sandbox.descendants import descendants, signal_descendants
+from autosci.engine.sandbox.job_folder import BOOT, CANCEL, DISK_FULL, EXIT, LOG, NO_ROOM, STDOUT, write_heartbeat
+from autosci.engine.sandbox.job_log import LogFile, Stream
+from autosci.engine.sandbox.signals import CHILD_ENDED, Signals, adopt_orphans
+from autosci.engine.sandbox.spawn import spawn
+from autosci.engine.sandbox.stops import CANCELLED, Stop, Stops
 
-TICK = 0.1
 GRACE = 2.0
-BUSY_CPU_SHARE = 0.01
-PR_SET_CHILD_SUBREAPER = 36
+HEARTBEAT = 5.0
+RETRY = 0.5
+KILL_AGAIN = 0.02
+SIGNAL_LAG = 0.25
+"""A logout signals every process, and may reach the command before its supervisor."""
 UNREAD_PIPE = 128 + signal.SIGPIPE  # what `yes | command` gives under pipefail, though all went well
+ENDED_BY_LOGOUT = {status for number in (signal.SIGTERM, signal.SIGHUP) for status in (-number, 128 + number)}
 
-
-class Log:
-    """Copies output to files, replacing keys even where one is split between two reads."""
-
-    def __init__(self, paths: list[str], names_by_secret: dict[str, str]) -> None:
-        self._files = [os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) for path in paths]
-        self._secrets = {os.fsencode(value): os.fsencode(f"<{name}>") for value, name in names_by_secret.items()}
-        self._held = b""
-
-    def write(self, chunk: bytes) -> None:
-        data = self._held + chunk
-        for secret, name in self._secrets.items():
-            data = data.replace(secret, name)
-        cut = len(data) - max((_started(secret, data) for secret in self._secrets), default=0)
-        self._held = data[cut:]
-        self._put(data[:cut])
-
-    def close(self) -> None:
-        self._put(self._held)
-
-    def _put(self, data: bytes) -> None:
-        for file in self._files:
-            with contextlib.suppress(OSError):  # a full disk must not lift the deadline
-                os.write(file, data)
-
-
-def _started(secret: bytes, data: bytes) -> int:
-    """How many bytes at the end of `data` could be the start of `secret`."""
-    return next((size for size in range(len(secret) - 1, 0, -1) if data.endswith(secret[:size])), 0)
+Ending = dict[str, Any]
 
 
 class Supervisor:
-    def __init__(self, folder: str, job: dict[str, Any]) -> None:
-        self._folder = folder
-        self._cancel_file = os.path.join(folder, "cancel")
-        self._job = job
-        self._logs: dict[int, Log] = {}
+    def __init__(self, job: dict[str, Any], lock: int, starter: int, signals: Signals) -> None:
+        self._job, self._lock, self._starter, self._signals = job, lock, starter, signals
+        self._folder: str = job["folder"]
+        self._events = select.poll()
+        self._events.register(signals.descriptor, select.POLLIN)
+        self._events.register(starter, select.POLLIN)
+        self._files: list[LogFile] = []
+        self._streams: dict[int, Stream] = {}
+        self._stops = Stops(job)
+        self._stop: Stop | None = None
+        self._child = 0
+        self._has_children = False
         self._status: int | None = None
-        self._started = self._active = self._measured = time.monotonic()
-        self._effort = (0.0, 0)
-        self._signalled = False
-        self._limits = Limits(job["limits"]) if "limits" in job else None
-        self._logged = 0
-        self._excess = ""
+        self._seconds = 0.0
 
-    def run(self) -> dict[str, Any]:
-        if os.path.exists(self._cancel_file):
-            return {"status": None, "stopped": "cancelled", "seconds": 0.0}
-        if "error" in self._job:
-            raise OSError(self._job["error"])
-        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_signalled", True))
-        stderr = self._pipe_to("log")
-        stdout = self._pipe_to("log", "stdout") if self._job["keep_stdout"] else stderr
-        # Kept, so that Popen never reaps the child behind our back.
-        self._child = subprocess.Popen(
-            self._job["command"],
-            cwd=self._job["cwd"],
-            env=self._job["environment"],
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
-            preexec_fn=self._enter_landlock if "landlock" in self._job else None,
-        )
-        for write_end in {stdout, stderr}:
-            os.close(write_end)
-        stopped = None
-        while self._reap() and self._status is None and not (stopped := self._reason_to_stop()):
-            self._copy_output(TICK)
-        seconds = time.monotonic() - self._started
-        self._kill_descendants()
-        while self._copy_output(0):
+    def run(self) -> None:
+        self._beat()
+        self._stop = self._stops.before_start()
+        if not self._stop:
+            self._start()
+        if self._child:
+            self._follow()
+            self._end_descendants()
+            self._stops.disk.look_at_the_end()
+        ending = self._record()
+        os.close(self._lock)
+        with suppress(OSError):
+            os.write(self._starter, json.dumps(ending).encode())
+
+    def _start(self) -> None:
+        try:
+            self._files.append(LogFile(f"{self._folder}/{LOG}"))
+            if "error" in self._job:
+                raise OSError(self._job["error"])
+            stdout = stderr = self._new_pipe()
+            if self._job["keep_stdout"]:
+                self._files.append(LogFile(f"{self._folder}/{STDOUT}"))
+                stdout = self._new_pipe()
+            self._child, self._has_children = spawn(self._job, stdout, stderr), True
+            for write_end in {stdout, stderr}:
+                os.close(write_end)
+        except (OSError, ValueError) as error:
+            self._status = 127
+            if isinstance(error, OSError) and error.errno in NO_ROOM:
+                self._stop = Stop("interrupted", DISK_FULL)
+            elif self._files:
+                self._files[0].write(os.fsencode(f"The command could not be started: {error}\n"))
+
+    def _new_pipe(self) -> int:
+        read_end, write_end = os.pipe()
+        self._streams[read_end] = Stream(list(self._files), self._job["secrets"])
+        self._events.register(read_end, select.POLLIN)
+        return write_end
+
+    def _follow(self) -> None:
+        stops, beaten = self._stops, 0.0
+        while self._status is None and not self._stop:
+            moment = time.monotonic()
+            self._seconds = moment - stops.started
+            if moment < stops.next_look:
+                self._wait(stops.next_look - moment)
+                continue
+            self._stop = stops.look(moment)
+            for file in self._files:
+                file.flush()
+            if self._seconds - beaten >= min(HEARTBEAT, beaten / 4):
+                beaten = self._seconds
+                self._beat()
+        self._seconds = time.monotonic() - stops.started
+
+    def _wait(self, seconds: float) -> bool:
+        """Takes in whatever happens next. False if nothing did."""
+        ready = self._events.poll(seconds * 1000)
+        for descriptor, _ in ready:
+            if descriptor == self._signals.descriptor:
+                self._take_signals()
+            elif descriptor == self._starter:
+                self._hear_starter()
+            else:
+                self._copy_output(descriptor)
+        return bool(ready)
+
+    def _take_signals(self) -> None:
+        for number, sender in self._signals.take():
+            if number != CHILD_ENDED and not self._stop:
+                cause = f"its supervisor got {signal.Signals(number).name}, as at a logout or a shutdown"
+                # Unconfined code that signals us would otherwise be run again for ever.
+                self._stop = Stop("lost") if sender in descendants() else Stop("interrupted", cause)
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._child:
+                    self._status = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            self._has_children = False
+
+    def _hear_starter(self) -> None:
+        self._events.unregister(self._starter)
+        with suppress(OSError):
+            if os.read(self._starter, 64) and (self._status is None or self._is_log_waiting()):
+                self._stop = self._stop or CANCELLED
+
+    def _copy_output(self, pipe: int) -> None:
+        if not (chunk := os.read(pipe, 1 << 16)):
+            self._events.unregister(pipe)
+            self._streams.pop(pipe).close()
+        elif not (self._stop and self._stop.at_once):
+            self._streams[pipe].write(chunk)
+            if excess := self._stops.after_output(len(chunk)):
+                self._stop = self._stop._replace(at_once=True) if self._stop else excess
+
+    def _end_descendants(self) -> None:
+        is_wrapped = "wrapped" in self._job
+        if is_wrapped and self._has_children and self._status is not None:
+            self._wait(KILL_AGAIN)  # bubblewrap's own last process is just leaving
+        if self._has_children:
+            # bubblewrap would die at once, and not report how the command ended.
+            signal_descendants(signal.SIGTERM, spared=self._child if is_wrapped else None)
+        deadline = time.monotonic() + GRACE
+        while self._has_children:
+            left = deadline - time.monotonic()
+            if left <= 0 or (self._stop and self._stop.at_once):
+                signal_descendants(signal.SIGKILL)
+                left = KILL_AGAIN
+            self._wait(left)
+        while self._wait(0) and time.monotonic() < deadline + GRACE:  # a stranger may have been handed the pipe
             pass
+        if not self._stop and self._status in ENDED_BY_LOGOUT:
+            self._wait(SIGNAL_LAG)
+
+    def _is_log_waiting(self) -> bool:
+        return any(file.waiting for file in self._files)
+
+    def _ending(self) -> Ending:
         status = 0 if self._status == UNREAD_PIPE else self._status
         if "wrapped" in self._job and status and 128 < status < 128 + signal.NSIG:
             status = 128 - status  # bubblewrap reports a signal as a shell does
-        return {"status": status, "stopped": stopped, "seconds": seconds, "detail": self._excess}
+        stop = self._stop or self._excuse(has_failed=status != 0)
+        return {
+            "status": status,
+            "stopped": stop and stop.reason,
+            "seconds": self._seconds,
+            "detail": stop.detail if stop else "",
+            "disk": self._stops.disk.files + self._stops.logged,
+        }
 
-    def _enter_landlock(self) -> None:
-        """In the child. Popen would drop an error's message."""
-        from autosci.engine.sandbox.restrict import restrict
+    def _excuse(self, has_failed: bool) -> Stop | None:
+        """Why a job that ended by itself cannot be judged."""
+        for file in self._files:
+            if file.error and (has_failed or file.has_gap):
+                other = f"its log could not be written: {file.error.strerror}"
+                return Stop("interrupted", DISK_FULL if file.error.errno in NO_ROOM else other)
+        if has_failed and self._stops.disk.is_full():
+            return Stop("interrupted", DISK_FULL)
+        return None
 
-        try:
-            restrict(**self._job["landlock"])
-        except OSError as error:
-            os.write(2, os.fsencode(f"The sandbox could not be set up: {error}\n"))
-            os._exit(127)
+    def _record(self) -> Ending:
+        """Keeps trying while the disk is full. A success waits for its log, which holds its metric."""
+        ending = self._ending()
+        while os.access(self._folder, os.F_OK):
+            for file in self._files:
+                file.flush()
+            if self._is_log_waiting() and ending["status"] == 0 and not ending["stopped"]:
+                if os.access(f"{self._folder}/{CANCEL}", os.F_OK):
+                    self._stop = CANCELLED
+                ending = self._ending()
+            # The engine can make room by removing the workspace, but only once it knows of the end.
+            elif _write_exit(self._folder, ending) or self._beat(ending):
+                break
+            self._wait(RETRY)
+        return ending
 
-    def _pipe_to(self, *names: str) -> int:
-        read_end, write_end = os.pipe()
-        self._logs[read_end] = Log([os.path.join(self._folder, name) for name in names], self._job["secrets"])
-        return write_end
-
-    def _copy_output(self, wait: float) -> bool:
-        # A command that has closed its output is usually about to exit.
-        ready = select.select(list(self._logs), [], [], wait if self._logs else wait / 20)[0]
-        for pipe in ready:
-            if chunk := os.read(pipe, 1 << 16):
-                if not self._excess:  # or the log could go on filling the disk until the kill
-                    self._logs[pipe].write(chunk)
-                self._logged += len(chunk)
-                self._active = time.monotonic()
-            else:
-                self._logs.pop(pipe).close()
-        return bool(ready)
-
-    def _reap(self) -> bool:
-        """Collects the children that have ended, and tells whether any is left."""
-        try:
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self._child.pid:
-                    self._status = os.waitstatus_to_exitcode(ended[1])
-        except ChildProcessError:
-            return False
-        return True
-
-    def _reason_to_stop(self) -> str | None:
-        if os.path.exists(self._cancel_file):
-            return "cancelled"
-        if self._signalled:
-            return "lost"
-        if self._job["timeout"] and time.monotonic() - self._started > self._job["timeout"]:
-            return "timeout"
-        if self._limits and (excess := self._limits.exceeded(self._logged)):
-            self._excess = excess
-            return "over_limit"
-        return "stalled" if self._job["stall"] and self._has_stalled(self._job["stall"]) else None
-
-    def _has_stalled(self, patience: float) -> bool:
-        """Silence alone is no stall: the whole tree must also be neither computing nor reading."""
-        moment = time.monotonic()
-        if moment - max(self._active, self._measured) < patience / 8:
-            return False
-        cpu, transferred = _effort()
-        computing = abs(cpu - self._effort[0]) > BUSY_CPU_SHARE * (moment - self._measured)
-        if computing or transferred != self._effort[1]:
-            self._active = moment
-        self._effort, self._measured = (cpu, transferred), moment
-        return moment - self._active > patience
-
-    def _kill_descendants(self) -> None:
-        asked = time.monotonic()
-        if self._reap() or self._status is None:
-            # bubblewrap would die at once, and not report how the command ended.
-            _signal_descendants(signal.SIGTERM, spared=self._child.pid if "wrapped" in self._job else None)
-        while self._reap():
-            self._copy_output(TICK / 5)
-            if time.monotonic() - asked > GRACE:
-                _signal_descendants(signal.SIGKILL)
+    def _beat(self, ending: Ending | None = None) -> bool:
+        stops = self._stops
+        progress = {"started": stops.started, "seconds": self._seconds, "disk": stops.disk.files + stops.logged}
+        return write_heartbeat(self._lock, {"boot": BOOT, **progress, "ending": ending})
 
 
-def _signal_descendants(number: signal.Signals, spared: int | None = None) -> None:
-    import psutil
-
-    for process in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            if process.pid != spared:
-                process.send_signal(number)
-
-
-def _effort() -> tuple[float, int]:
-    """CPU seconds used, and bytes read and written, by all descendants."""
-    import psutil
-
-    cpu, transferred = 0.0, 0
-    for process in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.Error, AttributeError):  # not every system counts I/O
-            cpu += sum(process.cpu_times()[:4])
-            counters = process.io_counters()
-            transferred += counters.read_chars + counters.write_chars
-    return cpu, transferred
-
-
-def main(folder: str) -> None:
-    job = json.load(sys.stdin)
-    if sys.platform == "linux":
-        # Orphans become our children, so a process that detaches itself is still found.
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def _write_exit(folder: str, ending: Ending) -> bool:
+    content, partial = json.dumps(ending).encode(), f"{folder}/exit.partial"
     try:
-        ending = Supervisor(folder, job).run()
-    except (OSError, ValueError) as error:
-        Log([os.path.join(folder, "log")], {}).write(os.fsencode(f"The command could not be started: {error}\n"))
-        ending = {"status": 127, "stopped": None, "seconds": 0.0}
-    partial = os.path.join(folder, "exit.partial")
-    with open(partial, "w") as exit_file:
-        json.dump(ending, exit_file)
-    os.replace(partial, os.path.join(folder, "exit.json"))
+        file = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        try:
+            if os.write(file, content) < len(content):
+                return False
+        finally:
+            os.close(file)
+        os.replace(partial, f"{folder}/{EXIT}")
+    except OSError:
+        return False
+    return True
+
+
+def supervise(lock: int, starter: int, signals: Signals) -> None:
+    line = b""
+    while not line.endswith(b"\n"):
+        if not (part := os.read(starter, 1 << 16)):
+            return  # the engine died while it handed the job over, and the next one sees that it never began
+        line += part
+    description, _, cancel = line.partition(b"\n")
+    if cancel:
+        write_heartbeat(lock, {"ending": {"status": None, "stopped": "cancelled", "seconds": 0.0}})
+        return
+    adopt_orphans()
+    Supervisor(json.loads(description), lock, starter, signals).run()
+
+
+def main() -> None:
+    """The socket comes as standard input, and the lock as standard output."""
+    starter, lock = os.dup(0), os.dup(1)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 1)
+    supervise(lock, starter, Signals())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

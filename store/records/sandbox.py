@@ -14,4 +14,5 @@ class Sandbox(Section):
     write: Texts = []
     memory: Size | None = None
     disk: Size | None = None
+    log: Size | None = None
     processes: Annotated[int, Field(ge=4)] | None = None

@@ -56,15 +56,17 @@ def test_a_flood_of_output_is_kept_whole_and_its_tail_begins_with_a_line(tmp_pat
     assert log_tail(process.log, 17) == "199999\n200000\n"
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
-def test_when_the_supervisor_is_killed_its_tree_is_ended_and_no_other(tmp_path, number):
+@pytest.mark.parametrize(
+    ("number", "stopped"), [(signal.SIGKILL, "lost"), (signal.SIGTERM, "interrupted"), (signal.SIGHUP, "interrupted")]
+)
+def test_when_the_supervisor_is_killed_its_tree_is_ended_and_no_other(tmp_path, number, stopped):
     neighbour = start(tmp_path / "neighbour", "sleep 600", cwd=tmp_path)
     process = start(tmp_path, "setsid sleep 600 & env -i sleep 600 & echo $PPID; wait")
     supervisor = psutil.Process(int(eventually(lambda: log_tail(process.log))))
     eventually(lambda: [child.name() for child in supervisor.children(recursive=True)].count("sleep") == 2)
     tree = supervisor.children(recursive=True)
     supervisor.send_signal(number)
-    assert eventually(process.poll).stopped == "lost"
+    assert eventually(process.poll).stopped == stopped
     eventually(lambda: all(map(has_ended, tree)))
     neighbour.cancel()
     assert eventually(neighbour.poll).stopped == "cancelled"
