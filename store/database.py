@@ -1,17 +1,28 @@
-"""The DuckDB file. One process opens it, and one thread at a time uses each connection to it."""
+"""The store: commits, and the reads of records. One process opens it, and one thread at a time uses a `Store`.
+
+A commit is one row of the journal, on the disk before it returns (`journal.py`). Every few megabytes, `tidy` moves
+the journal into the tables and makes a checkpoint (`file.py`). The reads here write nothing: they lay the backlog
+over the tables, and the rows that each experiment asks for come from a small cache. So the cost of an experiment does
+not grow with the history, and reading works on a full disk.
+"""
 
 import copy
-import hashlib
-import json
+import logging
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import duckdb
+from duckdb import DuckDBPyConnection
+from pydantic_core import from_json
 
-from autosci.store.migrations import StoreError, bundled_migrations, migrate
+from autosci.store import journal
+from autosci.store.cache import RowCache
+from autosci.store.file import DatabaseFile
+from autosci.store.journal import TABLES, Attachments, Backlog, Entry, Row, digest_of, entry_of
+from autosci.store.migrations import StoreError
 from autosci.store.records import (
     Curves,
     Event,
@@ -28,107 +39,137 @@ from autosci.store.records import (
     Source,
     Verdict,
 )
+from autosci.store.room import DiskFull
+
+__all__ = ["Attachments", "Store", "digest_of"]
 
 R = TypeVar("R", bound=Record)
 
 _RECENT_EVENTS = 300
-_RUNNING = "SELECT record FROM executions WHERE run = ? AND (record ->> 'outcome') IS NULL ORDER BY id"
-_TABLES_OF_A_RUN = """
-    SELECT table_name FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name) WHERE column_name = 'run'
-"""
-_HALF_IMPORTED = "SELECT run FROM setups EXCEPT SELECT run FROM runs"
-_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1}
+_LARGEST_KEY = 2**63 - 1
+_BETWEEN_CHECKPOINTS = 4 << 20
+_CACHE = 6 << 20
+_CACHED = ("setups", "sources", "blobs", "curves")
+_HALF_IMPORTED = "SELECT run FROM setups EXCEPT SELECT run FROM runs EXCEPT SELECT run FROM journal"
 
-
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-@dataclass(frozen=True)
-class Attachments:
-    """Committed with an event, but too bulky to send to clients with it."""
-
-    setup: Setup | None = None
-    blobs: Iterable[bytes] = ()
-    calls: Sequence[ModelCall] = ()
-    changed_lines: Mapping[int, str] = field(default_factory=dict)
-    curves: Mapping[int, Curves] = field(default_factory=dict)
+log = logging.getLogger(__name__)
 
 
 class Store:
     def __init__(self, path: Path) -> None:
+        self._file = DatabaseFile(path, self._load_backlog)
+        self.reserve = self._file.reserve
+        self.is_behind = False
+        """Commits wait for room, so whoever made them knows more than the store does."""
+        self._backlog, self._cache = Backlog(), RowCache(_CACHE)
+        self._cursor: DuckDBPyConnection | None = None
+        """Only a reader has one."""
+        self._readers: set[Store] = set()
+        self._has_read_much = threading.Event()
+        self._unsure: set[tuple[str, int]] = set()
+        self._checkpoint_at = _BETWEEN_CHECKPOINTS
         try:
-            self._connection = duckdb.connect(str(path), config=_CONFIG)
-            try:
-                migrate(self._connection, path, bundled_migrations())
-                for run in self._column(_HALF_IMPORTED):
+            for (run,) in self._connection.execute(_HALF_IMPORTED).fetchall():
+                with suppress(DiskFull):  # no command sees these rows, so they can wait for a later start
                     self.delete(run)
-            except BaseException:
-                self._connection.close()
-                raise
-        except (duckdb.Error, StoreError, OSError) as error:
-            raise StoreError(f"Cannot open the store {path}, and it was left as it is: {error}") from error
+        except BaseException as error:
+            self._file.close()
+            if isinstance(error, duckdb.Error):
+                raise self._file.unreadable(error) from error
+            raise
+        self._has_read_much.set()
 
     def close(self) -> None:
-        self._connection.close()
+        if self._cursor:
+            self._cursor.close()
+            self._has_read_much.set()
+            self._readers.discard(self)
+            return
+        if self._file.is_open and self._file.log_size:
+            self._checkpoint()
+        self._file.close()
 
     def reader(self) -> Self:
         """A read-only connection to the store as it is now, for long reads on another thread. Close it after use."""
-        reader = copy.copy(self)
-        reader._connection = self._connection.cursor()
-        reader._connection.execute("BEGIN TRANSACTION READ ONLY")
-        reader._column("SELECT count(*) FROM counters")  # the first read fixes the moment
+        if not self.reserve.is_short:
+            with suppress(DiskFull):
+                self._catch_up()
+        reader, cursor = copy.copy(self), self._connection.cursor()
+        reader._cursor, reader._backlog, reader._cache = cursor, Backlog(), RowCache(0)
+        self._backlog.lay_over_tables(cursor)
+        cursor.execute("BEGIN TRANSACTION READ ONLY")
+        cursor.execute("SELECT count(*) FROM counters").fetchall()  # the first read fixes the moment
+        self._readers.add(reader)
         return reader
 
     def interrupt(self) -> None:
-        """May be called from any thread."""
+        """Ends a reader's query. May be called from any thread."""
         with suppress(duckdb.Error):
-            self._connection.interrupt()
+            if self._cursor:
+                self._cursor.interrupt()
 
     def new_run_id(self) -> str:
         """An id that no run has had."""
-        with self._transaction():
-            self._connection.execute("UPDATE counters SET value = value + 1 WHERE name = 'run'")
-            return f"r{self._column('SELECT value FROM counters WHERE name = ?', 'run')[0]}"
+
+        def count(connection: DuckDBPyConnection) -> str:
+            connection.execute("UPDATE counters SET value = value + 1 WHERE name = 'run'")
+            [(value,)] = connection.execute("SELECT value FROM counters WHERE name = 'run'").fetchall()
+            return f"r{value}"
+
+        return self._file.transact(count)
 
     def commit(self, event: Event, attachments: Attachments) -> None:
         """Stores an event and every record that it changes, all or nothing."""
-        run, number, execute = event.run.id, event.number, self._connection.execute
-        with self._transaction():
-            execute("INSERT INTO events VALUES (?, ?, ?)", [run, number, event.model_dump_json()])
-            execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", [run, number, event.run.model_dump_json()])
-            self._put("nodes", run, [(node.id, node) for node in event.nodes])
-            self._put("sources", run, [(source.node, source) for source in event.sources])
-            self._put("inbox", run, [(item.id, item) for item in event.inbox])
-            for execution in event.executions:
-                row = [run, execution.id, execution.node, execution.model_dump_json()]
-                execute("INSERT OR REPLACE INTO executions VALUES (?, ?, ?, ?)", row)
-            self._append("verdicts", event, [(verdict.node, verdict) for verdict in event.verdicts])
-            self._append("notes", event, [(None, note) for note in event.notes])
-            self._append("calls", event, [(call.node, call) for call in attachments.calls])
-            if attachments.setup:
-                execute("INSERT INTO setups VALUES (?, ?)", [run, attachments.setup.model_dump_json()])
-            for execution_id, curves in attachments.curves.items():
-                execute("INSERT INTO curves VALUES (?, ?, ?)", [run, execution_id, json.dumps(curves)])
-            for content in attachments.blobs:
-                execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", [run, digest_of(content), content])
-            for node, lines in attachments.changed_lines.items():
-                execute("INSERT OR REPLACE INTO diffs VALUES (?, ?, ?)", [run, node, lines])
+        self.append([entry_of(event, attachments)])
+        self.tidy()
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        """Stores several commits, all or nothing. After a failure it is safe to try the same ones again."""
+
+        def attempt(connection: DuckDBPyConnection) -> None:
+            if missing := [entry for entry in entries if not self._was_stored_after_all(entry)]:
+                self._unsure.update((entry.run, entry.event) for entry in missing)
+                journal.append(connection, missing)
+
+        self._file.write(attempt, use_reserve=True)
+        for entry in entries:
+            self._unsure.discard((entry.run, entry.event))
+            self._backlog.add(entry)
+            for table, row in entry.rows:
+                if table in _CACHED:
+                    self._cache.put((table, entry.run, *row[: TABLES[table].key_length]), row)
+
+    def tidy(self) -> None:
+        """Upkeep, where it is due. It never fails: what it would move is safe where it is."""
+        if self._file.log_size > self._checkpoint_at:
+            self._checkpoint()
+            self._checkpoint_at = self._file.log_size + _BETWEEN_CHECKPOINTS
+            self._has_read_much.set()
+        if self._has_read_much.is_set() and not self._readers:
+            self._has_read_much.clear()
+            self._file.trim_memory()
 
     def delete(self, run: str) -> None:
-        with self._transaction():
-            for table in self._column(_TABLES_OF_A_RUN):
-                self._connection.execute(f"DELETE FROM {table} WHERE run = ?", [run])
+        def delete_rows(connection: DuckDBPyConnection) -> None:
+            for table in (*TABLES, "journal"):
+                connection.execute(f"DELETE FROM {table} WHERE run = ?", [run])
+
+        self._file.transact(delete_rows, use_reserve=True)
+        self._backlog.forget(run)
+        self._cache.clear()
+        self._checkpoint_at = 0  # so that its blocks can be used again
 
     def runs(self) -> list[Run]:
-        return sorted(self._records(Run, "SELECT record FROM runs"), key=lambda run: run.created_at)
+        return sorted((run for number in self._run_ids() if (run := self.run(number))), key=lambda run: run.created_at)
 
     def run(self, run: str) -> Run | None:
-        found = self._records(Run, "SELECT record FROM runs WHERE run = ?", run)
-        return found[0] if found else None
+        return _parsed(Run, self._row("runs", run))
 
     def open_inbox(self) -> list[InboxItem]:
-        return self._records(InboxItem, "SELECT record FROM inbox WHERE (record ->> 'closed_at') IS NULL ORDER BY id")
+        is_open = "(record ->> 'closed_at') IS NULL"
+        asking = {run for (run,) in self._connection.execute(f"SELECT run FROM inbox WHERE {is_open}").fetchall()}
+        items = [item for run in {*asking, *self._backlog.runs()} for item in self._records(InboxItem, "inbox", run)]
+        return sorted((item for item in items if item.closed_at is None), key=lambda item: (item.id, item.run))
 
     def search(self, words: Sequence[str], limit: int) -> list[tuple[str, Node, str]]:
         """Run, node and changed lines. `words` are in lower case, without hyphens and underscores."""
@@ -140,110 +181,146 @@ class Store:
                 FROM nodes LEFT JOIN diffs ON diffs.run = nodes.run AND diffs.node = nodes.id
             ) WHERE matches > 0 ORDER BY matches DESC, record ->> 'created_at' DESC LIMIT ?
         """
-        rows = self._connection.execute(query, [*words, limit]).fetchall()
+        rows = self.rows(query, *words, limit)
         return [(run, Node.model_validate_json(record), lines) for run, record, lines, _ in rows]
 
     def setup(self, run: str) -> Setup:
-        return self._records(Setup, "SELECT record FROM setups WHERE run = ?", run)[0]
+        return Setup.model_validate_json(self._required("setups", run)[-1])
 
     def snapshot(self, run: str, nodes: list[Node] | None = None) -> Snapshot:
         """A caller that holds the run's `nodes` already spares reading them."""
-        number = self.last_event(run)
+        number, record = self._required("runs", run)
+        # The search for the text spares parsing all the others.
+        unended = self._rows("executions", run, """contains(record, '"outcome":null')""")
+        executions = (Execution.model_validate_json(row[-1]) for row in unended)
+        self._has_read_much.set()
         return Snapshot(
             event=number,
-            run=self._records(Run, "SELECT record FROM runs WHERE run = ?", run)[0],
+            run=Run.model_validate_json(record),
             setup=self.setup(run),
-            nodes=nodes or self._records(Node, "SELECT record FROM nodes WHERE run = ? ORDER BY id", run),
-            inbox=self._records(InboxItem, "SELECT record FROM inbox WHERE run = ? ORDER BY id", run),
-            running=self._records(Execution, _RUNNING, run),
+            nodes=nodes if nodes and not self.is_behind else self._records(Node, "nodes", run),
+            inbox=self._records(InboxItem, "inbox", run),
+            running=[execution for execution in executions if execution.outcome is None],
             recent=[event for event in self.events(run, after=number - _RECENT_EVENTS) if event.text],
         )
 
     def history(self, run: str) -> History:
-        in_order = "WHERE run = ? ORDER BY event, position"
         return History(
             **dict(self.snapshot(run)),
-            sources=self._records(Source, "SELECT record FROM sources WHERE run = ? ORDER BY id", run),
-            executions=self._records(Execution, "SELECT record FROM executions WHERE run = ? ORDER BY id", run),
-            verdicts=self._records(Verdict, f"SELECT record FROM verdicts {in_order}", run),
-            notes=self._records(Note, f"SELECT record FROM notes {in_order}", run),
+            sources=self._records(Source, "sources", run),
+            executions=self._records(Execution, "executions", run),
+            verdicts=self._records(Verdict, "verdicts", run),
+            notes=self._records(Note, "notes", run),
         )
 
     def last_event(self, run: str) -> int:
-        return int(self._column("SELECT event FROM runs WHERE run = ?", run)[0])
+        return int(self._required("runs", run)[0])
 
     def events(self, run: str, after: int, limit: int = 500) -> list[Event]:
-        query = "SELECT record FROM events WHERE run = ? AND number BETWEEN ? AND ? ORDER BY number"
         first = max(after, 0) + 1
-        return self._records(Event, query, run, first, first + limit - 1)
+        last = min(first + limit - 1, _LARGEST_KEY)
+        rows = self._rows("events", run, "number BETWEEN ? AND ?", first, last) if first <= last else []
+        return [Event.model_validate_json(record) for number, record in rows if first <= number <= last]
 
     def node(self, run: str, node: int) -> Node | None:
-        found = self._records(Node, "SELECT record FROM nodes WHERE run = ? AND id = ?", run, node)
-        return found[0] if found else None
+        return _parsed(Node, self._row("nodes", run, node))
 
     def source(self, run: str, node: int) -> Source | None:
-        found = self._records(Source, "SELECT record FROM sources WHERE run = ? AND id = ?", run, node)
-        return found[0] if found else None
+        return _parsed(Source, self._row("sources", run, node))
 
     def executions(self, run: str, node: int) -> list[Execution]:
-        query = "SELECT record FROM executions WHERE run = ? AND node = ? ORDER BY id"
-        return self._records(Execution, query, run, node)
+        return self._of_node(Execution, "executions", run, node)
 
     def verdicts(self, run: str, node: int) -> list[Verdict]:
-        query = "SELECT record FROM verdicts WHERE run = ? AND node = ? ORDER BY event, position"
-        return self._records(Verdict, query, run, node)
+        return self._of_node(Verdict, "verdicts", run, node)
 
     def calls(self, run: str, node: int) -> list[ModelCall]:
-        query = "SELECT record FROM calls WHERE run = ? AND node = ? ORDER BY event, position"
-        return self._records(ModelCall, query, run, node)
+        return self._of_node(ModelCall, "calls", run, node)
 
     def curves(self, run: str, execution: int) -> Curves:
-        found = self._column("SELECT record FROM curves WHERE run = ? AND execution = ?", run, execution)
-        stored = json.loads(found[0]) if found else {}
-        return {name: [(step, value) for step, value in points] for name, points in stored.items()}
+        row = self._row("curves", run, execution)
+        return {name: list(map(tuple, points)) for name, points in from_json(row[-1]).items()} if row else {}
 
     def files(self, run: str, digests: Mapping[str, str | None]) -> dict[str, bytes | None]:
         """The content for each path's digest; None stays None."""
-        query = "SELECT content FROM blobs WHERE run = ? AND digest = ?"
-        return {path: self._column(query, run, digest)[0] if digest else None for path, digest in digests.items()}
+        return {path: self._required("blobs", run, digest)[-1] if digest else None for path, digest in digests.items()}
 
     def rows(self, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
-        """For the other modules of this package. Use up the rows before the next query."""
-        result = self._connection.execute(query, parameters)
+        """For the other modules of this package. With a reader, use up the rows before the next query."""
+        if self._cursor is None:
+            with closing(self.reader()) as reader:
+                yield from reader.rows(query, *parameters)
+            return
+        result = self._cursor.execute(query, parameters)
         while page := result.fetchmany(256):
             yield from page
 
     def write(self, statement: str, *parameters: object) -> None:
-        """For the other modules of this package."""
-        with self._transaction():
-            self._connection.execute(statement, parameters)
+        """For the other modules of this package, and for rows that no commit has written."""
+        self._file.write(lambda connection: connection.execute(statement, parameters))
+        self.tidy()
 
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    @property
+    def _connection(self) -> DuckDBPyConnection:
+        return self._cursor or self._file.connection
+
+    def _load_backlog(self, connection: DuckDBPyConnection) -> None:
+        self._backlog = Backlog(journal.stored_entries(connection))
+        self._cache.clear()
+
+    def _was_stored_after_all(self, entry: Entry) -> bool:
+        if (entry.run, entry.event) not in self._unsure:
+            return False
+        return (stored := self._row("runs", entry.run)) is not None and stored[0] >= entry.event
+
+    def _catch_up(self) -> None:
+        if self._backlog:
+            self._file.transact(lambda connection: self._backlog.move_to_tables(connection))
+            self._backlog = Backlog()
+
+    def _checkpoint(self) -> None:
         try:
-            self._connection.begin()
-            yield
-            self._connection.commit()
-        except BaseException as error:
-            with suppress(duckdb.Error):  # a failed commit has rolled back already
-                self._connection.rollback()
-            if isinstance(error, duckdb.Error):
-                raise StoreError(f"Cannot write to the store: {error}") from error
-            raise
+            if self._file.has_room_for_checkpoint():
+                self._catch_up()
+                self._file.checkpoint()
+        except StoreError as error:
+            log.warning("a checkpoint is put off: %s", error)
 
-    def _put(self, table: str, run: str, rows: Sequence[tuple[int, Record]]) -> None:
-        if rows:
-            ids, records = [key for key, _ in rows], [record.model_dump_json() for _, record in rows]
-            query = f"INSERT OR REPLACE INTO {table} SELECT ?, unnest(?), unnest(?)"
-            self._connection.execute(query, [run, ids, records])
+    def _run_ids(self) -> Iterable[str]:
+        stored = [run for (run,) in self._connection.execute("SELECT run FROM runs").fetchall()]
+        return dict.fromkeys([*stored, *self._backlog.runs()])
 
-    def _append(self, table: str, event: Event, rows: Sequence[tuple[int | None, Record]]) -> None:
-        for position, (node, record) in enumerate(rows):
-            row = [event.run.id, event.number, position, node, record.model_dump_json()]
-            self._connection.execute(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?)", row)
+    def _stored_rows(self, table: str, run: str, condition: str, *parameters: object) -> list[Row]:
+        query = f"SELECT {', '.join(TABLES[table].columns)} FROM {table} WHERE run = ? AND {condition}"
+        return self._connection.execute(query, [run, *parameters]).fetchall()
 
-    def _column(self, query: str, *parameters: object) -> list[Any]:
-        return [row[0] for row in self._connection.execute(query, parameters).fetchall()]
+    def _rows(self, table: str, run: str, condition: str = "true", *parameters: object) -> list[Row]:
+        """In order. `condition` only spares work: the backlog's rows come whether they meet it or not."""
+        length = TABLES[table].key_length
+        rows = {row[:length]: row for row in self._stored_rows(table, run, condition, *parameters)}
+        rows.update(self._backlog.rows(table, run))
+        return [rows[key] for key in sorted(rows)]
 
-    def _records(self, kind: type[R], query: str, *parameters: object) -> list[R]:
-        return [kind.model_validate_json(text) for text in self._column(query, *parameters)]
+    def _row(self, table: str, run: str, *key: int | str) -> Row | None:
+        if row := self._cache.get((table, run, *key)) or self._backlog.rows(table, run).get(key):
+            return row
+        found = self._stored_rows(table, run, f"{TABLES[table].columns[0]} = ?" if key else "true", *key)
+        if found and table in _CACHED:
+            self._cache.put((table, run, *key), found[0])
+        return found[0] if found else None
+
+    def _required(self, table: str, run: str, *key: int | str) -> Row:
+        if row := self._row(table, run, *key):
+            return row
+        raise StoreError(f"The store lacks a row of {table} for {run}. The run may have just been deleted.")
+
+    def _records(self, kind: type[R], table: str, run: str) -> list[R]:
+        return [kind.model_validate_json(row[-1]) for row in self._rows(table, run)]
+
+    def _of_node(self, kind: type[R], table: str, run: str, node: int) -> list[R]:
+        rows = self._rows(table, run, "node = ?", node)
+        return [kind.model_validate_json(record) for *_, owner, record in rows if owner == node]
+
+
+def _parsed(kind: type[R], row: Row | None) -> R | None:
+    return kind.model_validate_json(row[-1]) if row else None

@@ -7,26 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from autosci.store.database import Store, digest_of
+from autosci.store.journal import TABLES
 from autosci.store.records import Event
 
 _EVENTS_AT_ONCE = 2000
 _PART = 1_000_000
-_IN_ORDER = ("event", "position", "node", "record")
 # Setups come first: one without a run is how the next start knows of an import that was cut off.
-_COLUMNS = {
-    "setups": ("record",),
-    "events": ("number", "record"),
-    "nodes": ("id", "record"),
-    "sources": ("id", "record"),
-    "inbox": ("id", "record"),
-    "executions": ("id", "node", "record"),
-    "verdicts": _IN_ORDER,
-    "notes": _IN_ORDER,
-    "calls": _IN_ORDER,
-    "curves": ("execution", "record"),
-    "diffs": ("node", "lines"),
-    "blobs": ("digest", "content"),
-}
+_COLUMNS = {name: table.columns for name, table in TABLES.items() if name != "runs"}
 
 
 def event_lines(store: Store, run: str) -> Iterator[str]:

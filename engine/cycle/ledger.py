@@ -7,7 +7,7 @@ from typing import Any
 
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.text import one_line
-from autosci.store.database import Attachments, Store
+from autosci.store.database import Attachments
 from autosci.store.migrations import StoreError
 from autosci.store.records import Event, Execution, History, Node, Note, Source, Spend, Verdict, now
 from autosci.store.threaded import ThreadedStore
@@ -23,7 +23,9 @@ class Ledger:
         self.store = store
         self.changed = asyncio.Event()
         self.failure: StoreError | None = None
-        """Once a write has failed, `tree` is ahead of the store and this ledger is of no further use."""
+        """Once a write has failed, `tree` is ahead of the store and this ledger is of no further use.
+
+        A full disk is no failure: commits wait for room, and `store.is_full` says so."""
         self.recent: deque[Event] = deque(maxlen=128)
         self._number = history.event
         self._tell = tell
@@ -68,22 +70,10 @@ class Ledger:
             verdicts=[self._with_protection(verdict) for verdict in verdicts],
             notes=list(notes),
         )
-        event, loop = self.tree.apply(draft), asyncio.get_running_loop()
+        event = self.tree.apply(draft)
         self._number = event.number
         self.changed.set()
-
-        def write(store: Store) -> None:
-            if self.failure:
-                raise self.failure
-            try:
-                store.commit(event, attachments)
-            except Exception as error:
-                self.failure = error if isinstance(error, StoreError) else StoreError(f"Cannot store: {error}")
-                loop.call_soon_threadsafe(self.changed.set)
-                raise self.failure from error
-            loop.call_soon_threadsafe(self._publish, event)
-
-        return self.store(write)
+        return self.store.commit(event, attachments, self)
 
     def wait_for(self, topic: str, reason: str | None) -> None:
         """Says why work is held up or, with None, that it no longer is. It may be said again at no cost."""
@@ -101,10 +91,14 @@ class Ledger:
 
     async def stored(self) -> None:
         """Waits for every commit so far."""
-        await self.store(lambda _: None)
+        await self.store.settled()
         if self.failure:
             raise self.failure
 
-    def _publish(self, event: Event) -> None:
-        self.recent.append(event)
-        self._tell(event)
+    def on_settled(self, stored: Event | None) -> None:
+        """For the store to call."""
+        if stored:
+            self.recent.append(stored)
+            self._tell(stored)
+        else:
+            self.changed.set()

@@ -3,10 +3,13 @@
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
 import duckdb
+
+_COPY = "import os, shutil, sys; os.fsync(os.open(shutil.copy(*sys.argv[1:]), os.O_RDWR))"
 
 
 class StoreError(Exception):
@@ -59,8 +62,9 @@ def migrate(connection: duckdb.DuckDBPyConnection, path: Path, migrations: Seque
 
 def _copy(database: Path, backup: Path) -> None:
     """In another process: closing the file in this one would drop DuckDB's lock on it."""
-    script = "import shutil, sys; shutil.copy(*sys.argv[1:])"
-    copying = subprocess.run([sys.executable, "-I", "-c", script, database, backup], capture_output=True, text=True)
+    copying = subprocess.run([sys.executable, "-I", "-c", _COPY, database, backup], capture_output=True, text=True)
     if copying.returncode:
+        with suppress(OSError):
+            backup.unlink()  # half of one would take up room, and pass for a backup
         problem = copying.stderr.strip().rpartition("\n")[2]
         raise StoreError(f"it needs a migration, and the backup {backup} could not be made: {problem}")

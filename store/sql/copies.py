@@ -15,4 +15,4 @@ def copy_tables(reader: Store, query: str, folder: Path) -> None:
     for table, file in {view.table: file_of(view) for view in views_named_in(query)}.items():
         # Small groups of rows, since a group is held in memory and a record may be a whole prompt.
         options = "FORMAT parquet, ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT 0"
-        list(reader.rows(f"COPY {table} TO ? ({options})", str(folder / file)))
+        list(reader.rows(f"COPY (FROM {table}) TO ? ({options})", str(folder / file)))
