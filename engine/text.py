@@ -10,6 +10,7 @@ _ESCAPE_SEQUENCE = re.compile(
 # Controls other than tab and newline, overrides of the text's direction, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _RAW_BYTE = re.compile("[\ud800-\udfff]")
+_SIZE_UNITS = ((1 << 40, "TB"), (1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "kB"))
 
 
 def printable(text: str) -> str:
@@ -45,3 +46,9 @@ def duration(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     parts = [(hours, "h"), (minutes, "m")] if hours else [(minutes, "m"), (whole_seconds, "s")]
     return "".join(f"{amount}{unit}" for amount, unit in parts if amount)
+
+
+def size(count: float) -> str:
+    """Of bytes. Like `300 kB` or `1.5 GB`."""
+    unit, name = next(((u, n) for u, n in _SIZE_UNITS if count >= u), _SIZE_UNITS[-1])
+    return f"{round(count / unit, 1):g} {name}"

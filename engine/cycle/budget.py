@@ -1,35 +1,52 @@
-"""Says when a run has had what it was allowed."""
+"""Says when a run has had what it was allowed, and what it must keep back. docs/budgets.md has the rules."""
 
+import math
+from dataclasses import dataclass
+
+from autosci.engine.cycle.tree import Tree
+from autosci.engine.stats.evidence import FEWEST_PAIRS
 from autosci.engine.text import counted, duration
-from autosci.store.records import Run, Spend, now
+from autosci.store.records import Run, now
 
-_CONFIRMING_EXECUTIONS = 12
-_MOST_KEPT = 0.25
-
-
-def seconds_left(run: Run) -> float | None:
-    limit = run.settings.budget.time
-    return None if limit is None else limit - run.seconds_at(now())
+_SPARE_REPEATS = 2
+_MOST_KEPT_FOR_CONFIRMING, _MOST_KEPT_FOR_HOLDOUT = 0.5, 0.2
+_HOLDOUT_EXECUTIONS = 3  # two, with room for a holdout that is larger than what the search is scored on
 
 
-def out_of_compute(run: Run) -> str | None:
-    """These budgets also end the work in flight."""
-    budget, left = run.settings.budget, seconds_left(run)
-    if budget.time is not None and left is not None and left <= 0:
-        return f"time budget of {duration(budget.time)} reached"
-    if budget.gpu_hours is not None and run.spend.gpu_hours >= budget.gpu_hours:
-        return f"budget of {budget.gpu_hours:g} GPU-hours reached"
+@dataclass(frozen=True)
+class Compute:
+    """An amount of time on the clock and on cards, in seconds."""
+
+    clock: float = 0.0
+    cards: float = 0.0
+
+    def __add__(self, other: "Compute") -> "Compute":
+        return Compute(self.clock + other.clock, self.cards + other.cards)
+
+
+def clock_limits(run: Run) -> dict[str, float]:
+    """The seconds that `time` and `until` leave, by the reason that each gives for ending."""
+    moment, limit = now(), run.settings.budget.time
+    limits = {f"time budget of {duration(limit)} reached": limit - run.seconds_at(moment)} if limit else {}
+    if run.stop_at:
+        limits[f"stop time of {run.stop_at.astimezone():%H:%M} reached"] = (run.stop_at - moment).total_seconds()
+    return limits
+
+
+def left(run: Run) -> Compute:
+    """Infinite where there is no limit. Executions in flight have yet to be charged for their cards."""
+    gpu_hours = run.settings.budget.gpu_hours or math.inf
+    return Compute(min(clock_limits(run).values(), default=math.inf), (gpu_hours - run.spend.gpu_hours) * 3600)
+
+
+def out_of_compute(run: Run, wanted: Compute = Compute()) -> str | None:
+    """Why there is no room for `wanted`. With nothing wanted, that also ends the work in flight."""
+    if reason := next((reason for reason, seconds in clock_limits(run).items() if seconds <= wanted.clock), None):
+        return reason
+    limit = run.settings.budget.gpu_hours
+    if limit and run.spend.gpu_hours + wanted.cards / 3600 >= limit:
+        return f"budget of {limit:g} GPU-hours reached"
     return None
-
-
-def kept_for_confirming(run: Run, seconds_each: float, cards_each: int) -> str | None:
-    """The last part of a time or GPU budget goes to confirming the leader, and not to new candidates."""
-    budget, needed = run.settings.budget, _CONFIRMING_EXECUTIONS * seconds_each
-    later = run.but(
-        seconds=run.seconds + min(needed, _MOST_KEPT * (budget.time or 0)),
-        spend=run.spend + Spend(gpu_hours=min(needed * cards_each / 3600, _MOST_KEPT * (budget.gpu_hours or 0))),
-    )
-    return out_of_compute(later)
 
 
 def out_of_proposals(run: Run, promised: int = 0) -> str | None:
@@ -44,3 +61,29 @@ def out_of_proposals(run: Run, promised: int = 0) -> str | None:
     if budget.tokens is not None and run.spend.tokens >= budget.tokens:
         return f"budget of {counted(budget.tokens, 'token')} reached"
     return None
+
+
+def needed_to_confirm(tree: Tree, at_once: int, cards_each: int) -> Compute:
+    """For a leader to become the best: its own repeats, and those that the best still lacks."""
+    run, each = tree.run, tree.pace.seconds
+    pairs = 1 if run.settings.deterministic else FEWEST_PAIRS
+    is_exact = run.settings.deterministic or (run.noise is not None and not run.noise.deviation)
+    own = pairs + _SPARE_REPEATS
+    both = own + (0 if is_exact else max(0, pairs + 1 - len(tree.scores(run.best))))
+    return Compute((own if at_once > 1 else both) * each, both * each * cards_each)
+
+
+def kept_for_confirming(tree: Tree, at_once: int, cards_each: int) -> Compute:
+    return _at_most(needed_to_confirm(tree, at_once, cards_each), _MOST_KEPT_FOR_CONFIRMING, tree.run)
+
+
+def kept_for_holdout(tree: Tree, cards_each: int) -> Compute:
+    if not tree.run.settings.holdout or tree.run.holdout:
+        return Compute()
+    seconds = _HOLDOUT_EXECUTIONS * tree.pace.seconds
+    return _at_most(Compute(seconds, seconds * cards_each), _MOST_KEPT_FOR_HOLDOUT, tree.run)
+
+
+def _at_most(wanted: Compute, share: float, run: Run) -> Compute:
+    clock, cards = run.seconds_at(now()) + left(run).clock, (run.settings.budget.gpu_hours or math.inf) * 3600
+    return Compute(min(wanted.clock, share * max(0.0, clock)), min(wanted.cards, share * cards))

@@ -102,6 +102,7 @@ class Context:
             scratch=scratch,
             writable=writable,
             readable=readable,
+            scratch_disk=self.folder.scratch and self.folder.scratch.parent,
             users_own_code=users_own_code,
             agent=agent,
         )

@@ -3,10 +3,13 @@
 import asyncio
 from contextlib import suppress
 
+from autosci.engine.cycle.allowances import Allowances
 from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.disk import DiskGuard, mentions_lack_of_space, size_of
 from autosci.engine.cycle.files import changes_of
 from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
+from autosci.engine.cycle.streaks import Streaks
 from autosci.engine.cycle.warnings import warnings_after
 from autosci.engine.errors import AutosciError
 from autosci.engine.execute.watch import Watch
@@ -18,13 +21,18 @@ from autosci.engine.sandbox.refusals import explain_refusal
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Spend, Verdict, now
 
+_DISK_WAS_FULL = "there was no room: "
 _MOST_LOSSES = 3
 _WATCHED_LINKS = 200
+_QUEUE_LOOK = 1.0
 
 
 class Executing:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, allowances: Allowances, disk: DiskGuard) -> None:
         self._context, self._tree = context, context.tree
+        self._allowances, self._disk = allowances, disk
+        self._tidying: set[asyncio.Task[None]] = set()
+        self.streaks = Streaks()
         self.queued: set[int] = set()
         """Nodes whose execution has not begun, so that their task can simply be cancelled."""
         self.watches: dict[int, Watch] = {}
@@ -44,6 +52,19 @@ class Executing:
         with self._context.queue.holding(execution.gpus):
             await self._context.backend.reattach(execution.handle)
             await self._see_through(execution, is_started=True)
+
+    async def watch_scheduler(self) -> None:
+        """Says why jobs wait in a scheduler's queue."""
+        backend = self._context.backend
+        while not backend.is_local:
+            reasons = {node: backend.held_up_by(execution.handle) for node, execution in self._tree.running.items()}
+            for node in filter(reasons.get, reasons):
+                self._allowances.still_queued(node)
+            self._context.ledger.wait_for("slurm", next(filter(None, reasons.values()), None))
+            await asyncio.sleep(_QUEUE_LOOK)
+
+    async def tidied(self) -> None:
+        await asyncio.gather(*self._tidying)
 
     async def _record_start(self, node: int, purpose: Purpose, draw: int, cards: list[str]) -> Execution:
         context, number = self._context, self._tree.run.executions + 1
@@ -74,21 +95,47 @@ class Executing:
         while execution.outcome is None:
             stage = Stage(context, execution)
             try:
+                await self._allowances.open(execution, stage.folder, is_started)
                 stage = stage if is_started else await self._start(stage, changes)
                 seen, curves = await self._watch(stage)
                 if is_started and seen.outcome == "lost" and execution.stage != RUN:
                     is_started = False  # what `run` made is still there, so only this stage is done again
                     continue
-                execution = await asyncio.to_thread(self._after, stage, seen, changes)
+                execution = await asyncio.to_thread(self._concluded, stage, seen, changes)
             except MissingOutput as error:
                 seen, curves = execution.but(seconds=0.0), {}
                 execution = execution.but(outcome="no_metric", cause=str(error), metric=None, metrics={})
+            finally:
+                self._allowances.close(execution.node)
             await self._record(
                 self._blamed_if_always_lost(execution), seen.seconds, curves if stage.execution.stage == RUN else None
             )
             is_started = False
-        await asyncio.to_thread(remove_folder, stage.all_workspaces)
-        await asyncio.to_thread(self._check_linked_files, execution)
+        await self._tidy(stage)
+        if self._tree.setup.linked:
+            await asyncio.to_thread(self._check_linked_files, execution)
+
+    async def _tidy(self, stage: Stage) -> None:
+        """The worker and its cards go on meanwhile, unless a disk budget counts on the room."""
+        removal = asyncio.create_task(asyncio.to_thread(remove_folder, stage.all_workspaces))
+        self._tidying.add(removal)
+        removal.add_done_callback(self._tidying.discard)
+        if self._context.settings.budget.disk:
+            await asyncio.shield(removal)
+
+    def _concluded(self, stage: Stage, seen: Execution, changes: Changes) -> Execution:
+        """With the disk that it took. A failure on a full disk says nothing about the idea. Blocks."""
+        execution = self._after(stage, seen, changes)
+        if execution.outcome is None:
+            return execution
+        if execution.node == BASELINE or self._context.settings.budget.disk:
+            folders = stage.all_workspaces, self._context.folder.execution(execution.id)
+            execution = execution.but(disk=sum(map(size_of, folders)))
+        if execution.outcome not in ("ok", "over_limit", "cancelled"):
+            was_refused = mentions_lack_of_space(log_tail(stage.folder / "log", 4000))
+            if problem := self._disk.problem(probe=was_refused):
+                return execution.but(outcome="interrupted", cause=f"{_DISK_WAS_FULL}{problem}")
+        return execution
 
     async def _start(self, stage: Stage, changes: Changes) -> Stage:
         job, protection = await asyncio.to_thread(stage.prepare, changes)
@@ -113,7 +160,10 @@ class Executing:
         execution, name = stage.execution, stage.execution.stage
         is_sealed = execution.protection is not None and execution.protection.metric != "self-reported"
         owes_metric = name == (EVALUATE if is_sealed else RUN)
-        execution = execution.but(longest_stage=max(execution.longest_stage, seen.seconds))
+        execution = execution.but(
+            longest_stage=max(execution.longest_stage, seen.seconds),
+            total_seconds=execution.total_seconds + seen.seconds,
+        )
         if name == RUN:
             execution = execution.but(seconds=seen.seconds)
         else:
@@ -146,14 +196,20 @@ class Executing:
         return execution.but(outcome=outcome, cause=cause, metrics={})
 
     async def _record(self, execution: Execution, seconds: float, curves: Curves | None) -> None:
-        has_ended = execution.outcome is not None
+        if has_ended := execution.outcome is not None:
+            await self._allowances.add_kept(execution)
+            self.streaks.observe(execution)
+            if execution.outcome == "ok":
+                self._disk.all_went_well()
+            elif execution.cause and execution.cause.startswith(_DISK_WAS_FULL):
+                self._disk.alarm(execution.cause.removeprefix(_DISK_WAS_FULL))
         await self._context.ledger.commit(
             "execution_ended" if has_ended else "execution_advanced",
             self._news(execution) if has_ended else "",
             node=execution.node,
             executions=[execution],
             verdicts=self._bad_repeat(execution),
-            run={"warnings": warnings_after(self._tree, execution)},
+            run={"warnings": warnings_after(self._tree, execution), "disk": self._allowances.kept},
             spend=Spend(gpu_hours=len(execution.gpus) * seconds / 3600) if execution.gpus else None,
             attachments=Attachments(curves={} if curves is None else {execution.id: curves}),
         )

@@ -1,6 +1,8 @@
 """Where a run keeps its files, and how a node's version of the project is put together."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from autosci.engine.project.seeds import SEED_SUFFIXES, may_hold_seed
@@ -13,6 +15,7 @@ from autosci.store.records import Execution, Settings, Setup
 
 _LONGEST_LOG_LINE = 400
 _TAIL_BYTES = 16_000
+_ALIVE = "alive"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,16 @@ class RunFolder:
     @property
     def workspaces(self) -> Path:
         return (self.scratch or self.root) / "workspaces"
+
+    def mark_alive(self) -> None:
+        """So that the time since the last event still counts, if the engine is killed."""
+        with suppress(OSError):
+            (self.root / _ALIVE).touch()
+
+    def last_alive(self) -> datetime | None:
+        with suppress(OSError):
+            return datetime.fromtimestamp((self.root / _ALIVE).stat().st_mtime, UTC)
+        return None
 
     def execution(self, number: int) -> Path:
         return self.root / "executions" / str(number)

@@ -8,6 +8,7 @@ from autosci.engine.execute.constraints import check_constraints
 from autosci.engine.judge.case import Case
 from autosci.engine.judge.checks import judge_by_checks, judge_outcome
 from autosci.engine.judge.review import judge_by_model
+from autosci.engine.llm import OverBudget
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.source_text import decode, differences
 from autosci.store.records import BASELINE, Execution, Node, Verdict
@@ -19,6 +20,7 @@ class Judging:
     def __init__(self, context: Context) -> None:
         self._context, self._tree = context, context.tree
         self._reviewed: set[int] = set()
+        self._unpaid: set[int] = set()
 
     def is_checked(self, node: int) -> bool:
         return any(verdict.judge == "checks" for verdict in self._tree.verdicts[node])
@@ -26,10 +28,15 @@ class Judging:
     def wants_review(self, node: int) -> bool:
         """A review that could not be had is tried again only after a resume."""
         doubt = open_review(self._tree.verdicts[node])
-        return node not in self._reviewed and not (doubt and doubt.next_action == "ask_human")
+        return (
+            node not in self._reviewed and node not in self._unpaid and not (doubt and doubt.next_action == "ask_human")
+        )
 
     def try_again(self) -> None:
         self._reviewed.clear()
+
+    def try_unpaid_again(self) -> None:
+        self._unpaid.clear()
 
     async def check(self, node: Node) -> None:
         screen = self._screen(node.id)
@@ -47,10 +54,14 @@ class Judging:
         checks = [
             check for verdict in self._tree.verdicts[node.id] if verdict.judge == "checks" for check in verdict.checks
         ]
-        verdict = await judge_by_model(await self._case(node), checks, self._context.gateway)
+        try:
+            verdict = await judge_by_model(await self._case(node), checks, self._context.gateway)
+        except OverBudget:
+            self._unpaid.add(node.id)
+            raise
         # A human who has ruled meanwhile has the last word.
         if self._tree.nodes[node.id].status == "judging":
-            self._reviewed.add(node.id)
+            self._reviewed |= {node.id} if verdict.decision == "undecided" else set()
             await self._record(verdict)
 
     async def _record(self, verdict: Verdict) -> None:

@@ -15,6 +15,11 @@ from autosci.store.threaded import ThreadedStore
 _NO_ATTACHMENTS = Attachments()
 
 
+def unawaited(commit: asyncio.Future[None]) -> None:
+    """For a commit that nothing needs to wait for. `Ledger.failure` reports its error."""
+    commit.add_done_callback(lambda done: done.cancelled() or done.exception())
+
+
 class Ledger:
     """`tree` changes at once, so checking it and then committing is atomic. Clients hear only of what is stored."""
 
@@ -80,10 +85,8 @@ class Ledger:
         run, reason = self.tree.run, reason and one_line(reason, 400)
         if run.waits.get(topic) != reason and (run.live or reason is None) and not self.failure:
             waits = {other: text for other, text in run.waits.items() if other != topic}
-            stored = self.commit(
-                "run_waiting", reason or "", run={"waits": waits | ({topic: reason} if reason else {})}
-            )
-            stored.add_done_callback(asyncio.Future.exception)  # `failure` reports it
+            waits |= {topic: reason} if reason else {}
+            unawaited(self.commit("run_waiting", reason or "", run={"waits": waits}))
 
     def _with_protection(self, verdict: Verdict) -> Verdict:
         screen = self.tree.screen(verdict.node)

@@ -44,7 +44,7 @@ class Proposing:
         self.given_up: str | None = None
         """Why no more nodes should be proposed."""
 
-    def new_node(self) -> Awaitable[None]:
+    def new_node(self) -> asyncio.Future[None]:
         settings = self._context.settings
         focuses = settings.focus or self._proposer().focuses
         target = choose(frontier_of(self._tree), focuses, settings.debug_depth)

@@ -1,17 +1,18 @@
 """What a human can do to a run and its nodes. Each is a record, which the cycle then acts on."""
 
 from collections.abc import Awaitable, Mapping
+from datetime import datetime
 from typing import Any
 
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.standing import standing_veto
 from autosci.engine.errors import UsageError
 from autosci.engine.project.settings_file import overlay, validated
-from autosci.engine.text import duration, one_line, printable
-from autosci.store.records import BASELINE, Budget, Decision, Node, Note, Settings, Verdict
+from autosci.engine.text import duration, one_line, printable, size
+from autosci.store.records import BASELINE, Budget, Decision, Node, Note, Settings, Verdict, next_moment, now
 
 _LONGEST_NOTE = 4000
-_ADJUSTABLE = {*Budget.model_fields, "workers", "review", "veto_window"}
+_ADJUSTABLE = {*Budget.model_fields, "workers", "ahead", "review", "veto_window"}
 
 
 def find_node(ledger: Ledger, number: int) -> Node:
@@ -120,11 +121,20 @@ async def adjust(ledger: Ledger, changes: Mapping[str, Any], **run_fields: Any) 
         raise UsageError("usd: this run's model has no known price, so a dollar cap could not be kept.")
     if settings.budget == Budget():
         raise UsageError("That would leave the run without any budget. Keep at least one limit.")
+    if "until" in changes:
+        run_fields["stop_at"] = stop_time(settings.budget.until)
     gate = [f"the gate is now {_gate(settings)}"] if {"review", "veto_window"} & set(changes) else []
     limits = {key: value for key, value in changes.items() if key not in ("review", "veto_window")}
     news = ", ".join([*(f"{key} is now {_limit(key, value)}" for key, value in limits.items()), *gate])
     await ledger.commit("run_adjusted", news, by_human=True, run={"settings": settings, **run_fields})
     return news
+
+
+def stop_time(until: str | None) -> datetime | None:
+    moment = next_moment(until, now()) if until else None
+    if moment and moment <= now():
+        raise UsageError(f"until: {moment:%Y-%m-%d %H:%M} has passed. Give a later time.")
+    return moment
 
 
 def _gate(settings: Settings) -> str:
@@ -133,6 +143,8 @@ def _gate(settings: Settings) -> str:
 
 
 def _limit(key: str, value: object) -> object:
+    if key == "disk" and isinstance(value, int):
+        return size(value)
     return "unlimited" if value is None else duration(value) if key == "time" and isinstance(value, float) else value
 
 

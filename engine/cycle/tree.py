@@ -5,6 +5,7 @@ import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 
+from autosci.engine.cycle.pace import Pace
 from autosci.engine.cycle.standing import Facts, metrics_of, question_about, screen_of, status_of
 from autosci.engine.stats import referee
 from autosci.store.records import (
@@ -48,6 +49,7 @@ class Tree:
         self.inbox = {item.node: item for item in history.inbox if item.closed_at is None}
         self.operations: Counter[str] = Counter()
         self.challenges: list[referee.Challenge] = []
+        self.pace = Pace()
         self.closing = False
         self.to_repeat: set[int] = set()
         self._repeated: deque[int] = deque(maxlen=_NODES_FOR_NOISE)
@@ -107,6 +109,9 @@ class Tree:
         """Whether it may be a parent, or the best."""
         return node in self._ranks
 
+    def awaits_approval(self, node: int) -> bool:
+        return node in self.inbox and self.inbox[node].kind == "approval"
+
     def can_be_parent(self, node: int) -> bool:
         """A failed node can, for a repair."""
         failed = self.nodes[node].status == "failed" and node != BASELINE
@@ -145,6 +150,7 @@ class Tree:
                 self.running[execution.node] = execution
             else:
                 self.running.pop(execution.node, None)
+                self.pace.observe(execution)
         for verdict in verdicts:
             self.verdicts[verdict.node].append(verdict)
             if verdict.next_action == "repeat":

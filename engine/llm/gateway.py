@@ -21,7 +21,7 @@ from autosci.engine.llm.window import DEFAULT_WINDOW, Window
 from autosci.engine.llm.wire import Complete, Completion, Describe, Facts, Failure, encodable
 from autosci.engine.secrets import Secrets
 from autosci.engine.text import duration
-from autosci.store.records import Message, ModelCall, Role, Settings
+from autosci.store.records import Message, ModelCall, Price, Role, Settings
 
 PROBE = "Reply with OK."
 PROBE_SKILL = "check"
@@ -101,6 +101,9 @@ class Gateway:
                 window.shrink(message_tokens(fitted.messages), diagnosis.overflow)
             else:
                 await self._back_off(diagnosis, next(delays, None), outcome.retry_after)
+
+    async def price(self, role: Role) -> Price | None:
+        return (await self._route(role)).price
 
     async def close(self) -> None:
         """Ends the worker, and returns once every request that was sent has been recorded."""

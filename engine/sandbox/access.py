@@ -69,7 +69,7 @@ def rules_for(confinement: Confinement, environment: Mapping[str, str], own_fold
     give("write" if confinement.users_own_code else "read", linked)
     give("read", outside_state(listed(settings.read, confinement, environment)))
     give("write", outside_state(listed(settings.write, confinement, environment)))
-    give("none", [state])
+    give("none", filter(None, [state, confinement.scratch_disk]))
     give("read", [PYTHON_HOOK, *confinement.readable])
     give("write", [confinement.scratch, *confinement.writable, *own_folders])
 

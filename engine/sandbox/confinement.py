@@ -26,6 +26,8 @@ class Confinement:
     readable: Sequence[Path] = ()
     workers: int = 1
     """How many such jobs may share the disk."""
+    scratch_disk: Path | None = None
+    """Our folder on a scratch disk, which is withheld as `state` is."""
     users_own_code: bool = False
     """The baseline's first execution: it has the network, and may fill the tools' caches."""
     agent: bool = False

@@ -14,6 +14,7 @@ from autosci.engine.cycle.context import Caller, Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.loop import Cycle
+from autosci.engine.cycle.scratch import scratch_root
 from autosci.engine.cycle.watched import watching_project
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.execute.machine import MachineMonitor
@@ -64,7 +65,8 @@ class Engine:
         self.inbox = {(item.run, item.id): item for item in await self.store(Store.open_inbox)}
         for run in [run for run in self.runs.values() if run.live and not run.imported]:
             async with self.ledger(run.id) as ledger:
-                await _interrupt(ledger, "the engine ended unexpectedly", seconds=run.seconds)
+                seconds = run.seconds_at(self.folder(run.id).last_alive() or run.updated_at)
+                await _interrupt(ledger, "the engine ended unexpectedly", seconds=seconds)
                 await settle_open_calls(ledger)
             await stop_abandoned_agents(self.folder(run.id).proposals)
         for abandoned in self.home.runs.glob(f"{STARTING}*"):
@@ -87,7 +89,10 @@ class Engine:
         raise UsageError(f'There is no run "{id_or_name}". {hint}')
 
     def folder(self, run: str) -> RunFolder:
-        return RunFolder(self.home.runs / run)
+        known = self.ledgers[run].tree.run if run in self.ledgers else self.runs.get(run)
+        # An imported run's settings name a folder of another machine.
+        scratch = scratch_root(known.settings, self.home.root) if known and not known.imported else None
+        return RunFolder(self.home.runs / run, scratch / run if scratch else None)
 
     def next_news(self, run: str | None) -> asyncio.Event:
         """Set by the next stored event of a run, or of any run."""

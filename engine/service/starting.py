@@ -14,7 +14,9 @@ from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
+from autosci.engine.cycle.scratch import create_scratch_root, scratch_root, with_scratch_spelt_out
 from autosci.engine.cycle.standing import ENDED_FIRST
+from autosci.engine.cycle.steering import stop_time
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import budget_in, take_budget
 from autosci.engine.errors import AutosciError, UsageError
@@ -37,6 +39,8 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     file = find_settings_file(Path(command.path))
     project = file.parent.resolve()
     settings = await asyncio.to_thread(load_settings, file, command.settings)
+    settings = with_scratch_spelt_out(settings, project, command.environment)
+    stop_at = stop_time(settings.budget.until)
     file_budget = await asyncio.to_thread(budget_in, file)
     check_holds_no_key(settings, Secrets(command.environment))
     caller = await _caller(engine, project, settings, command.environment)
@@ -57,6 +61,7 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
             project=str(project),
             settings=settings,
             file_budget=file_budget,
+            stop_at=stop_at,
             warnings=caller.warnings,
         )
         ledger = _create(engine, run, replace(prepared, setup=prepared.setup.but(settings_file=file.name)))
@@ -78,6 +83,8 @@ def _default_name(engine: Engine, project: Path, run: str) -> str:
 
 
 async def _caller(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
+    if scratch := scratch_root(settings, engine.home.root):
+        await asyncio.to_thread(create_scratch_root, scratch)
     await engine.backends.check(settings, environment)
     cards = await asyncio.to_thread(engine.machine.usable_gpus, environment)
     return await asyncio.to_thread(describe_caller, project, settings, environment, cards)
@@ -115,7 +122,8 @@ async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, st
     if tree.nodes[BASELINE].status == "failed":
         raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
     spent = budget.out_of_compute(run) or (None if _has_paid_work(tree) else budget.out_of_proposals(run))
-    if run.state == "finished" and spent:
+    usual = budget.Compute(tree.pace.seconds, tree.pace.seconds * len(_cards_of_baseline(tree)))
+    if run.state == "finished" and (spent := spent or budget.out_of_compute(run, usual)):
         raise UsageError(f"{run.id} is finished: {spent}. Raise it with `autosci-tui adjust {run.id}`, then resume.")
     if not engine.folder(run.id).base.is_dir():
         raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
@@ -140,7 +148,13 @@ async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, st
     return warnings
 
 
+def _cards_of_baseline(tree: Tree) -> list[str]:
+    screen = tree.screen(BASELINE)
+    return screen.gpus if screen else []
+
+
 def _has_paid_work(tree: Tree) -> bool:
-    """Work that needs no new experiment: a review, repeats, or a screen that was cut short and then restored."""
+    """Work that needs no new experiment: a review, repeats, the holdout, or a screen that was cut short."""
     cut_short = (node for node in tree.nodes.values() if node.executions and node.reason == ENDED_FIRST)
-    return bool(tree.unsettled or any(cut_short) or next_move(tree, closing=True))
+    owes_holdout = tree.run.settings.holdout and not tree.run.holdout
+    return bool(owes_holdout or tree.unsettled or any(cut_short) or next_move(tree, closing=True))

@@ -24,8 +24,7 @@ async def pause(engine: Engine, command: commands.Pause) -> Receipt:
             raise UsageError(f"{run.id} is {run.state}, so it cannot be paused.")
         running = counted(len(ledger.tree.running), "experiment")
         fate = f" {running} will {'start again on resume' if command.now else 'finish'}." if ledger.tree.running else ""
-        if command.now:
-            engine.live[run.id].cycle.halt()
+        engine.live[run.id].cycle.pause(halt=command.now)
         if command.now or run.state == "running":
             news = "paused, and the work in flight is stopped" if command.now else "paused"
             await ledger.commit("run_paused", news, by_human=True, run={"state": "paused"})

@@ -19,7 +19,7 @@ from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import Knob, KnobGroup, Suggestion
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
-from autosci.store.records.run import Lesson, Run, Setup, State
+from autosci.store.records.run import Forecast, Lesson, Run, Setup, State
 from autosci.store.records.sandbox import Sandbox
 from autosci.store.records.settings import (
     DEFAULT_EXPERIMENTS,
@@ -65,6 +65,7 @@ __all__ = [
     "Decision",
     "Event",
     "Execution",
+    "Forecast",
     "Gain",
     "Gpu",
     "GpuProcess",

@@ -78,6 +78,10 @@ class Execution(Record):
     seconds: float = 0.0
     """Of `run` alone."""
     longest_stage: float = 0.0
+    total_seconds: float = 0.0
+    """Of all stages that have ended."""
+    disk: int | None = None
+    """Bytes in its workspaces and log at its end. Measured for the baseline, and under a disk budget."""
     usage: Usage | None = None
     log_size: int = 0
     """Where the latest stage after `run` begins in the log."""

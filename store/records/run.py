@@ -43,6 +43,18 @@ class Lesson(Record):
     evidence: list[int] = []
 
 
+class Forecast(Record):
+    """What the whole run is likely to come to."""
+
+    experiments: int
+    seconds: float
+    spend: Spend
+    limit: str
+    """The key of the budget that will end it."""
+    can_confirm: bool = True
+    """Enough is kept back to confirm a leader."""
+
+
 class Run(Record):
     id: str
     name: str
@@ -70,6 +82,9 @@ class Run(Record):
     """Why work is held up just now, by what it waits for: `model`, `gpu`, `slurm` or `disk`."""
     stop_at: datetime | None = None
     """The moment that `budget.until` stood for when it was set."""
+    forecast: Forecast | None = None
+    disk: int | None = None
+    """Bytes that the run's folder keeps. Measured under a disk budget."""
     cards: CardChanges = Field(default_factory=CardChanges)
     file_budget: Budget | None = None
     """What autosci.toml last said, so that only an edit of it overrides a flag."""

@@ -17,7 +17,7 @@ def start_scripted(client, folder, *steps, project=None, **settings):
     """The id of a run that proposes these steps. Its budget is one experiment for each, unless that is given."""
     project = project or make_project(folder / "project")
     agent = scripted_agent(folder / "agent", *steps)
-    defaults = {"experiments": len(steps), "sandbox": {"write": Barrier.folders}}
+    defaults = {"experiments": len(steps), "ahead": 0, "sandbox": {"write": Barrier.folders}}
     return client.start(project, agent_command=agent, **{**defaults, **settings}).id
 
 

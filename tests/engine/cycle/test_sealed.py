@@ -154,12 +154,11 @@ def test_a_pause_stops_the_holdout_and_a_resume_scores_it(client, tmp_path):
     assert outcomes(client, run, 0, "holdout") == ["cancelled", "ok"]
 
 
-def test_a_holdout_that_overruns_the_time_budget_survives_a_killed_engine(own_client, tmp_path):
+def test_a_holdout_survives_a_killed_engine(own_client, tmp_path):
     client = own_client
     project = sealed_project(tmp_path, {"final.py": blocked_until(tmp_path / "open") + SCORE}, HOLDOUT)
     run = client.start(project, experiments=0).id
     until_scoring_the_holdout(client, run)
-    client.adjust(run, time=0.01)
     kill_engine(client)
     client.resume(run)
     client.note(run, "the cycle has had its turn")
@@ -232,3 +231,19 @@ def test_a_file_can_be_taken_back_out_of_a_hidden_folder(client, tmp_path):
     files = {"train.py": script, "score.py": SCORE, "exam/answer.txt": ANSWER, "exam/guess.txt": "0.1"}
     report = client.wait(client.start(make_project(tmp_path, files, settings=settings), experiments=0).id)
     assert report.baseline_metric == pytest.approx(0.631059), report.stop_reason
+
+
+def test_the_time_budget_holds_for_the_holdout_too_and_a_resume_scores_it(client, tmp_path):
+    project = sealed_project(tmp_path, {"final.py": blocked_until(tmp_path / "open") + SCORE}, HOLDOUT)
+    run = client.start(project, experiments=0).id
+    until_scoring_the_holdout(client, run)
+
+    client.adjust(run, time=0.01)
+    cut_short = client.wait(run)
+    assert (cut_short.state, cut_short.holdout) == ("finished", None)
+    assert "before the holdout was scored" in cut_short.stop_reason
+
+    (tmp_path / "open").touch()
+    client.adjust(run, time="1h")
+    client.resume(run)
+    assert client.wait(run).holdout.metric == pytest.approx(0.631059)

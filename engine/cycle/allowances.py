@@ -1,0 +1,132 @@
+"""Shares out a run's GPU-hours, disk and clock among its executions, so that together they cannot overshoot.
+
+An execution starts only if its usual cost fits beside what is reserved for the others. Its supervisor then holds it
+to its share, whether or not an engine is running.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from autosci.engine.cycle import budget
+from autosci.engine.cycle.budget import Compute
+from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.disk import size_of
+from autosci.engine.sandbox.allowance import Allowance
+from autosci.engine.text import size
+from autosci.store.records import Execution
+
+_REACTION = 0.25  # a supervisor looks at the clock a few times a second
+_LEAST_DISK, _DISK_MARGIN = 1 << 18, 1.25
+
+
+@dataclass
+class _Share:
+    folder: Path
+    disk_used: int
+    """By the execution's earlier stages."""
+    began: float = field(default_factory=time.time)
+    granted: Allowance | None = None
+
+
+class Allowances:
+    def __init__(self, context: Context) -> None:
+        self._context, self._tree = context, context.tree
+        self._shares: dict[int, _Share] = {}
+        """By node."""
+        self._granting = asyncio.Lock()
+        self.kept: int | None = None
+        """Bytes in the run's folder that stay there. Measured only under a disk budget."""
+
+    @property
+    def at_once(self) -> int:
+        """How many executions the workers, the cards and the disk budget allow."""
+        caller = self._context.caller
+        by_cards = len(caller.cards) // caller.cards_each if caller.cards and caller.cards_each else math.inf
+        return int(max(1, min(self._context.settings.workers, by_cards, self._disk_places)))
+
+    def refusal(self, active: Collection[int]) -> str | None:
+        """Why no further execution fits beside those of the `active` nodes."""
+        limit, each = self._context.settings.budget.disk, self._context.caller.cards_each
+        if limit and len(active) >= self._disk_places:
+            return f"disk budget of {size(limit)} reached"
+        usual = Compute(self._tree.pace.seconds, self._tree.pace.seconds * each)
+        kept = budget.kept_for_holdout(self._tree, each)
+        return budget.out_of_compute(self._tree.run, usual + kept + self.reserved(active))
+
+    def reserved(self, active: Collection[int]) -> Compute:
+        if not self._context.settings.budget.gpu_hours:
+            return Compute()
+        seconds = sum(max(self._tree.pace.seconds, self.elapsed(node)) for node in active)
+        return Compute(cards=seconds * self._context.caller.cards_each)
+
+    def elapsed(self, node: int) -> float:
+        """Of the stage that a node is at."""
+        return time.time() - self._shares[node].began if node in self._shares else 0.0
+
+    async def open(self, execution: Execution, folder: Path, is_started: bool) -> None:
+        """Before each stage starts, or is collected."""
+        is_later_stage = self._context.settings.budget.disk and execution.total_seconds
+        used = await asyncio.to_thread(self._size_before, execution) if is_later_stage else 0
+        share = self._shares[execution.node] = _Share(folder, used)
+        if is_started:
+            share.began, share.granted = execution.started_at.timestamp() + execution.total_seconds, Allowance(0)
+        await self.grant()
+
+    def still_queued(self, node: int) -> None:
+        if node in self._shares:
+            self._shares[node].began = time.time()
+
+    def close(self, node: int) -> None:
+        self._shares.pop(node, None)
+
+    async def add_kept(self, execution: Execution) -> None:
+        if self.kept is not None:
+            added = await asyncio.to_thread(size_of, self._context.folder.execution(execution.id))
+            self.kept += added
+
+    async def grant(self) -> None:
+        """Call it whenever the budget or the set of executions has changed."""
+        async with self._granting:
+            if self._context.settings.budget.disk and self.kept is None:
+                folder = self._context.folder
+                self.kept = await asyncio.to_thread(size_of, folder.root, but=folder.workspaces)
+            wanted = [(share, self._allowance(node)) for node, share in self._shares.items()]
+            if changed := [(share, new) for share, new in wanted if new != (share.granted or Allowance())]:
+                await asyncio.to_thread(_write, changed)
+
+    def _allowance(self, node: int) -> Allowance:
+        run, each, limit = self._tree.run, self._context.caller.cards_each, self._context.settings.budget.disk
+        seconds = None
+        if run.settings.budget.gpu_hours and each:
+            is_holdout = node in self._tree.running and self._tree.running[node].purpose == "holdout"
+            kept = 0.0 if is_holdout else budget.kept_for_holdout(self._tree, each).cards
+            free = (budget.left(run).cards - kept) / each - sum(map(self.elapsed, self._shares))
+            seconds = max(0.01, self.elapsed(node) + free / len(self._shares) - _REACTION)
+        disk = None
+        if limit:
+            places = max(self.at_once, len(self._shares))
+            disk = max(1, (limit - (self.kept or 0)) // places - self._shares[node].disk_used)
+        return Allowance(seconds, run.stop_at.timestamp() if run.stop_at else None, disk)
+
+    @property
+    def _disk_places(self) -> float:
+        limit = self._context.settings.budget.disk
+        each = max(_LEAST_DISK, _DISK_MARGIN * self._tree.pace.disk)
+        return (limit - (self.kept or 0)) // each if limit else math.inf
+
+    def _size_before(self, execution: Execution) -> int:
+        folder = self._context.folder
+        workspaces = folder.workspaces / str(execution.id)
+        return size_of(workspaces, but=workspaces / execution.stage) + size_of(folder.execution(execution.id))
+
+
+def _write(changed: list[tuple[_Share, Allowance]]) -> None:
+    for share, allowance in changed:
+        with suppress(OSError):  # on a full disk it is tried again with the next change
+            allowance.grant(share.folder)
+            share.granted = allowance

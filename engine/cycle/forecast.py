@@ -1,0 +1,108 @@
+"""What a run will cost, and how many experiments will fit: said after the baseline, and then kept current."""
+
+import math
+from contextlib import suppress
+
+from autosci.engine.cycle import budget
+from autosci.engine.cycle.allowances import Allowances
+from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.ledger import unawaited
+from autosci.engine.cycle.lookahead import Lookahead
+from autosci.engine.errors import AutosciError
+from autosci.engine.text import counted, duration
+from autosci.store.records import BASELINE, Forecast, Role, Settings, Spend
+
+# Until the run has its own figures: half as many repeats as experiments, and the usual size of a call.
+_PRIOR_EXPERIMENTS, _PRIOR_EXECUTIONS = 10, 15
+_TOKENS_BESIDES_FILES, _BYTES_PER_TOKEN = 2500, 3.5
+_OUTPUT_TOKENS: dict[Role, int] = {"propose": 1200, "judge": 400}
+_OWN_FIGURES_AFTER = 3
+_LEAST_SECONDS = 0.1
+_LOG_BYTES = 16_000
+
+
+class Forecaster:
+    def __init__(self, context: Context, allowances: Allowances, lookahead: Lookahead) -> None:
+        self._context, self._tree, self._allowances, self._lookahead = context, context.tree, allowances, lookahead
+        self._settings: Settings | None = None
+        self._due = 0
+
+    async def update(self) -> None:
+        """It speaks at first and after a change of settings, and otherwise revises quietly, ever less often."""
+        run = self._tree.run
+        is_news = self._settings is not run.settings
+        if not self._tree.is_eligible(BASELINE) or not (is_news or run.experiments >= self._due):
+            return
+        self._settings, self._due = run.settings, max(_OWN_FIGURES_AFTER, math.ceil(1.25 * run.experiments) + 1)
+        forecast = self._forecast(await self._calls_for_each())
+        if forecast.experiments and self._tree.run.live:
+            news = _in_words(forecast, run.settings) if is_news else ""
+            unawaited(self._context.ledger.commit("run_forecast", news, run={"forecast": forecast}))
+
+    def _forecast(self, calls: Spend) -> Forecast:
+        tree, cards, at_once = self._tree, self._context.caller.cards_each, self._allowances.at_once
+        run, limits = tree.run, tree.run.settings.budget
+        executions = (run.executions + _PRIOR_EXECUTIONS) / (run.experiments + _PRIOR_EXPERIMENTS)
+        busy = executions * max(_LEAST_SECONDS, tree.pace.seconds)
+        clock, left = self._lookahead.with_waiting(busy) / at_once, budget.left(run)
+        needed, kept = (keep(tree, at_once, cards) for keep in (budget.needed_to_confirm, budget.kept_for_confirming))
+        can_confirm = kept == needed
+        kept += budget.kept_for_holdout(tree, cards)
+        log_bytes = executions * min(_LOG_BYTES, tree.pace.disk or _LOG_BYTES)
+        fits = {
+            "experiments": _share(limits.experiments, run.experiments, 1),
+            "until" if not limits.time else "time": (left.clock - kept.clock) / clock,
+            "gpu_hours": (left.cards - kept.cards) / (busy * cards) if cards else math.inf,
+            "usd": _share(limits.usd, run.spend.usd, calls.usd),
+            "tokens": _share(limits.tokens, run.spend.tokens, calls.tokens),
+            "disk": _share(limits.disk, self._allowances.kept, log_bytes),
+        }
+        limit = min(fits, key=fits.__getitem__)
+        more = max(0, math.floor(fits[limit])) if fits[limit] < math.inf else 0
+        spend = Spend(
+            usd=None if calls.usd is None else more * calls.usd,
+            tokens=more * calls.tokens,
+            gpu_hours=min(left.cards, more * busy * cards + kept.cards) / 3600,
+        )
+        return Forecast(
+            experiments=run.experiments + more,
+            seconds=run.seconds + min(left.clock, more * clock + kept.clock),
+            spend=run.spend + spend,
+            limit=limit,
+            can_confirm=can_confirm,
+        )
+
+    async def _calls_for_each(self) -> Spend:
+        run, total = self._tree.run, Spend()
+        if run.experiments >= _OWN_FIGURES_AFTER:
+            proposed = len(self._tree.sources) - 1
+            usd = None if run.spend.usd is None else run.spend.usd / proposed
+            return Spend(usd=usd, tokens=run.spend.tokens // proposed)
+        for role, written in _OUTPUT_TOKENS.items():
+            if run.settings.model_for(role):
+                files = await self._context.files(BASELINE)
+                read, price = _TOKENS_BESIDES_FILES + round(sum(map(len, files.values())) / _BYTES_PER_TOKEN), None
+                with suppress(AutosciError):  # the first proposal will report it
+                    price = await self._context.gateway.price(role)
+                usd = (read * price.input + written * price.output) / 1e6 if price else None
+                total += Spend(usd=usd, tokens=read + written)
+        return total
+
+
+def _share(limit: float | None, used: float | None, each: float | None) -> float:
+    return (limit - (used or 0)) / each if limit is not None and each else math.inf
+
+
+def _in_words(forecast: Forecast, settings: Settings) -> str:
+    spend, about = forecast.spend, "" if forecast.limit == "experiments" else "about "
+    models = f"{float(f'{spend.tokens:.2g}'):,.0f} tokens"
+    costs = [
+        *([f"{spend.gpu_hours:.3g} GPU-hours"] if spend.gpu_hours else []),
+        *([f"{models} at an unknown price"] if spend.usd is None else []),
+        *([f"${spend.usd:,.2f} ({models})"] if spend.usd is not None and spend.tokens else []),
+    ]
+    text = f"forecast: {about}{counted(forecast.experiments, 'experiment')} in about {duration(forecast.seconds)}"
+    text += f", for about {' and '.join(costs)}" if costs else ""
+    text += ", besides what the agent spends" if settings.proposer_name == "agent" and costs else ""
+    text += "" if forecast.limit == "experiments" else f"; budget.{forecast.limit} is the limit"
+    return text + ("" if forecast.can_confirm else ". The budget may be too small to confirm a win")

@@ -1,0 +1,23 @@
+"""How long a run's executions have lately taken."""
+
+from collections import deque
+from statistics import median
+
+from autosci.store.records import Execution
+
+_REMEMBERED = 15
+
+
+class Pace:
+    def __init__(self) -> None:
+        self._latest: deque[float] = deque(maxlen=_REMEMBERED)
+        self.seconds = self.shortest = 0.0
+        """Of all stages together. Zero until the baseline has ended."""
+        self.disk = 0
+        """Bytes that the last one to be measured left in its workspaces and its log."""
+
+    def observe(self, execution: Execution) -> None:
+        if execution.outcome == "ok" and execution.purpose != "holdout":
+            self._latest.append(max(execution.total_seconds, execution.longest_stage))
+            self.seconds, self.shortest = median(self._latest), min(self._latest)
+            self.disk = execution.disk or self.disk

@@ -1,0 +1,32 @@
+"""Notices a run that keeps failing in the same way. The count starts afresh with each resume."""
+
+import re
+from collections import Counter
+
+from autosci.store.records import Execution
+
+MOST_IN_A_ROW = 10
+
+_PARTICULARS = re.compile(r"0x[0-9a-f]+|[-+]?\d[\d.,]*(?:e[-+]?\d+)?")
+
+
+class Streaks:
+    def __init__(self) -> None:
+        self._kind, self._count = "", 0
+        self._interruptions: Counter[int] = Counter()
+        self.reason: str | None = None
+        """Why the run should stop."""
+
+    def observe(self, ended: Execution) -> None:
+        if ended.outcome == "interrupted":
+            # By node, because one lost machine interrupts many at once.
+            self._interruptions[ended.node] += 1
+            if self._interruptions[ended.node] >= MOST_IN_A_ROW:
+                self.reason = f"node {ended.node} was interrupted {MOST_IN_A_ROW} times in a row: {ended.cause}"
+        elif ended.conclusive:
+            self._interruptions.pop(ended.node, None)
+            kind = _PARTICULARS.sub("#", ended.cause or "")
+            self._count = 0 if ended.outcome == "ok" else self._count + 1 if kind == self._kind else 1
+            self._kind = kind
+            if self._count >= MOST_IN_A_ROW:
+                self.reason = f"{MOST_IN_A_ROW} experiments in a row failed in the same way: {ended.cause}"
