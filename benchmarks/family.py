@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
-_LONG_LIVED = 3.0
+_LONG_LIVED = 2.0
 
 
 def adopt_orphans() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,10 +17,12 @@ class Reply:
     """What the request is counted as."""
     text: str
     """The arguments, where the request asks for a call of a tool."""
+    seconds: float = 0.0
+    """How long the answer takes."""
 
 
 class LoopbackModel(ThreadingHTTPServer):
-    """`script` gets a request's text. It may block: each connection has a thread."""
+    """`script` gets a request's text. Each connection has a thread."""
 
     request_queue_size = 256
 
@@ -50,6 +53,7 @@ class LoopbackModel(ThreadingHTTPServer):
             self.calls[reply.kind] += 1
             self.input_tokens += read
             self.output_tokens += written
+        time.sleep(reply.seconds)
         message: dict[str, Any] = {"role": "assistant", "content": reply.text}
         if tools := request.get("tools"):
             function = {"name": tools[0]["function"]["name"], "arguments": reply.text}

@@ -66,8 +66,6 @@ def aideml(candidates: int) -> Cost:
             loss = float(re.findall(r"val_loss: ([\d.]+)", prompt)[-1])
             review = {"is_bug": False, "summary": FINDING, "metric": loss, "lower_is_better": True}
             return Reply("judge", json.dumps(review))
-        if "<journal>" in prompt:
-            return Reply("other", FINDING)
         hypothesis, program = ideas.program()
         return Reply("propose", f"{hypothesis}\n\n```python\n{program}```")
 
@@ -78,6 +76,7 @@ def aideml(candidates: int) -> Cost:
         # Each of its default models would be sought at OpenAI, whatever the base URL says.
         models = [f"{role}.model=mock" for role in ("agent.code", "agent.feedback", "report")]
         task = ["data_dir=data", f"goal={GOAL}", "eval=val_loss", f"agent.steps={candidates}"]
+        task.append("generate_report=False")  # its closing report crashes on any server but OpenAI's
         cost = _measure([str(programs / "aide"), *task, *models], folder, model)
         nodes = json.loads(next(folder.glob("logs/*/journal.json")).read_text())["nodes"]
     sound = sum(not node["is_buggy"] for node in nodes)

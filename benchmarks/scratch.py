@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from autosci.engine.api import Client
+from autosci.engine.api import Client, commands
+from autosci.store.records import Event
 
 COMMAND = str(Path(sys.executable).with_name("autosci-tui"))
 KEEP_TRAINING = "BENCHMARK_KEEP_TRAINING"
@@ -69,3 +70,10 @@ def finished_run(client: Client) -> str:
     if report.state != "finished":
         raise RuntimeError(f"The baseline did not run: {report.stop_reason}")
     return report.id
+
+
+def stored_events(client: Client, run: str, after: int = 0) -> list[Event]:
+    events: list[Event] = []
+    while page := client.send(commands.GetEvents(run=run, after=events[-1].number if events else after)).events:
+        events += page
+    return events

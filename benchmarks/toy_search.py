@@ -7,6 +7,7 @@ import random
 import re
 import threading
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
 from loopback_model import Reply
@@ -51,7 +52,7 @@ gpus = 0
 name = "val_loss"
 direction = "minimize"
 """
-_RATE = re.compile(r"^LEARNING_RATE = .*$", re.MULTILINE)
+RATE = re.compile(r"^LEARNING_RATE = .*$", re.MULTILINE)
 _ONE_BETTER_IN = 25
 _GAIN = 4 * NOISE / 0.2
 _WORST_LOSS = 60 * NOISE / 0.2
@@ -93,25 +94,25 @@ class Ideas:
     def edit(self, prompt: str) -> tuple[str, str]:
         """A hypothesis, and a block that edits the last program in the prompt."""
         hypothesis, line = self.next()
-        return hypothesis, f"<<<<<<< SEARCH\n{_RATE.findall(prompt)[-1]}\n=======\n{line}\n>>>>>>> REPLACE\n"
+        return hypothesis, f"<<<<<<< SEARCH\n{RATE.findall(prompt)[-1]}\n=======\n{line}\n>>>>>>> REPLACE\n"
 
     def program(self) -> tuple[str, str]:
         hypothesis, line = self.next()
-        return hypothesis, _RATE.sub(line, SCRIPT)
+        return hypothesis, RATE.sub(line, SCRIPT)
 
 
 class OurModel:
-    """Proposes, and trusts every result."""
+    """Proposes, and trusts every result. `delay` gives the seconds that each of those answers takes."""
 
-    def __init__(self) -> None:
-        self._ideas = Ideas()
+    def __init__(self, delay: Callable[[], float] = lambda: 0.0) -> None:
+        self._ideas, self._delay = Ideas(), delay
         self._propose, self._judge = (load_skill(name).instructions for name in ("propose", "judge"))
 
     def __call__(self, prompt: str) -> Reply:
         if self._propose in prompt:
             hypothesis, block = self._ideas.edit(prompt)
-            return Reply("propose", f"HYPOTHESIS: {hypothesis}\n\ntrain.py\n{block}")
+            return Reply("propose", f"HYPOTHESIS: {hypothesis}\n\ntrain.py\n{block}", self._delay())
         if self._judge in prompt:
             verdict = {"concerns": [], "summary": FINDING, "trust": True, "confidence": 0.9, "next_action": "accept"}
-            return Reply("judge", json.dumps(verdict))
+            return Reply("judge", json.dumps(verdict), self._delay())
         return Reply("other", "OK")
