@@ -6,6 +6,7 @@ import pytest
 
 from autosci.engine.secrets import is_secret
 from support.engine import running_engine
+from support.slurm import running_cluster
 
 
 @pytest.fixture(autouse=True)
@@ -42,3 +43,21 @@ def own_client(tmp_path, monkeypatch):
     with running_engine(tmp_path / "home") as client:
         monkeypatch.setenv("AUTOSCI_HOME", str(client.home.root))
         yield client
+
+
+@pytest.fixture(scope="session")
+def _shared_cluster():
+    with running_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def slurm(_shared_cluster, _isolated, monkeypatch):
+    """An idle cluster. The environment leads to it, and to no other."""
+    for name in list(os.environ):
+        if name.startswith(("SLURM_", "SBATCH_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SLURM_CONF", _shared_cluster.variables["SLURM_CONF"])
+    monkeypatch.setenv("PATH", f"{_shared_cluster.bin}{os.pathsep}{os.environ['PATH']}")
+    yield _shared_cluster
+    _shared_cluster.reset()

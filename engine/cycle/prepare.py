@@ -7,6 +7,7 @@ from pathlib import Path
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.files import RunFolder, files_with_seeds
 from autosci.engine.errors import UsageError
+from autosci.engine.execute.slurm.check import gpus_for_each
 from autosci.engine.project.base_copy import copy_project
 from autosci.engine.project.command import check_runs_in_workspace, find_interpreter
 from autosci.engine.project.git import Git
@@ -29,8 +30,9 @@ class Prepared:
 
 
 def describe_caller(project: Path, settings: Settings, environment: Mapping[str, str], cards: Sequence[str]) -> Caller:
-    wanted = min(1, len(cards)) if settings.gpus is None else settings.gpus
-    if wanted > len(cards):
+    if settings.backend == "slurm":
+        cards, wanted = [], gpus_for_each(settings, environment)  # the login node's cards are not for experiments
+    elif (wanted := min(1, len(cards)) if settings.gpus is None else settings.gpus) > len(cards):
         raise UsageError(
             f"gpus: an experiment needs {wanted}, but {counted(len(cards), 'GPU')} can be used here. "
             "Lower it, or check nvidia-smi and CUDA_VISIBLE_DEVICES."

@@ -1,0 +1,1 @@
+"""Runs executions as Slurm jobs, through Slurm's own commands and a file system that the nodes share."""
