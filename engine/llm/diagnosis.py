@@ -31,6 +31,8 @@ class Kind(Enum):
     """The same request may succeed later."""
     PERMANENT = auto()
     """Every request will fail until the user acts."""
+    NO_CREDIT = auto()
+    """The same, but the settings are right, so a fallback may stand in."""
     THIS_REQUEST = auto()
     """This request will always fail, and others need not."""
 
@@ -82,12 +84,12 @@ def _diagnose_answer(failure: Failure, route: Route, key_is_set: bool, said: str
         message = f"The prompt is too long for {model} ({said}). Set context_window to the model's real size."
         return Diagnosis(Kind.THIS_REQUEST, message, overflow)
     if status >= 500 or status in (408, 409, 425):
-        return Diagnosis(Kind.TRANSIENT, f"The server of {model} failed ({said}). Try again later.")
+        return Diagnosis(Kind.TRANSIENT, f"The server of {model} failed ({said}).")
     if status == 402 or _NO_CREDIT.search(text) or (_QUOTA.search(text) and not _PASSING_QUOTA.search(text)):
         message = f"The account for {model} has no credit ({said}). Add credit, or choose another model."
-        return Diagnosis(Kind.PERMANENT, message)
+        return Diagnosis(Kind.NO_CREDIT, message)
     if status == 429:
-        return Diagnosis(Kind.TRANSIENT, f"{model} is rate limited ({said}). Wait, or use fewer workers.")
+        return Diagnosis(Kind.TRANSIENT, f"{model} is rate limited ({said}).")
     if status == 401 or _WRONG_KEY.search(text):
         return Diagnosis(Kind.PERMANENT, f"The key for {model} was refused ({said}). {_key_fix(route, key_is_set)}")
     if _FILTERED.search(text):

@@ -1,26 +1,28 @@
 """The one way in which a run asks a model."""
 
 import asyncio
-import random
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import get_args
 
 from autosci.engine.errors import UsageError
-from autosci.engine.llm.diagnosis import Diagnosis, Kind, diagnose, filtered, key_variable, worker_death
-from autosci.engine.llm.errors import ModelRefused, ModelUnavailable
-from autosci.engine.llm.process import Exchange, Worker
+from autosci.engine.llm.allowance import SHORTEST_USEFUL_REPLY, Allowance, Hold, Quote, nothing_but_review
+from autosci.engine.llm.books import Books
+from autosci.engine.llm.diagnosis import Diagnosis, Kind, filtered, worker_death
+from autosci.engine.llm.errors import ModelRefused, ModelUnavailable, OverBudget
+from autosci.engine.llm.outage import Schedule
 from autosci.engine.llm.prompt import DoesNotFit, Fitted, Prompt, fit, rewritten
+from autosci.engine.llm.quotes import Quotes
 from autosci.engine.llm.reply import Reply, without_thinking
-from autosci.engine.llm.route import Route, choose_route
-from autosci.engine.llm.tokens import message_tokens, text_tokens
+from autosci.engine.llm.route import Route, choose_fallback, choose_route
+from autosci.engine.llm.sending import Parcel, Sender
+from autosci.engine.llm.tokens import message_tokens
+from autosci.engine.llm.traffic import Traffic, Turn
 from autosci.engine.llm.window import DEFAULT_WINDOW, Window
-from autosci.engine.llm.wire import Complete, Completion, Describe, Facts, Failure, encodable
-from autosci.engine.secrets import Secrets
-from autosci.engine.text import duration
+from autosci.engine.llm.wire import Complete, Completion, Facts, Failure
 from autosci.store.records import Message, ModelCall, Price, Role, Settings
 
 PROBE = "Reply with OK."
@@ -30,192 +32,315 @@ _PROBE_TOKENS = 16
 _PROBE_SECONDS = 20.0
 # A reasoning model may answer the probe's small cap with an error, which still shows that it is there.
 _ABOUT_OUTPUT_CAP = re.compile(r"max_(?:\w+_)?tokens|output limit")
-_BACKOFF_SECONDS = (0.5, 2.0, 8.0)
-_LONGEST_WAIT_SECONDS = 120
 _MOST_OVERFLOWS = 8
+_MOST_LONE_FAILURES = 9
+_BILLED_FAILURE = 3
+"""A failure that may have cost money counts as this many."""
+_BUSY = (429, 503, 529)
+_SHORTEST_PROPOSAL = "x" * 3000
+_REVIEW_SHRINK = 0.8
+_SCHEDULE = Schedule()
+
+
+@dataclass(eq=False)
+class _Asking:
+    """One question, through all of its attempts."""
+
+    role: Role
+    prompt: Prompt
+    node: int | None
+    routes: list[Route]
+    """The main one first."""
+    overflows: int = 0
+    failures: int = 0
+    lone_failures: int = 0
+    """Those between which the route answered another request."""
+    failing_since: float | None = None
+    is_blamed: bool = False
+    """Its last failure is of a kind that a prompt can cause."""
+    answers_seen: dict[Route, int] = field(default_factory=dict)
+    """How many requests each route had answered when this one last failed there."""
+
+    def has_failed_for(self, seconds: float) -> bool:
+        return self.failing_since is not None and time.monotonic() - self.failing_since >= seconds
 
 
 class Gateway:
     """The models of one run. Any number of tasks may ask at once; nothing starts until one does."""
 
     def __init__(
-        self,
-        settings: Settings,
-        environment: Mapping[str, str],
-        record: Callable[[ModelCall], Awaitable[None]],
+        self, settings: Settings, environment: Mapping[str, str], books: Books, schedule: Schedule = _SCHEDULE
     ) -> None:
-        self._settings = settings
-        self._variables = {name for name, value in environment.items() if value}
-        self._secrets = Secrets(environment)
-        self._record = record
-        self._worker = Worker(environment)
+        self._settings, self._books, self._schedule = settings, books, schedule
+        self._allowance, self._quotes = Allowance(books, settings.budget), Quotes(settings.max_output_tokens)
+        self._sender = Sender(environment, books, self._allowance, self._quotes)
+        self._traffic = Traffic(books, schedule)
         self._facts: dict[str, Facts] = {}
-        self._windows: dict[tuple[str, str | None], Window] = {}
-        self._settling: set[asyncio.Task[Completion | Failure]] = set()
-        self._closed = asyncio.Event()
+        self._routes: dict[Role, list[Route]] = {}
+        self._windows: dict[Route, Window] = {}
 
     async def check(self) -> None:
         """Raises a `UsageError` for a model that no amount of waiting would make usable."""
         roles: dict[Route, Role] = {}
-        for role in get_args(Role):
-            if self._settings.model_for(role):
-                try:
-                    route = await self._route(role)
-                except ModelRefused as error:
-                    raise UsageError(str(error)) from None
-                roles.setdefault(route, role)
+        for role in filter(self._settings.model_for, get_args(Role)):
+            try:
+                roles |= {route: role for route in await self._routes_of(role) if route not in roles}
+            except ModelRefused as error:
+                raise UsageError(str(error)) from None
         for route in roles:
-            if self._settings.budget.usd is not None and route.price is None:
+            if self._allowance.budget.usd is not None and route.price is None:
                 raise UsageError(
                     f"budget.usd cannot be kept, because {route.model} has no known price. In autosci.toml, "
                     f'add under [prices] the dollars for a million tokens: "{route.model}" = '
                     "{ input = 1.0, output = 4.0 }"
                 )
+        if self._books.budget is None and roles:
+            await self._check_first_experiment()
         for route, role in roles.items():
-            await self._probe(route, role)
+            with suppress(OverBudget):  # the run may have work left that needs no model
+                await self._check_route(route, role)
 
     async def ask(self, role: Role, prompt: Prompt, node: int | None) -> Reply:
-        """Raises `ModelUnavailable` or `ModelRefused`. Each attempt is recorded."""
-        route = await self._route(role)
-        window = self._window(route)
-        # Before the cutting, which could leave half of a key that would no longer be recognised.
-        prompt = rewritten(prompt, self._clean)
-        delays, overflows = iter(_BACKOFF_SECONDS), 0
-        while True:
-            fitted = self._fit(prompt, route, window)
-            call = ModelCall(
-                node=node,
-                role=role,
-                model=route.model,
-                skill=prompt.skill,
-                skill_version=prompt.skill_version,
-                messages=[turn.but(content=self._clean(turn.content)) for turn in fitted.messages],
-            )
-            outcome = await self._send(route, call, self._settings.model_timeout)
-            if isinstance(outcome, Completion):
-                window.calibrate(message_tokens(fitted.messages), outcome.input_tokens)
-                return _reply(outcome, route, fitted)
-            diagnosis = self._diagnose(outcome, route)
-            if diagnosis.overflow and overflows < _MOST_OVERFLOWS:
-                overflows += 1
-                window.shrink(message_tokens(fitted.messages), diagnosis.overflow)
-            else:
-                await self._back_off(diagnosis, next(delays, None), outcome.retry_after)
+        """Waits out an outage, however long. Raises `ModelUnavailable`, `ModelRefused` or `OverBudget`."""
+        # Cleaned before the cutting, which could leave half of a key that would no longer be recognised.
+        asking = _Asking(role, rewritten(prompt, self._sender.clean), node, [*await self._routes_of(role)])
+        try:
+            while not (reply := await self._take_turn(asking)):
+                pass
+            return reply
+        except OverBudget as error:
+            if role == "summarise":  # a proposal that is paid for can do without its description
+                raise ModelUnavailable(str(error)) from None
+            raise
+        finally:
+            self._traffic.forget(asking)
+
+    async def promise_review(self, node: int) -> None:
+        """For a proposal that asks no model. Raises `OverBudget` unless its review can be paid for."""
+        if review := await self._review_quote(None):
+            hold = await self._allowance.reserve("propose", node, nothing_but_review(review), review)
+            self._allowance.release(hold, answered=True)
 
     async def price(self, role: Role) -> Price | None:
-        return (await self._route(role)).price
+        """Of the model that serves a role."""
+        return (await self._routes_of(role))[0].price
 
     async def close(self) -> None:
         """Ends the worker, and returns once every request that was sent has been recorded."""
-        self._closed.set()
-        await self._worker.close()
-        if self._settling:
-            await asyncio.wait(self._settling)
+        await self._sender.close()
+        self._traffic.wake()
 
-    async def _probe(self, route: Route, role: Role) -> None:
+    async def _take_turn(self, asking: _Asking) -> Reply | None:
+        self._sender.check_open()
+        route = self._traffic.choose(asking.routes)
+        if route is None:
+            await self._traffic.wait(asking, asking.routes)
+            return None
+        lone_failures = asking.lone_failures
+        try:
+            with self._traffic.turn(route) as turn:
+                if not turn.is_trial:
+                    self._traffic.forget(asking)
+                if turn.is_trial and self._should_probe(asking, turn) and not await self._answers_probe(asking, turn):
+                    return None
+                reply = await self._attempt(asking, turn)
+        except OverBudget:
+            if route == asking.routes[0]:
+                raise
+            asking.routes.remove(route)  # the main route may be cheaper, and is worth waiting for
+            return None
+        if asking.lone_failures > lone_failures:
+            await asyncio.sleep(self._schedule.pause(asking.lone_failures))
+        return reply
+
+    def _should_probe(self, asking: _Asking, turn: Turn) -> bool:
+        """A tiny request risks little, and shows whether it is only this prompt that fails."""
+        return turn.outage.may_bill or (asking.is_blamed and asking.has_failed_for(self._schedule.before_doubt))
+
+    async def _answers_probe(self, asking: _Asking, turn: Turn) -> bool:
+        outcome = await self._probe(turn.route, asking.role, self._settings.model_timeout, is_repeat=True)
+        if isinstance(outcome, Failure):
+            diagnosis = self._sender.diagnose(outcome, turn.route)
+            if diagnosis.kind is not Kind.THIS_REQUEST:
+                self._note_outage(asking, turn, outcome, diagnosis)
+                return False
+        turn.outage.answers += 1  # only a real request ends the outage: a limit on tokens lets tiny ones through
+        return True
+
+    async def _attempt(self, asking: _Asking, turn: Turn) -> Reply | None:
+        route, window, prompt = turn.route, self._window(turn.route), asking.prompt
+        fitted, hold = await self._reserve(asking, route, window)
+        if turn.outage.cause and not turn.is_trial:  # it began while this request waited for room in the budget
+            self._allowance.release(hold, answered=False)
+            return None
+        call = ModelCall(
+            node=asking.node,
+            role=asking.role,
+            model=route.model,
+            skill=prompt.skill,
+            skill_version=prompt.skill_version,
+            messages=[message.but(content=self._sender.clean(message.content)) for message in fitted.messages],
+        )
+        cap = hold.output if hold.is_budgeted else self._settings.max_output_tokens
+        request = self._request(route, call, self._settings.model_timeout, cap)
+        estimate = min(window.corrected(fitted.tokens), hold.quote.most_input)
+        outcome = await self._sender.send(Parcel(route, call, request, hold, estimate, asking.failures > 0))
+        if isinstance(outcome, Completion):
+            turn.outage.answered()
+            self._traffic.note_answer(route, asking.routes[0])
+            window.calibrate(fitted.tokens, outcome.input_tokens)
+            return _reply(outcome, route, fitted)
+        self._sender.check_open()
+        diagnosis = self._sender.diagnose(outcome, route)
+        if diagnosis.kind is not Kind.THIS_REQUEST:
+            self._note_outage(asking, turn, outcome, diagnosis)
+            self._count_failure(asking, turn, outcome, diagnosis)
+            return None
+        asking.overflows += 1
+        own_cap = 0 if self._settings.max_output_tokens else cap or 0
+        if diagnosis.overflow and asking.overflows <= _MOST_OVERFLOWS:
+            window.shrink(fitted.tokens, diagnosis.overflow, own_cap)
+        elif own_cap > SHORTEST_USEFUL_REPLY and _ABOUT_OUTPUT_CAP.search(outcome.message):
+            window.refuse_cap(own_cap)
+        else:
+            raise ModelUnavailable(diagnosis.message)
+        return None
+
+    async def _reserve(self, asking: _Asking, route: Route, window: Window) -> tuple[Fitted, Hold]:
+        fitted = _fit(asking.prompt, route, window)
+        while True:
+            quote = self._quotes.of_prompt(asking.role, route, window, fitted.messages, fitted.tokens)
+            try:
+                return fitted, await self._allowance.reserve(
+                    asking.role, asking.node, quote, await self._review_quote(quote)
+                )
+            except OverBudget as refusal:
+                if asking.role != "judge" or route != asking.routes[0]:
+                    raise
+                try:  # the experiment is paid for, and a shorter review is better than none
+                    fitted = fit(asking.prompt, int(fitted.tokens * _REVIEW_SHRINK))
+                except DoesNotFit:
+                    raise refusal from None
+
+    async def _review_quote(self, proposal: Quote | None) -> Quote | None:
+        budget = self._allowance.budget
+        if not self._settings.model_for("judge") or (budget.usd is None and budget.tokens is None):
+            return None
+        route = (await self._routes_of("judge"))[0]
+        return self._quotes.of_review(route, self._window(route), proposal)
+
+    def _note_outage(self, asking: _Asking, turn: Turn, failure: Failure, diagnosis: Diagnosis) -> None:
+        """Raises `ModelRefused` if no route is left that could come back by itself."""
+        needs_user = diagnosis.kind is not Kind.TRANSIENT
+        others = (self._traffic.outages[route] for route in asking.routes if route != turn.route)
+        is_misconfigured = diagnosis.kind is Kind.PERMANENT and turn.route == asking.routes[0]
+        if is_misconfigured or (needs_user and all(outage.needs_user for outage in others)):
+            raise ModelRefused(diagnosis.message)
+        turn.outage.failed(diagnosis.message, failure.retry_after, turn.is_trial, needs_user)
+        turn.outage.may_bill = failure.may_be_billed
+
+    def _count_failure(self, asking: _Asking, turn: Turn, failure: Failure, diagnosis: Diagnosis) -> None:
+        """Raises `ModelUnavailable` for a request that keeps failing while its route answers others."""
+        asking.failures += 1
+        asking.is_blamed = False
+        if diagnosis.kind is not Kind.TRANSIENT or failure.stage == "unreachable":
+            return
+        asking.is_blamed = failure.status not in _BUSY
+        answers, weight = turn.outage.answers, _BILLED_FAILURE if failure.may_be_billed else 1
+        asking.failing_since = asking.failing_since or time.monotonic()
+        if answers > asking.answers_seen.get(turn.route, answers):
+            asking.lone_failures += weight
+        asking.answers_seen[turn.route] = answers
+        is_hopeless = asking.is_blamed or asking.has_failed_for(self._schedule.before_giving_way)
+        if is_hopeless and asking.lone_failures + weight >= _MOST_LONE_FAILURES:
+            raise ModelUnavailable(
+                f"{diagnosis.message} This request failed {asking.failures} times, while others were answered."
+            )
+
+    async def _check_first_experiment(self) -> None:
+        """Refuses a new run whose budget could not pay even for a short proposal and its review."""
+        quote = None
+        if routes := self._routes.get("propose"):
+            messages, window = [Message(role="user", content=_SHORTEST_PROPOSAL)], self._window(routes[0])
+            quote = self._quotes.of_prompt("propose", routes[0], window, messages, message_tokens(messages))
+        review = await self._review_quote(quote)
+        if quote := quote or (review and nothing_but_review(review)):
+            try:
+                self._allowance.release(await self._allowance.reserve("propose", 1, quote, review), answered=False)
+            except OverBudget as refusal:
+                raise UsageError(f"T{str(refusal)[1:]}.") from None
+
+    async def _check_route(self, route: Route, role: Role) -> None:
+        outcome = await self._probe(route, role, min(self._settings.model_timeout, _PROBE_SECONDS))
+        if isinstance(outcome, Completion):
+            return
+        diagnosis = self._sender.diagnose(outcome, route)
+        if diagnosis.kind is Kind.NO_CREDIT and self._routes[role][-1] != route:
+            return  # the fallback is checked too
+        refuses_anything = diagnosis.kind is Kind.THIS_REQUEST and not _ABOUT_OUTPUT_CAP.search(outcome.message)
+        if diagnosis.kind in (Kind.PERMANENT, Kind.NO_CREDIT) or outcome.stage == "unreachable" or refuses_anything:
+            raise UsageError(diagnosis.message)
+        if diagnosis.kind is Kind.TRANSIENT and outcome.retry_after:
+            self._traffic.outages[route].failed(diagnosis.message, outcome.retry_after, was_trial=False)
+
+    async def _probe(self, route: Route, role: Role, timeout: float, is_repeat: bool = False) -> Completion | Failure:
         messages = [Message(role="user", content=PROBE)]
         call = ModelCall(
             node=None, role=role, model=route.model, skill=PROBE_SKILL, skill_version="", messages=messages
         )
-        outcome = await self._send(route, call, min(self._settings.model_timeout, _PROBE_SECONDS), _PROBE_TOKENS)
-        if isinstance(outcome, Completion):
-            return
-        diagnosis = self._diagnose(outcome, route)
-        refuses_anything = diagnosis.kind is Kind.THIS_REQUEST and not _ABOUT_OUTPUT_CAP.search(outcome.message)
-        if diagnosis.kind is Kind.PERMANENT or outcome.stage == "unreachable" or refuses_anything:
-            raise UsageError(diagnosis.message)
+        quote = self._quotes.of_probe(route, messages, _PROBE_TOKENS)
+        hold = await self._allowance.reserve(role, None, quote, None)
+        request = self._request(route, call, timeout, _PROBE_TOKENS)
+        return await self._sender.send(Parcel(route, call, request, hold, message_tokens(messages), is_repeat))
 
-    async def _back_off(self, diagnosis: Diagnosis, delay: float | None, retry_after: float | None) -> None:
-        """Waits until the next attempt is due, or raises if there is to be none."""
-        if diagnosis.kind is Kind.PERMANENT:
-            raise ModelRefused(diagnosis.message)
-        if diagnosis.kind is Kind.THIS_REQUEST:
-            raise ModelUnavailable(diagnosis.message)
-        if delay is None:
-            raise ModelUnavailable(f"{diagnosis.message} It was tried {len(_BACKOFF_SECONDS) + 1} times.")
-        if retry_after is not None and retry_after > _LONGEST_WAIT_SECONDS:
-            raise ModelUnavailable(f"{diagnosis.message} The server asks for a pause of {duration(retry_after)}.")
-        # The jitter keeps parallel workers from coming back together.
-        seconds = (delay if retry_after is None else retry_after) * random.uniform(1, 1.25)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._closed.wait(), seconds)
+    def _request(self, route: Route, call: ModelCall, timeout: float, cap: int | None) -> Complete:
+        return Complete(
+            model=route.model,
+            api_base=route.api_base,
+            messages=call.messages,
+            timeout=timeout,
+            window=self._window(route).size,
+            max_tokens=cap,
+            wants_cost=route.own_price is None and route.price is not None,
+        )
 
-    async def _route(self, role: Role) -> Route:
-        model = self._settings.model_for(role)
-        if model is None:
-            raise ModelRefused(f"No model is set to {role}. Set model in autosci.toml, or pass --model.")
-        facts, main = await self._describe(model), await self._describe(self._settings.model or model)
-        return choose_route(self._settings, role, model, facts, main)
+    async def _routes_of(self, role: Role) -> list[Route]:
+        if role not in self._routes:
+            settings, model = self._settings, self._settings.model_for(role)
+            if model is None:
+                raise ModelRefused(f"No model is set to {role}. Set model in autosci.toml, or pass --model.")
+            facts, main = await self._describe(model), await self._describe(settings.model or model)
+            routes = [choose_route(settings, role, model, facts, main)]
+            if settings.fallback_model or settings.fallback_api_base:
+                other = settings.fallback_model or model
+                routes.append(choose_fallback(settings, other, await self._describe(other), main))
+            self._routes[role] = list(dict.fromkeys(routes))
+        return self._routes[role]
 
     async def _describe(self, model: str) -> Facts:
         deaths = 0
         while model not in self._facts:
-            outcome = await self._submit(Describe(model=model)).outcome
+            outcome = await self._sender.describe(model)
             if isinstance(outcome, Facts):
                 self._facts[model] = outcome
             elif isinstance(outcome, Failure) and (deaths := deaths + 1) > 1:
-                raise ModelUnavailable(worker_death(outcome.but(message=self._clean(outcome.message))))
+                raise ModelUnavailable(worker_death(outcome.but(message=self._sender.clean(outcome.message))))
         return self._facts[model]
 
     def _window(self, route: Route) -> Window:
-        size = self._settings.context_window or route.facts.window or DEFAULT_WINDOW
-        return self._windows.setdefault((route.model, route.api_base), Window(size))
+        if route not in self._windows:
+            self._windows[route] = Window(self._settings.context_window or route.facts.window or DEFAULT_WINDOW)
+        return self._windows[route]
 
-    def _fit(self, prompt: Prompt, route: Route, window: Window) -> Fitted:
-        try:
-            return fit(prompt, window.room)
-        except DoesNotFit:
-            raise ModelUnavailable(
-                f"The prompt cannot be cut to the {window.room:,} tokens that {route.model} has room for. "
-                "Use a model with a larger context window, and set context_window to its size."
-            ) from None
 
-    def _submit(self, body: Describe | Complete) -> Exchange:
-        if self._closed.is_set():
-            raise ModelUnavailable("The run has ended, and its models can no longer be asked.")
-        return self._worker.submit(body)
-
-    async def _send(
-        self, route: Route, call: ModelCall, timeout: float, max_tokens: int | None = None
-    ) -> Completion | Failure:
-        exchange = self._submit(
-            Complete(
-                model=route.model,
-                api_base=route.api_base,
-                messages=call.messages,
-                timeout=timeout,
-                window=self._window(route).size,
-                max_tokens=max_tokens,
-            )
-        )
-        # A task of its own, so that what was spent is recorded whatever becomes of the asker.
-        settling = asyncio.create_task(self._settle(exchange, route, call))
-        self._settling.add(settling)
-        settling.add_done_callback(self._settling.discard)
-        try:
-            return await asyncio.shield(settling)
-        finally:
-            exchange.abandon()
-
-    async def _settle(self, exchange: Exchange, route: Route, call: ModelCall) -> Completion | Failure:
-        started = time.monotonic()
-        outcome = await exchange.outcome
-        assert not isinstance(outcome, Facts)
-        if isinstance(outcome, Completion):
-            outcome = outcome.but(content=self._clean(outcome.content), reasoning=self._clean(outcome.reasoning))
-            call = _answered(call, outcome, route)
-        else:
-            outcome = outcome.but(message=self._clean(outcome.message))
-            call = _failed(call, outcome, route, self._diagnose(outcome, route).message)
-        await self._record(call.but(seconds=time.monotonic() - started))
-        return outcome
-
-    def _diagnose(self, failure: Failure, route: Route) -> Diagnosis:
-        diagnosis = diagnose(failure, route, key_variable(route) in self._variables)
-        return replace(diagnosis, message=self._clean(diagnosis.message))
-
-    def _clean(self, text: str) -> str:
-        return encodable(self._secrets.redact(text))
+def _fit(prompt: Prompt, route: Route, window: Window) -> Fitted:
+    try:
+        return fit(prompt, window.room)
+    except DoesNotFit:
+        raise ModelUnavailable(
+            f"The prompt cannot be cut to the {window.room:,} tokens that {route.model} has room for. "
+            "Use a model with a larger context window, and set context_window to its size."
+        ) from None
 
 
 def _reply(completion: Completion, route: Route, fitted: Fitted) -> Reply:
@@ -227,25 +352,3 @@ def _reply(completion: Completion, route: Route, fitted: Fitted) -> Reply:
         model=route.model,
         shortened=fitted.shortened,
     )
-
-
-def _answered(call: ModelCall, completion: Completion, route: Route) -> ModelCall:
-    # litellm moves a leading think block out of the content. The record keeps all that the model wrote.
-    thinking = f"<think>{completion.reasoning}</think>" if completion.reasoning else ""
-    reply = thinking + completion.content
-    read = completion.input_tokens or message_tokens(call.messages)
-    written = completion.output_tokens or text_tokens(reply)
-    return call.but(
-        reply=reply,
-        error="Stopped by the content filter." if completion.finish_reason == "content_filter" else None,
-        input_tokens=read,
-        output_tokens=written,
-        cached_tokens=completion.cached_tokens,
-        usd=route.cost(read, written, completion.listed_usd if completion.input_tokens else None),
-    )
-
-
-def _failed(call: ModelCall, failure: Failure, route: Route, message: str) -> ModelCall:
-    # A provider bills a request that we walked away from, but not one that it turned down.
-    read = message_tokens(call.messages) if failure.stage in ("timeout", "cancelled", "worker") else 0
-    return call.but(error=message, input_tokens=read, usd=route.cost(read, 0))

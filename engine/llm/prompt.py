@@ -48,6 +48,8 @@ class Fitted:
     messages: list[Message]
     shortened: frozenset[str]
     """The titles of the sections that were cut or dropped."""
+    tokens: int
+    """Estimated."""
 
 
 class DoesNotFit(Exception):
@@ -69,8 +71,8 @@ def fit(prompt: Prompt, tokens: int) -> Fitted:
     sections = [section for section in prompt.sections if section.text.strip()]
     followups = [turn if turn.content.strip() else turn.but(content=_NO_CONTENT) for turn in prompt.followups]
     whole = _messages(prompt.system, [_render(section) for section in sections], followups)
-    if message_tokens(whole) <= tokens:
-        return Fitted(whole, frozenset())
+    if (estimate := message_tokens(whole)) <= tokens:
+        return Fitted(whole, frozenset(), estimate)
 
     followups = _with_shorter_replies(followups, int(tokens * WEIGHT_PER_TOKEN * _EARLIER_REPLIES_SHARE))
     fixed = sum(MESSAGE_WEIGHT + weight(turn.content) for turn in _messages(prompt.system, [], followups))
@@ -78,10 +80,9 @@ def fit(prompt: Prompt, tokens: int) -> Fitted:
     kept = _share_out(sections, room)
     if room < 0 or (sections and not kept):
         raise DoesNotFit
-    return Fitted(
-        _messages(prompt.system, [_render(kept[index]) for index in sorted(kept)], followups),
-        frozenset(section.title for index, section in enumerate(sections) if kept.get(index) is not section),
-    )
+    messages = _messages(prompt.system, [_render(kept[index]) for index in sorted(kept)], followups)
+    shortened = frozenset(section.title for index, section in enumerate(sections) if kept.get(index) is not section)
+    return Fitted(messages, shortened, message_tokens(messages))
 
 
 def render_sections(sections: Sequence[Section]) -> str:
@@ -98,7 +99,7 @@ def _render(section: Section) -> str:
     title, text = " ".join(section.title.splitlines()), section.text.removesuffix("\n")
     if not section.fenced:
         return f"## {title}\n{text}"
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
     return f"## {title}\n{fence}\n{text}\n{fence}"
 
 

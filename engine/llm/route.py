@@ -19,6 +19,9 @@ class Route:
     facts: Facts
     own_price: Price | None
 
+    def __hash__(self) -> int:
+        return hash((self.model, self.api_base))
+
     @property
     def place(self) -> str:
         """The server, for messages. A password in its address is left out."""
@@ -30,6 +33,13 @@ class Route:
     @property
     def price(self) -> Price | None:
         return self.own_price or self.facts.price
+
+    def highest_price(self, input_tokens: int) -> Price | None:
+        """The most that a token can cost, in a prompt of up to this length or in its reply."""
+        if self.own_price or not self.facts.price:
+            return self.own_price
+        prices = [self.facts.price, *(price for start, price in self.facts.surcharges if input_tokens > start)]
+        return Price(input=max(price.input for price in prices), output=max(price.output for price in prices))
 
     def cost(self, input_tokens: int, output_tokens: int, listed_usd: float | None = None) -> float | None:
         """`listed_usd` is litellm's sum, which knows of cache discounts and of long-context rates."""
@@ -43,11 +53,17 @@ class Route:
 def choose_route(settings: Settings, role: Role, model: str, facts: Facts, main: Facts) -> Route:
     """`main` describes `settings.model`, or this model where that is not set."""
     if role == "judge" and settings.judge_api_base:
-        setting, api_base = "judge_api_base", settings.judge_api_base
-    else:
-        setting, api_base = "api_base", settings.api_base or ""
-        if _has_own_address(facts, main):
-            api_base = ""
+        return _route(settings, model, facts, "judge_api_base", settings.judge_api_base)
+    return _route(settings, model, facts, "api_base", "" if _has_own_address(facts, main) else settings.api_base or "")
+
+
+def choose_fallback(settings: Settings, model: str, facts: Facts, main: Facts) -> Route:
+    if settings.fallback_api_base:
+        return _route(settings, model, facts, "fallback_api_base", settings.fallback_api_base)
+    return choose_route(settings, "propose", model, facts, main)
+
+
+def _route(settings: Settings, model: str, facts: Facts, setting: str, api_base: str) -> Route:
     if api_base and not _is_http_address(api_base):
         raise ModelRefused(f'{setting} is not an HTTP address. Write it like "http://127.0.0.1:8000/v1".')
     if facts.provider is None:

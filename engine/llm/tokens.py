@@ -12,6 +12,7 @@ WEIGHT_PER_TOKEN = 4
 MESSAGE_WEIGHT = 8 * WEIGHT_PER_TOKEN
 """What a chat template puts around each message."""
 
+_MOST_AROUND_A_MESSAGE = 16
 _LIGHT = (string.ascii_letters + " ").encode()
 # Many tokenizers spend a token on every digit, which makes a training log three times as dear as prose.
 _WHOLE_TOKEN = (string.digits + "\n").encode()
@@ -27,6 +28,11 @@ def weight(text: str) -> int:
 
 def text_tokens(text: str) -> int:
     return -(-weight(text) // WEIGHT_PER_TOKEN)
+
+
+def most_tokens(messages: Iterable[Message]) -> int:
+    """An upper bound: no tokenizer makes more than one token of a byte."""
+    return sum(_MOST_AROUND_A_MESSAGE + len(message.content.encode(errors="replace")) for message in messages)
 
 
 def message_tokens(messages: Iterable[Message]) -> int:

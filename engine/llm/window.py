@@ -1,5 +1,6 @@
 """How much a model can read, as first assumed and then learned from its server."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -68,6 +69,7 @@ class Window:
         self.size = size
         self._counted_per_estimated = 1.0
         self._ceiling = size
+        self._highest_cap = _LONGEST_REPLY
 
     @property
     def room(self) -> int:
@@ -75,15 +77,29 @@ class Window:
         for_prompt = self.size - min(self.size // 4, _LONGEST_REPLY)
         return min(int(for_prompt / self._counted_per_estimated), self._ceiling)
 
+    def corrected(self, estimated: int) -> int:
+        return math.ceil(estimated * self._counted_per_estimated)
+
+    def longest_reply(self, most_input: int) -> int:
+        """A cap that fits beside the prompt. Some servers refuse a request whose cap does not."""
+        return min(max(self.size // 4, self.size - most_input), self._highest_cap)
+
+    def refuse_cap(self, cap: int) -> None:
+        """Learns that the server allows only shorter replies. Such limits are mostly powers of two."""
+        self._highest_cap = min(self._highest_cap, 1 << ((cap - 1).bit_length() - 1))
+
     def calibrate(self, estimated: int, counted: int) -> None:
         """Learns from a prompt that was accepted. The estimate is only ever made more careful."""
         if counted and estimated >= _SHORTEST_SAMPLE:
             self._counted_per_estimated = max(counted / estimated, 1.0)
 
-    def shrink(self, estimated: int, overflow: Overflow) -> None:
-        """Learns from a prompt that was refused. Afterwards `room` is less than its estimate."""
+    def shrink(self, estimated: int, overflow: Overflow, cap: int = 0) -> None:
+        """Learns from a prompt that was refused. Afterwards `room` is less than its estimate, or the cap is lower."""
         if overflow.limit:
             self.size = min(self.size, overflow.limit)
+        if cap > self.size // 4:  # the prompt alone may have fitted, and the count may include the cap
+            self._highest_cap = min(self._highest_cap, self.size // 4)
+            return
         if overflow.counted:
             self._counted_per_estimated = max(overflow.counted / estimated, self._counted_per_estimated)
         if self.room >= estimated:

@@ -25,6 +25,8 @@ class Complete(Record):
     timeout: float
     window: int
     max_tokens: int | None = None
+    wants_cost: bool = True
+    """Whether `listed_usd` is of any use."""
 
 
 class Cancel(Record):
@@ -41,7 +43,11 @@ class Facts(Record):
     """None where the name does not tell."""
     listed: bool = False
     window: int | None = None
+    longest_reply: int | None = None
+    reasons: bool = False
     price: Price | None = None
+    surcharges: tuple[tuple[int, Price], ...] = ()
+    """Higher prices, as for writing to a cache, each with the length of prompt above which it can apply."""
     missing_key: str | None = None
     """The variable in which the provider's key is expected, if it is not set."""
     similar: str | None = None
@@ -72,6 +78,13 @@ class Failure(Record):
     body: str = ""
     retry_after: float | None = None
 
+    @property
+    def may_be_billed(self) -> bool:
+        """A provider bills a request that we walked away from, but not one that it turned down."""
+        if self.stage == "answered":
+            return self.status in (504, 524)  # a proxy walked away for us
+        return self.stage not in ("no_key", "unreachable")
+
 
 class Request(Record):
     id: int
@@ -85,4 +98,4 @@ class Response(Record):
 
 def encodable(text: str) -> str:
     """The text without lone surrogates, which neither JSON nor the store can hold."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autosci.engine.api import Receipt, RunReport, commands
 from autosci.engine.cycle import budget
-from autosci.engine.cycle.calls import CallRecorder
+from autosci.engine.cycle.calls import CallRecorder, settle_open_calls
 from autosci.engine.cycle.confirm import next_move
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.files import RunFolder
@@ -118,6 +118,7 @@ async def resume(engine: Engine, command: commands.Resume) -> Receipt:
 
 async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str]) -> list[str]:
     await take_budget(ledger)
+    await settle_open_calls(ledger)  # an engine was killed while this run was not live, as in an earlier resume
     tree, run = ledger.tree, ledger.tree.run
     if tree.nodes[BASELINE].status == "failed":
         raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")

@@ -30,3 +30,14 @@ class ModelCall(Record):
     """None where the model's price is unknown."""
     seconds: float = 0.0
     at: datetime = Field(default_factory=now)
+
+
+class OpenCall(Record):
+    """A request under way, with the tokens and dollars that it is charged if its reply never comes."""
+
+    node: int | None
+    role: Role
+    model: str
+    read: int
+    written: int
+    usd: float | None

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from autosci.store.records.base import Record, now
+from autosci.store.records.call import OpenCall
 from autosci.store.records.execution import Protection
 from autosci.store.records.knob import Knob, Suggestion
 from autosci.store.records.node import BASELINE, Spend
@@ -90,6 +91,8 @@ class Run(Record):
     """What autosci.toml last said, so that only an edit of it overrides a flag."""
     lessons: list[Lesson] = []
     spend: Spend = Field(default_factory=Spend)
+    open_calls: list[OpenCall] = []
+    """Requests to models that are under way, and not yet in `spend`."""
 
     # The rest follows from the run's nodes.
     baseline: int = BASELINE

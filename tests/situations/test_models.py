@@ -191,13 +191,13 @@ def test_resume_tries_the_judge_again_with_the_key_of_its_own_caller(story, clie
     run, server = story.report.id, story.server
     server.key, server.script = OTHER_KEY, Script(judge=[verdict(True)])
     monkeypatch.setenv("OPENAI_API_KEY", OTHER_KEY)
-    client.adjust(run, experiments=9, usd=0.001)
+    client.adjust(run, experiments=9, usd=(usd := round(story.report.spend.usd + 0.025, 3)))  # for one review
 
     client.resume(run)
     report = client.wait(run)
 
-    assert (report.best, statuses(report)[4:]) == (4, ["trusted", "judging"])
-    assert report.stop_reason == "budget of $0.001 reached"
+    assert (report.best, statuses(report)[4:6]) == (4, ["trusted", "judging"])
+    assert report.stop_reason == f"budget of ${usd:g} reached"
     [question] = report.inbox
     client.answer(run, question.id, "doubt", "the data is stale")
     assert (client.show(run).nodes[5].status, client.show(run).inbox) == ("suspect", [])

@@ -23,6 +23,8 @@ class Answer:
     error: str = ""
     usage: bool = True
     """False leaves the token counts out, as some local servers do."""
+    output_tokens: int | None = None
+    """What to count for the reply, as if the rest had gone on thinking."""
     hang_up: bool = False
     """Closes the connection without a response."""
 
@@ -50,7 +52,7 @@ class ModelServer:
         models: Collection[str] | None = None,
         context_window: int | None = None,
         characters_per_token: float = 4,
-        probe: str | Answer = "OK",
+        probe: str | Answer | Callable[[Body], str | Answer] = "OK",
     ) -> None:
         self.script = script
         self.key = key
@@ -103,7 +105,8 @@ class ModelServer:
                 f"However, your messages resulted in {tokens} tokens.",
             )
         try:
-            answer = self.probe if is_probe else self.script(body)
+            answer = self.probe if is_probe else self.script
+            answer = answer(body) if callable(answer) else answer
         except Exception as error:
             self._script_errors.append(error)
             return Answer(status=400, error=traceback.format_exc())
@@ -121,7 +124,7 @@ class ModelServer:
             "choices": [{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
         }
         if answer.usage:
-            read, written = self._tokens(text_of(body)), self._tokens(answer.content or "")
+            read, written = self._tokens(text_of(body)), answer.output_tokens or self._tokens(answer.content or "")
             document["usage"] = {
                 "prompt_tokens": read,
                 "completion_tokens": written,

@@ -16,9 +16,11 @@ import pytest_asyncio
 
 from autosci.engine.errors import UsageError
 from autosci.engine.llm import Gateway, ModelRefused, ModelUnavailable, Prompt, Section
+from autosci.engine.llm.outage import Schedule
 from autosci.engine.llm.process import worker_environment
 from autosci.engine.llm.wire import GREETING
-from autosci.store.records import Message, ModelCall, Settings
+from autosci.store.records import Budget, Message
+from support.books import MemoryBooks, settings_with
 from support.model_server import Answer, ModelServer, text_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -37,30 +39,18 @@ def in_turn(*answers):
 
 
 @dataclass
-class Rig:
+class Rig(MemoryBooks):
     """A gateway, with what it recorded."""
 
-    calls: list[ModelCall] = field(default_factory=list)
-    recording: asyncio.Event = field(default_factory=asyncio.Event)
-    may_record: asyncio.Event = field(default_factory=asyncio.Event)
-    recorded: asyncio.Event = field(default_factory=asyncio.Event)
     mark: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def open(self, environment=None, **settings) -> aclosing:
-        base = {"run": "true", "edit": ["a.py"], "metric": {"name": "loss", "direction": "minimize"}}
-        variables = {"RIG": self.mark, **(environment or {})}
-        self.gateway = Gateway(Settings.model_validate(base | settings), variables, self.record)
-        self.may_record.set()
+    def start(self, environment=None, **settings) -> aclosing:
+        variables, settings = {"RIG": self.mark, **(environment or {})}, settings_with(**settings)
+        self.gateway, self.budget = Gateway(settings, variables, self, Schedule(first=0.01)), settings.budget
         return aclosing(self)
 
     async def aclose(self) -> None:
         await self.gateway.close()
-
-    async def record(self, call: ModelCall) -> None:
-        self.recording.set()
-        await self.may_record.wait()
-        self.calls.append(call)
-        self.recorded.set()
 
     def workers(self) -> list[psutil.Process]:
         found = []
@@ -79,7 +69,7 @@ async def shared(tmp_path_factory):
     (project / "litellm.py").write_text("raise SystemExit('the project shadows litellm')")
     environment = {"OPENAI_API_KEY": KEY, "PYTHONPATH": str(project), "PYTHONHOME": str(project)}
     with ModelServer(in_turn()) as server:
-        async with Rig().open(
+        async with Rig().start(
             environment,
             model="openai/small",
             judge_model="gpt-4o",
@@ -103,9 +93,9 @@ def server(shared):
 def rig(shared, server):
     rig, _ = shared
     rig.calls.clear()
-    rig.recording.clear()
+    rig.storing.clear()
     rig.recorded.clear()
-    rig.may_record.set()
+    rig.may_store.set()
     return rig
 
 
@@ -163,39 +153,31 @@ async def test_transient_failures_are_retried_and_each_is_recorded(rig, server):
     failures = [Answer(hang_up=True), *(Answer(status=status, headers=AT_ONCE) for status in (429, 503))]
     server.script = in_turn(*failures, "At last.")
     assert (await rig.gateway.ask("propose", prompt(), 1)).text == "At last."
-    assert [bool(call.error) for call in rig.calls] == [True, True, True, False]
-    assert server.hits == 4
+    assert [bool(call.error) for call in rig.calls if call.node] == [True, True, True, False]
+    assert server.hits == len(rig.calls)
 
 
 @pytest.mark.parametrize(
-    ("answer", "error", "hits", "words"),
+    ("answer", "error", "words"),
     [
-        (Answer(status=500, headers=AT_ONCE), ModelUnavailable, 4, "tried 4 times"),
-        (Answer(status=429, headers={"Retry-After": "3600"}), ModelUnavailable, 1, "pause of 1h"),
-        (
-            Answer(status=503, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}),
-            ModelUnavailable,
-            1,
-            "pause",
-        ),
-        (Answer(status=401), ModelRefused, 1, "Check OPENAI_API_KEY"),
-        (Answer(status=400, error="API key not valid."), ModelRefused, 1, "Check OPENAI_API_KEY"),
-        (Answer(status=402), ModelRefused, 1, "no credit"),
-        (Answer(status=429, error="You exceeded your current quota."), ModelRefused, 1, "no credit"),
-        (Answer(status=400, error="Your credit balance is too low."), ModelRefused, 1, "no credit"),
-        (Answer(status=403), ModelRefused, 1, "may not use"),
-        (Answer(status=404), ModelRefused, 1, "model's name"),
-        (Answer(status=400, error="Against our\ncontent policy"), ModelUnavailable, 1, "content filter"),
-        (Answer(finish_reason="content_filter"), ModelUnavailable, 1, "content filter"),
-        (Answer(status=422, error="Odd"), ModelUnavailable, 1, "422: Odd"),
+        (Answer(status=401), ModelRefused, "Check OPENAI_API_KEY"),
+        (Answer(status=400, error="API key not valid."), ModelRefused, "Check OPENAI_API_KEY"),
+        (Answer(status=402), ModelRefused, "no credit"),
+        (Answer(status=429, error="You exceeded your current quota."), ModelRefused, "no credit"),
+        (Answer(status=400, error="Your credit balance is too low."), ModelRefused, "no credit"),
+        (Answer(status=403), ModelRefused, "may not use"),
+        (Answer(status=404), ModelRefused, "model's name"),
+        (Answer(status=400, error="Against our\ncontent policy"), ModelUnavailable, "content filter"),
+        (Answer(finish_reason="content_filter"), ModelUnavailable, "content filter"),
+        (Answer(status=422, error="Odd"), ModelUnavailable, "422: Odd"),
     ],
 )
-async def test_a_failure_names_its_cause(rig, server, answer, error, hits, words):
+async def test_a_failure_names_its_cause(rig, server, answer, error, words):
     server.script = lambda body: answer
     with pytest.raises(error, match=words) as caught:
         await rig.gateway.ask("propose", prompt(), 1)
     assert "\n" not in str(caught.value)
-    assert server.hits == hits == len([call for call in rig.calls if call.error])
+    assert server.hits == 1 == len([call for call in rig.calls if call.error])
 
 
 async def test_the_real_window_is_learned_and_remembered(rig, server):
@@ -212,15 +194,33 @@ async def test_the_real_window_is_learned_and_remembered(rig, server):
 
 
 async def test_a_paid_reply_is_recorded_though_the_asker_is_cancelled(rig):
-    rig.may_record.clear()
-    asking = asyncio.create_task(rig.gateway.ask("propose", prompt(), 1))
-    await rig.recording.wait()
+    rig.may_store.clear()
+    asking = asyncio.create_task(rig.gateway.ask("summarise", prompt(), 1))
+    await rig.storing.wait()
     asking.cancel()
     await asyncio.wait([asking])
-    rig.may_record.set()
+    rig.may_store.set()
     await rig.recorded.wait()
     assert asking.cancelled()
     assert [call.reply for call in rig.calls] == ["Fine."]
+
+
+async def test_a_request_is_noted_before_it_is_sent_and_costs_nothing_if_it_never_is(rig, server):
+    rig.may_store.clear()
+    asking = asyncio.create_task(rig.gateway.ask("propose", prompt(), 1))
+    await rig.storing.wait()
+    assert [(note.node, note.usd > 0) for note in rig.notes] == [(1, True)]
+    asking.cancel()
+    await asyncio.wait([asking])
+    rig.may_store.set()
+    await rig.recorded.wait()
+    assert (rig.notes, rig.calls, server.hits) == ([], [], 0)
+
+
+async def test_a_request_that_can_lose_nothing_is_not_noted(rig):
+    before = rig.opened
+    await rig.gateway.ask("summarise", prompt(), 1)
+    assert rig.opened == before
 
 
 class Held:
@@ -286,7 +286,7 @@ async def test_a_local_server_needs_no_key_and_closing_ends_everything():
         deaf.bind(("127.0.0.1", 0))
         nowhere = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         environment = {"http_proxy": nowhere, "LITELLM_LOG": "DEBUG"}
-        async with Rig().open(
+        async with Rig().start(
             environment, model="openai/small", api_base=server.api_base, judge_api_base=nowhere
         ) as rig:
             assert not rig.workers()
@@ -307,21 +307,25 @@ async def test_a_local_server_needs_no_key_and_closing_ends_everything():
 async def test_a_dollar_cap_needs_a_price_and_a_slow_reply_is_asked_for_again():
     held = Held()
     with ModelServer(held) as server:
-        async with Rig().open(
+        async with Rig().start(
             model="openai/small", api_base=server.api_base, budget={"usd": 5.0}, model_timeout=3
         ) as rig:
             with pytest.raises(UsageError, match=r'\[prices\].*"openai/small" = '):
                 await rig.gateway.check()
             assert server.hits == 0
+            rig.budget = Budget(tokens=100_000)
             assert (await rig.gateway.ask("propose", prompt(), 1)).text == "Fine."
         held.released.set()
-    assert "model_timeout" in rig.calls[0].error
+    lost, trial, answered = rig.calls
+    assert "model_timeout" in lost.error
+    assert lost.output_tokens == server.requests[0]["max_tokens"] and lost.input_tokens > answered.input_tokens
+    assert (trial.skill, trial.error) == ("check", None)
 
 
 async def test_what_each_provider_needs_is_sent():
     with ModelServer(in_turn()) as server:
         root = server.api_base.removesuffix("/v1")
-        async with Rig().open(
+        async with Rig().start(
             {"OLLAMA_API_BASE": root},
             model="anthropic/claude-sonnet-4-5",
             judge_model="ollama_chat/unlisted",
@@ -344,7 +348,7 @@ async def test_what_each_provider_needs_is_sent():
 
 
 async def test_a_run_without_models_starts_no_worker():
-    async with Rig().open() as rig:
+    async with Rig().start() as rig:
         await rig.gateway.check()
         assert not rig.workers()
 
