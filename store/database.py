@@ -57,7 +57,7 @@ log = logging.getLogger(__name__)
 
 class Store:
     def __init__(self, path: Path) -> None:
-        self._file = DatabaseFile(path, self._load_backlog)
+        self._file = DatabaseFile(path, self._open_journal)
         self.reserve = self._file.reserve
         self.is_behind = False
         """Commits wait for room, so whoever made them knows more than the store does."""
@@ -126,10 +126,10 @@ class Store:
     def append(self, entries: Sequence[Entry]) -> None:
         """Stores several commits, all or nothing. After a failure it is safe to try the same ones again."""
 
-        def attempt(connection: DuckDBPyConnection) -> None:
+        def attempt(_: DuckDBPyConnection) -> None:
             if missing := [entry for entry in entries if not self._was_stored_after_all(entry)]:
                 self._unsure.update((entry.run, entry.event) for entry in missing)
-                journal.append(connection, missing)
+                self._journal.append(missing)
 
         self._file.write(attempt, use_reserve=True)
         for entry in entries:
@@ -264,7 +264,8 @@ class Store:
     def _connection(self) -> DuckDBPyConnection:
         return self._cursor or self._file.connection
 
-    def _load_backlog(self, connection: DuckDBPyConnection) -> None:
+    def _open_journal(self, connection: DuckDBPyConnection) -> None:
+        self._journal = journal.Writer(connection)
         self._backlog = Backlog(journal.stored_entries(connection))
         self._cache.clear()
 

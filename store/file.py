@@ -26,6 +26,8 @@ _CONFIG: dict[str, Any] = {
     "async_threads": 0,
     "checkpoint_threshold": "1TB",
     "max_vacuum_tasks": 0,
+    # A checkpoint begins a new block for each table. A file keeps the size that it was made with.
+    "default_block_size": 16384,
     # Across rows, so the settings in each event and the common part of the prompts take next to no room.
     "force_compression": "zstd",
     "allocator_flush_threshold": "4MB",

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, Statement
 from pydantic_core import from_json, to_json
 
 from autosci.store.migrations import StoreError
@@ -90,7 +90,6 @@ def entry_of(event: Event, attachments: Attachments) -> Entry:
 def _rows_of(event: Event, attachments: Attachments) -> Iterator[tuple[str, Row]]:
     number = event.number
     yield "events", (number, event.model_dump_json())
-    yield "runs", (number, event.run.model_dump_json())
     for node in event.nodes:
         yield "nodes", (node.id, node.model_dump_json())
     for source in event.sources:
@@ -119,10 +118,22 @@ def _encoded_blob(row: Row) -> Row:
     return row[0], base64.b64encode(row[1]).decode()
 
 
-def append(connection: DuckDBPyConnection, entries: Sequence[Entry]) -> None:
-    """One statement, and so one transaction."""
-    values = [value for entry in entries for value in (entry.run, entry.event, entry.encoded)]
-    connection.execute(f"INSERT INTO journal VALUES {', '.join(['(?, ?, ?)'] * len(entries))}", values)
+class Writer:
+    """Parsing and optimising its one statement each time would cost a quarter of a commit."""
+
+    def __init__(self, connection: DuckDBPyConnection) -> None:
+        self._cursor = connection.cursor()
+        self._cursor.execute("PRAGMA disable_optimizer")
+        self._statements: dict[int, Statement] = {}
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        """One statement, and so one transaction."""
+        count = len(entries)
+        if count not in self._statements:
+            text = f"INSERT INTO journal VALUES {', '.join(['(?, ?, ?)'] * count)}"
+            [self._statements[count]] = self._cursor.extract_statements(text)
+        values = [value for entry in entries for value in (entry.run, entry.event, entry.encoded)]
+        self._cursor.execute(self._statements[count], values)
 
 
 def stored_entries(connection: DuckDBPyConnection) -> Iterator[Entry]:
@@ -137,6 +148,7 @@ def stored_entries(connection: DuckDBPyConnection) -> Iterator[Entry]:
 class Backlog:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._rows: defaultdict[tuple[str, str], dict[Key, Row]] = defaultdict(dict)
+        self._latest_events: dict[str, Row] = {}
         for entry in entries:
             self.add(entry)
 
@@ -146,19 +158,25 @@ class Backlog:
     def add(self, entry: Entry) -> None:
         for table, row in entry.rows:
             self._rows[table, entry.run][row[: TABLES[table].key_length]] = row
+            if table == "events":
+                self._latest_events[entry.run] = row
 
     def rows(self, table: str, run: str) -> Mapping[Key, Row]:
+        if table == "runs":
+            self._derive_runs()
         return self._rows.get((table, run), {})
 
     def runs(self) -> list[str]:
-        return [run for table, run in self._rows if table == "runs"]
+        return [run for table, run in self._rows if table == "events"]
 
     def forget(self, run: str) -> None:
+        self._latest_events.pop(run, None)
         for table in TABLES:
             self._rows.pop((table, run), None)
 
     def move_to_tables(self, connection: DuckDBPyConnection) -> None:
         """The caller provides the transaction, and drops this backlog once that is committed."""
+        self._derive_runs()
         for (name, run), rows in self._rows.items():
             table = TABLES[name]
             if table.is_replaced and table.key_length:
@@ -173,6 +191,7 @@ class Backlog:
 
     def lay_over_tables(self, connection: DuckDBPyConnection) -> None:
         """For this connection alone, and without a write to the disk: temporary views hide the tables."""
+        self._derive_runs()
         [(database,)] = connection.execute("""SELECT replace(current_database(), '"', '""')""").fetchall()
         for name in {name for name, _ in self._rows}:
             table, stored, newer = TABLES[name], f'"{database}".main.{name}', f"newer_{name}"
@@ -182,6 +201,12 @@ class Backlog:
                 _insert(connection, newer, run, self.rows(name, run).values())
             merged = f"FROM {stored} ANTI JOIN {newer} USING ({key}) UNION ALL FROM {newer}"
             connection.execute(f"CREATE TEMPORARY VIEW {name} AS {merged}")
+
+    def _derive_runs(self) -> None:
+        """A run's row is part of its latest event, so the journal need not hold it twice."""
+        while self._latest_events:
+            run, (number, event) = self._latest_events.popitem()
+            self._rows["runs", run][()] = (number, to_json(from_json(event)["run"]).decode())
 
 
 def _insert(connection: DuckDBPyConnection, table: str, run: str, rows: Iterable[Row]) -> None:
