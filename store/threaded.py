@@ -87,9 +87,9 @@ class ThreadedStore:
         """Done once the event is on the disk. It is stored even if the caller is cancelled."""
         return self._queue(_Commit(asyncio.Future(), event, attachments, author))
 
-    def settled(self) -> asyncio.Future[None]:
-        """Done once every commit so far is stored, or has failed."""
-        return self._queue(_Use(asyncio.Future(), lambda _: None, keeps_its_place=True))
+    def after_commits(self, use: Callable[[Store], T]) -> asyncio.Future[T]:
+        """Like a call, but on a full disk it waits until every commit so far is stored, or has failed."""
+        return self._queue(_Use(asyncio.Future(), use, keeps_its_place=True))
 
     def stop_waiting(self) -> None:
         """For an engine that is stopping: from now on, a commit that finds no room fails."""
@@ -100,7 +100,7 @@ class ThreadedStore:
     async def close(self) -> None:
         if not self._is_closed:
             self.stop_waiting()
-            closed = self._queue(_Use(asyncio.Future(), Store.close, keeps_its_place=True))
+            closed = self.after_commits(Store.close)
             self._is_closed = True
             await closed
 
@@ -199,6 +199,20 @@ class ThreadedStore:
         assert self._loop
         with suppress(RuntimeError):  # the loop is closed, so nobody waits
             self._loop.call_soon_threadsafe(callback, *arguments)
+
+
+class AuthorsView:
+    """For one who acts on commits before they are stored, and whose reads must therefore never go ahead of them."""
+
+    def __init__(self, store: ThreadedStore) -> None:
+        self._store = store
+
+    def __call__(self, use: Callable[[Store], T]) -> asyncio.Future[T]:
+        return self._store.after_commits(use)
+
+    @property
+    def is_full(self) -> bool:
+        return self._store.is_full
 
 
 def _as_store_error(error: Exception) -> StoreError:

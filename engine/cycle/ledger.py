@@ -10,7 +10,7 @@ from autosci.engine.text import one_line
 from autosci.store.database import Attachments
 from autosci.store.migrations import StoreError
 from autosci.store.records import Event, Execution, History, Node, Note, Source, Spend, Verdict, now
-from autosci.store.threaded import ThreadedStore
+from autosci.store.threaded import AuthorsView, ThreadedStore
 
 _NO_ATTACHMENTS = Attachments()
 
@@ -25,7 +25,7 @@ class Ledger:
 
     def __init__(self, history: History, store: ThreadedStore, tell: Callable[[Event], None]) -> None:
         self.tree = Tree(history)
-        self.store = store
+        self._store, self.store = store, AuthorsView(store)
         self.changed = asyncio.Event()
         self.failure: StoreError | None = None
         """Once a write has failed, `tree` is ahead of the store and this ledger is of no further use.
@@ -78,7 +78,7 @@ class Ledger:
         event = self.tree.apply(draft)
         self._number = event.number
         self.changed.set()
-        return self.store.commit(event, attachments, self)
+        return self._store.commit(event, attachments, self)
 
     def wait_for(self, topic: str, reason: str | None) -> None:
         """Says why work is held up or, with None, that it no longer is. It may be said again at no cost."""
@@ -94,7 +94,7 @@ class Ledger:
 
     async def stored(self) -> None:
         """Waits for every commit so far."""
-        await self.store.settled()
+        await self.store(lambda _: None)
         if self.failure:
             raise self.failure
 

@@ -5,27 +5,17 @@ from contextlib import closing
 import pytest
 
 from autosci.engine.cycle.ledger import Ledger
-from autosci.store.database import Attachments, Store, digest_of
+from autosci.store.database import Attachments, Store
 from autosci.store.migrations import StoreError
-from autosci.store.records import Event, Metric, ModelCall, Node, Note, Run, Settings, Setup, Verdict
+from autosci.store.records import Event, ModelCall, Note, Verdict
 from autosci.store.threaded import ThreadedStore
-
-SETTINGS = Settings(run="true", edit=["a"], metric=Metric(name="loss", direction="minimize"))
-BASE = Node(id=0, parent=None, operation="baseline")
-CONTENT = b"\xef\xbb\xbfLR = 0.1\r\n\xff"
+from support.commits import BASE, CONTENT, begin
 
 
 @pytest.fixture
 def store(tmp_path):
     with closing(Store(tmp_path / "store.duckdb")) as opened:
         yield opened
-
-
-def begin(store):
-    run = Run(id=store.new_run_id(), name="one", project="project", settings=SETTINGS)
-    attachments = Attachments(setup=Setup(editable={"a": digest_of(CONTENT)}), blobs=[CONTENT, CONTENT])
-    store.commit(Event(number=1, kind="run_started", run=run, nodes=[BASE]), attachments)
-    return run
 
 
 def test_what_was_committed_is_there_after_reopening(store, tmp_path):
