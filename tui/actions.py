@@ -167,6 +167,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("note", "t", "note", "Tell the proposer something", _IN_RUN, _steerable),
         Action("budget", "B", "budget", "Change the budget and the number of workers", _IN_RUN, _steerable),
         Action("gate", "A", "gate", "Choose the gate: automatic, veto window, or approve each", _IN_RUN, _steerable),
+        Action("cards", "c", "give back or add", "Give a GPU back, or add one to a run", ("machine",)),
         Action("report", "O", "report", "Write the run's report to a file", _ON_RUN, _has_run),
     ],
     "Replay": [
@@ -255,7 +256,7 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
         "apply",
     ),
     "compare": ("back", "next_tab", "find", "copy"),
-    "machine": ("back",),
+    "machine": ("cards", "back"),
     "inbox": ("answer", "approve", "edit", "veto", "overrule", "open_node", "back"),
     "help": ("back", "find"),
 }

@@ -8,10 +8,12 @@ from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.disk import DiskGuard, mentions_lack_of_space, size_of
 from autosci.engine.cycle.files import changes_of
+from autosci.engine.cycle.leasing import Leasing
 from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
 from autosci.engine.cycle.streaks import Streaks
 from autosci.engine.cycle.warnings import warnings_after
 from autosci.engine.errors import AutosciError
+from autosci.engine.execute.gpus.lease import Lease
 from autosci.engine.execute.watch import Watch
 from autosci.engine.project.kinds import holds_keys
 from autosci.engine.project.sealed import MissingOutput
@@ -19,7 +21,7 @@ from autosci.engine.project.workspace import remove_folder
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.sandbox.refusals import explain_refusal
 from autosci.store.database import Attachments
-from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Spend, Verdict, now
+from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Verdict, now
 
 _DISK_WAS_FULL = "there was no room: "
 _MOST_LOSSES = 3
@@ -32,26 +34,25 @@ class Executing:
         self._context, self._tree = context, context.tree
         self._allowances, self._disk = allowances, disk
         self._tidying: set[asyncio.Task[None]] = set()
-        self.streaks = Streaks()
+        self.streaks, self.leasing = Streaks(), Leasing(context)
         self.queued: set[int] = set()
         """Nodes whose execution has not begun, so that their task can simply be cancelled."""
         self.watches: dict[int, Watch] = {}
 
     async def execute(self, node: int, purpose: Purpose, draw: int) -> None:
-        context = self._context
         self.queued.add(node)
         try:
-            async with context.queue.turn(context.caller.cards, context.caller.cards_each) as cards:
+            async with self.leasing.turn(node) as lease:
                 self.queued.discard(node)
-                await self._see_through(await self._record_start(node, purpose, draw, cards), is_started=False)
+                await self._see_through(await self._record_start(node, purpose, draw, lease), lease, is_started=False)
         finally:
             self.queued.discard(node)
 
     async def collect(self, execution: Execution) -> None:
         """For an execution that an earlier engine started."""
-        with self._context.queue.holding(execution.gpus):
+        async with self.leasing.holding(execution) as lease:
             await self._context.backend.reattach(execution.handle)
-            await self._see_through(execution, is_started=True)
+            await self._see_through(execution, lease, is_started=True)
 
     async def watch_scheduler(self) -> None:
         """Says why jobs wait in a scheduler's queue."""
@@ -66,9 +67,9 @@ class Executing:
     async def tidied(self) -> None:
         await asyncio.gather(*self._tidying)
 
-    async def _record_start(self, node: int, purpose: Purpose, draw: int, cards: list[str]) -> Execution:
+    async def _record_start(self, node: int, purpose: Purpose, draw: int, lease: Lease) -> Execution:
         context, number = self._context, self._tree.run.executions + 1
-        folder = context.folder.execution(number)
+        folder = lease.folder = context.folder.execution(number)
         folder.mkdir(parents=True, exist_ok=True)  # before the record, so that a cancel always has a place
         is_sealed = context.settings.evaluate or purpose == "holdout"
         execution = Execution(
@@ -80,7 +81,8 @@ class Executing:
             handle=context.backend.handle_for(folder),
             started_at=now(),
             timeout=context.timeout,
-            gpus=cards,
+            gpus=lease.cards,
+            cores=lease.threads,
             interpreter=context.caller.interpreter,
             protection=Protection(sandbox=context.caller.mechanism, metric="sealed" if is_sealed else "self-reported"),
         )
@@ -88,7 +90,7 @@ class Executing:
         await context.ledger.commit("execution_started", node=node, executions=[execution], run={"warnings": warnings})
         return execution
 
-    async def _see_through(self, execution: Execution, is_started: bool) -> None:
+    async def _see_through(self, execution: Execution, lease: Lease, is_started: bool) -> None:
         """Each stage is recorded before it starts, so that a restart takes it up where it was."""
         context = self._context
         changes = await context.ledger.store(lambda store: changes_of(store, self._tree.run.id, execution.node))
@@ -107,10 +109,13 @@ class Executing:
                 execution = execution.but(outcome="no_metric", cause=str(error), metric=None, metrics={})
             finally:
                 self._allowances.close(execution.node)
+            if execution.outcome:
+                execution = await self.leasing.conclude(lease, execution)
             await self._record(
                 self._blamed_if_always_lost(execution), seen.seconds, curves if stage.execution.stage == RUN else None
             )
             is_started = False
+        self.leasing.pause_if_crowded_out(execution)
         await self._tidy(stage)
         if self._tree.setup.linked:
             await asyncio.to_thread(self._check_linked_files, execution)
@@ -210,7 +215,7 @@ class Executing:
             executions=[execution],
             verdicts=self._bad_repeat(execution),
             run={"warnings": warnings_after(self._tree, execution), "disk": self._allowances.kept},
-            spend=Spend(gpu_hours=len(execution.gpus) * seconds / 3600) if execution.gpus else None,
+            spend=self.leasing.spend(execution, seconds),
             attachments=Attachments(curves={} if curves is None else {execution.id: curves}),
         )
 

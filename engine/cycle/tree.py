@@ -22,6 +22,7 @@ from autosci.store.records import (
     Settings,
     Source,
     Verdict,
+    total_usage,
 )
 
 _NODES_FOR_NOISE = 24
@@ -200,6 +201,7 @@ class Tree:
             metric=metrics.get(self.run.settings.metric.name),
             metrics=metrics,
             executions=len(executions),
+            usage=total_usage(executions),
             confirmed=won and status == "trusted",
         )
         own_doubt = node if status in ("suspect", "vetoed") else None

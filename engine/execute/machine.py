@@ -11,22 +11,38 @@ from autosci.engine.text import one_line
 from autosci.store.records import Gpu, GpuProcess, Machine
 
 _SHORTEST_CPU_INTERVAL = 0.05  # the kernel counts in ticks of 10 ms
+_RECENT = 1.5
+_UTILISATION_WINDOW = 1.5  # the driver samples at least once a second
 
 
 class MachineMonitor:
-    """Both methods block, and may be called from any thread."""
+    """Its methods block, and may be called from any thread."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._nvml: Any = None
         self._cpu = _CpuMeter()
+        self._slices: set[str] = set()
+        self._recent: tuple[float, list[Gpu]] = (0.0, [])
+
+    def gpus(self) -> list[Gpu]:
+        """A fresh reading of the cards, and of the MIG slices that a run has named."""
+        with self._lock:
+            cards = [self._describe(index, card) for index, card in self._cards()[0].items()]
+            self._recent = (time.monotonic(), cards)
+            slices = {uuid: self._ask("nvmlDeviceGetHandleByUUID", uuid) for uuid in self._slices}
+            return cards + [self._describe(-1, one).but(uuid=uuid) for uuid, one in slices.items() if one is not None]
 
     def sample(self) -> Machine:
         with self._lock:
-            cards, problem = self._cards()
+            read_at, gpus = self._recent
+            problem = None
+            if not gpus or time.monotonic() - read_at > _RECENT:
+                cards, problem = self._cards()
+                gpus = [self._describe(index, card) for index, card in cards.items()]
             memory = psutil.virtual_memory()
             return Machine(
-                gpus=[self._describe(index, card) for index, card in cards.items()],
+                gpus=gpus,
                 gpu_problem=problem,
                 cpu_percent=self._cpu.percent(),
                 cpu_count=psutil.cpu_count() or 1,
@@ -49,6 +65,8 @@ class MachineMonitor:
                 break  # as in CUDA, a wrong entry hides itself and all that follow
             if uuid not in usable:
                 usable.append(uuid)
+        with self._lock:
+            self._slices.update(uuid for uuid in usable if uuid.startswith("MIG-"))
         return usable
 
     def _cards(self) -> tuple[dict[int, Any], str | None]:
@@ -98,6 +116,7 @@ class MachineMonitor:
         if memory is None:
             memory = self._ask("nvmlDeviceGetMemoryInfo", card)
         milliwatts = self._ask("nvmlDeviceGetPowerUsage", card)
+        millijoules = self._ask("nvmlDeviceGetTotalEnergyConsumption", card)
         return Gpu(
             uuid=self._uuid(index, card),
             index=index,
@@ -107,14 +126,25 @@ class MachineMonitor:
             memory_total=None if memory is None else memory.total,
             temperature=self._ask("nvmlDeviceGetTemperature", card, self._nvml.NVML_TEMPERATURE_GPU),
             power_watts=None if milliwatts is None else milliwatts / 1000,
-            processes=self._processes(card),
+            joules=None if millijoules is None else millijoules / 1000,
+            processes=self._processes(card, is_idle=rates is not None and rates.gpu == 0),
         )
 
-    def _processes(self, card: Any) -> list[GpuProcess] | None:
+    def _processes(self, card: Any, is_idle: bool) -> list[GpuProcess] | None:
         running = self._ask("nvmlDeviceGetComputeRunningProcesses", card)
-        if running is None:
-            return None
-        return [GpuProcess(pid=one.pid, memory=one.usedGpuMemory, user=_owner(one.pid)) for one in running]
+        if not running:
+            return None if running is None else []
+        since = int((time.time() - _UTILISATION_WINDOW) * 1e6)
+        samples = [] if is_idle else self._ask("nvmlDeviceGetProcessUtilization", card, since) or []
+        # An idle process has no sample. But where a busy card has none at all, the driver does not tell.
+        unsampled = 0 if is_idle or any(sample.smUtil for sample in samples) else None
+        shares = {sample.pid: sample.smUtil for sample in sorted(samples, key=lambda s: s.timeStamp) if sample.smUtil}
+        return [
+            GpuProcess(
+                pid=one.pid, memory=one.usedGpuMemory, user=_owner(one.pid), utilisation=shares.get(one.pid, unsampled)
+            )
+            for one in running
+        ]
 
 
 def _selected(entry: str, uuids: Mapping[int, str]) -> str | None:

@@ -37,6 +37,9 @@ def node_table(store: Store, run: Run) -> str:
             "usd": node.spend.usd,
             "tokens": node.spend.tokens,
             "gpu_hours": node.spend.gpu_hours,
+            "gpu_utilisation": node.usage and node.usage.utilisation,
+            "gpu_peak_memory": node.usage and node.usage.peak_memory,
+            "gpu_joules": node.usage and node.usage.joules,
             "created_utc": f"{node.created_at.astimezone(UTC):%Y-%m-%d %H:%M:%S}",  # a form that Excel reads
             **{f"metrics.{name}": node.metrics.get(name) for name in metric_names},
             **{f"knobs.{name}": knobs.get(node.id, {}).get(name) for name in knob_names},

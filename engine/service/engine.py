@@ -4,9 +4,10 @@ import asyncio
 import difflib
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from autosci.engine.api.home import Home
 from autosci.engine.cycle.calls import settle_open_calls
@@ -15,6 +16,7 @@ from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.loop import Cycle
 from autosci.engine.cycle.scratch import scratch_root
+from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import watching_project
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.execute.machine import MachineMonitor
@@ -25,10 +27,11 @@ from autosci.engine.propose.agent import stop_abandoned_agents
 from autosci.engine.service.backends import Backends
 from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
+from autosci.engine.service.unattended import Unattended
 from autosci.engine.stats.referee import load_distributions
 from autosci.store.database import Store
 from autosci.store.migrations import StoreError
-from autosci.store.records import Event, History, InboxItem, Run
+from autosci.store.records import Event, Execution, History, InboxItem, Run
 from autosci.store.threaded import ThreadedStore
 
 STARTING = ".starting-"
@@ -47,7 +50,11 @@ class Engine:
     def __init__(self, home: Home, store: ThreadedStore) -> None:
         self.home, self.store = home, store
         self.machine = MachineMonitor()
-        self.load = LoadHistory(self.machine, lambda: bool(self.live))
+        self.queue = ExecutionQueue(self.machine.gpus)
+        self._unattended = Unattended(self.queue, self._live_tree)
+        self.load = LoadHistory(
+            self.machine, self.queue, lambda: {run: live.cycle.executing.leasing for run, live in self.live.items()}
+        )
         self.stopping = asyncio.Event()
         self.runs: dict[str, Run] = {}
         """As stored."""
@@ -55,7 +62,7 @@ class Engine:
         """The open items."""
         self.live: dict[str, LiveRun] = {}
         self.ledgers: dict[str, Ledger] = {}
-        self.backends, self._queue = Backends(home.root), ExecutionQueue()
+        self.backends = Backends(home.root)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
@@ -69,6 +76,8 @@ class Engine:
                 await _interrupt(ledger, "the engine ended unexpectedly", seconds=seconds)
                 await settle_open_calls(ledger)
             await stop_abandoned_agents(self.folder(run.id).proposals)
+        for run in [run for run in self.runs.values() if run.state == "interrupted" and not run.imported]:
+            self._hold_unattended(run, (await self.store(partial(Store.snapshot, run=run.id))).running)
         for abandoned in self.home.runs.glob(f"{STARTING}*"):
             await asyncio.to_thread(remove_folder, abandoned)
 
@@ -79,6 +88,8 @@ class Engine:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        self._unattended.close()
+        self.queue.sampler.close()
 
     def find(self, id_or_name: str) -> Run:
         by_name = {run.name: run for run in self.runs.values()}
@@ -121,7 +132,7 @@ class Engine:
             raise AutosciError("The engine is stopping. Try again.")
         run = ledger.tree.run.id
         backend = self.backends.serving(ledger.tree.run.settings, caller.environment)
-        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self._queue, self.home.root))
+        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self.queue, self.home.root))
         task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment))
         self.load.wanted()
@@ -137,6 +148,7 @@ class Engine:
             log.exception("the cycle of %s failed", run)
             reason = f"an error in the engine ({error}); engine.log has the details"
         finally:
+            self._hold_unattended(ledger.tree.run, ledger.tree.running.values())
             with suppress(StoreError):
                 if ledger.tree.run.live:
                     await _interrupt(ledger, reason)
@@ -144,6 +156,14 @@ class Engine:
                 await self._report_failed_store(run, ledger.failure)
             await gateway.close()
             del self.live[run]
+
+    def _hold_unattended(self, run: Run, executions: Iterable[Execution]) -> None:
+        for execution in executions if run.settings.backend == "local" else ():
+            folder = self.folder(run.id).execution(execution.id)
+            self._unattended.hold(run, execution, folder, self.backends.serving(run.settings, {}))
+
+    def _live_tree(self, run: str) -> Tree | None:
+        return self.ledgers[run].tree if run in self.live else None
 
     async def _report_failed_store(self, run: str, failure: StoreError) -> None:
         try:

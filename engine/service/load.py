@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 import psutil
 
 from autosci.engine.api.replies import Load, MachineReport, Occupant
+from autosci.engine.cycle.leasing import Leasing
 from autosci.engine.execute.machine import MachineMonitor
-from autosci.store.records import Machine
+from autosci.engine.execute.queue import ExecutionQueue
+from autosci.store.records import Gpu, Machine
 
 _INTERVAL, _SAMPLES = 2.0, 300
 _WATCHED_FOR = 10.0
@@ -19,8 +21,10 @@ _WATCHED_FOR = 10.0
 class LoadHistory:
     """It samples only while a run is live or a client is looking."""
 
-    def __init__(self, monitor: MachineMonitor, has_live_runs: Callable[[], bool]) -> None:
-        self._monitor, self._has_live_runs = monitor, has_live_runs
+    def __init__(
+        self, monitor: MachineMonitor, queue: ExecutionQueue, live: Callable[[], Mapping[str, Leasing]]
+    ) -> None:
+        self._monitor, self._queue, self._live = monitor, queue, live
         self._history: defaultdict[str, deque[tuple[float | None, float | None]]] = defaultdict(
             lambda: deque(maxlen=_SAMPLES)
         )
@@ -44,11 +48,26 @@ class LoadHistory:
             name: Load(busy=[busy for busy, _ in samples], memory=[memory for _, memory in samples])
             for name, samples in self._history.items()
         }
+        unattended = [
+            Occupant(run=lease.claim.run, node=lease.claim.node, gpus=lease.cards)
+            for lease in self._queue.leases
+            if lease.claim.run not in self._live()
+        ]
+        occupants, machine = [*occupants, *unattended], machine.but(gpus=[*map(self._with_runs, machine.gpus)])
         found = await asyncio.to_thread(lambda: [_with_processes(occupant, machine) for occupant in occupants])
         return MachineReport(**dict(machine), occupants=found, history=history)
 
+    def _with_runs(self, gpu: Gpu) -> Gpu:
+        live = self._live()
+        runs = [run for run, leasing in live.items() if gpu.uuid in leasing.cards]
+        return gpu.but(
+            runs=runs,
+            given_back_by=[run for run, leasing in live.items() if gpu.uuid in leasing.given_back],
+            obstacle=next(filter(None, (live[run].obstacle(gpu.uuid) for run in runs)), None),
+        )
+
     async def _sample(self) -> None:
-        while self._has_live_runs() or time.monotonic() - self._last_wanted < _WATCHED_FOR:
+        while self._live() or time.monotonic() - self._last_wanted < _WATCHED_FOR:
             machine = self._latest = await asyncio.to_thread(self._monitor.sample)
             self._history["cpu"].append((machine.cpu_percent, _percent(machine.memory_used, machine.memory_total)))
             for gpu in machine.gpus:

@@ -14,6 +14,7 @@ from autosci.store.records.execution import (
     Protection,
     Purpose,
     Usage,
+    total_usage,
 )
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import Knob, KnobGroup, Suggestion
@@ -117,4 +118,5 @@ __all__ = [
     "announcements",
     "next_moment",
     "now",
+    "total_usage",
 ]

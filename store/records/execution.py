@@ -1,5 +1,6 @@
 """One start of the project's command."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -99,3 +100,18 @@ class Execution(Record):
     def conclusive(self) -> bool:
         """It ended in a way that says something about the node, and was not merely interrupted."""
         return self.outcome not in (None, "cancelled", "lost", "interrupted", "disturbed")
+
+
+def total_usage(executions: Sequence[Execution]) -> Usage | None:
+    """Utilisation is weighted by the time that each ran."""
+    used = [(execution.usage, execution.seconds) for execution in executions if execution.usage]
+    if not used:
+        return None
+    loads = [(usage.utilisation, seconds) for usage, seconds in used if usage.utilisation is not None and seconds > 0]
+    joules = [usage.joules for usage, _ in used if usage.joules is not None]
+    time = sum(seconds for _, seconds in loads)
+    return Usage(
+        utilisation=round(sum(load * (seconds / time) for load, seconds in loads), 1) if loads else None,
+        peak_memory=max((usage.peak_memory for usage, _ in used if usage.peak_memory is not None), default=None),
+        joules=round(sum(joules), 1) if joules else None,
+    )

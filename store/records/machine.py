@@ -9,6 +9,8 @@ class GpuProcess(Record):
     memory: int | None = None
     """Bytes."""
     user: str | None = None
+    utilisation: int | None = None
+    """Its own share, in percent."""
 
 
 class Gpu(Record):
@@ -24,8 +26,17 @@ class Gpu(Record):
     temperature: int | None = None
     """Degrees Celsius."""
     power_watts: float | None = None
+    joules: float | None = None
+    """Since the driver was loaded."""
     processes: list[GpuProcess] | None = None
     """Empty where nobody computes on the card, and None where that is unknown."""
+
+    # The rest is the engine's own knowledge.
+    runs: list[str] = []
+    """The live runs that may use it."""
+    given_back_by: list[str] = []
+    obstacle: str | None = None
+    """Why those runs may not take it just now, apart from their own experiments."""
 
 
 class Machine(Record):

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from autosci.store.records.base import Record, now
+from autosci.store.records.execution import Usage
 from autosci.store.records.settings import KnobValue
 
 BASELINE = 0
@@ -63,4 +64,6 @@ class Node(Record):
     metric: float | None = None
     metrics: dict[str, float] = {}
     executions: int = 0
+    usage: Usage | None = None
+    """Of its cards, over all of its executions."""
     confirmed: bool = False

@@ -43,6 +43,11 @@ _SPEND = (
     Column("tokens", _WHOLE, "Sent to and from models", "spend.tokens"),
     Column("gpu_hours", _NUMBER, "Hours of one card", "spend.gpu_hours"),
 )
+_USAGE = (
+    Column("gpu_utilisation", _NUMBER, "Percent, the mean over time and cards", "usage.utilisation"),
+    Column("gpu_peak_memory", _WHOLE, "Bytes, on the fullest card", "usage.peak_memory"),
+    Column("gpu_joules", _NUMBER, "The energy that its cards drew", "usage.joules"),
+)
 
 
 def _entries(key: str, field: str) -> str:
@@ -119,6 +124,7 @@ VIEWS = (
             Column("why", _TEXT, "Why the policy chose this parent"),
             Column("executions", _WHOLE, "Starts of the command"),
             *_SPEND,
+            *_USAGE,
             Column("created_at", _TIME, "When its parent was chosen"),
         ],
     ),
@@ -157,12 +163,14 @@ VIEWS = (
             _NODE,
             Column("purpose", _TEXT, "screen for the first, confirm for a repeat"),
             Column("seed", _WHOLE, "Its AUTOSCI_SEED"),
-            Column("outcome", _TEXT, "ok, crashed, timeout, stalled, diverged, no_metric, cancelled, lost or NULL"),
+            Column("outcome", _TEXT, "Like ok, crashed, timeout, cancelled or disturbed; NULL while it runs"),
             Column("cause", _TEXT, "Why it is not ok"),
             Column("metric", _NUMBER, "NULL unless it is ok"),
             Column("metrics", "JSON", "Every metric that it reported"),
             Column("seconds", _NUMBER, "How long it ran"),
             Column("gpus", f"{_TEXT}[]", "Its cards"),
+            Column("cores", f"{_WHOLE}[]", "The processors that it had to itself"),
+            *_USAGE,
             Column("started_at", _TIME, "Its start"),
         ],
     ),

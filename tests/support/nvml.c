@@ -1,110 +1,154 @@
-/* A stand-in for libnvidia-ml.so.1. nvml.py generates scene.h, which says what the machine holds. */
+/* A stand-in for libnvidia-ml.so.1. Each query reads the file SCENE anew, which nvml.py writes and describes. */
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 typedef unsigned long long Bytes;
-typedef struct { unsigned card, pid; Bytes memory; } Job;
-typedef struct { const char *query; int card, code; } Failure;
 typedef struct { unsigned pid; Bytes memory; unsigned gpu_instance, compute_instance; } Process;
+typedef struct { unsigned pid; unsigned long long time; unsigned sm, memory, encoder, decoder; } Sample;
 typedef struct { Bytes total, free, used; } Memory;
 typedef struct { unsigned version; Bytes total, reserved, free, used; } Memory2;
 
-#include "scene.h" /* CARDS, TOTAL, RESERVED, UUIDS, JOBS and FAILURES; each array ends in zeros */
+enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, ANY_CARD = -1, MOST_JOBS = 64 };
 
-enum { SUCCESS = 0, INVALID_ARGUMENT = 2, INSUFFICIENT_SIZE = 7, ANY_CARD = -1 };
+/* One card of the scene. A job with pid 0 loads the card without being listed. */
+typedef struct {
+    int error;
+    unsigned cards, milliwatts, utilisation, listed;
+    Bytes total, reserved, used;
+    struct { unsigned pid, utilisation; Bytes memory; } jobs[MOST_JOBS];
+} Card;
 
 /* A handle is the card's index plus one, so that it is never null. */
 typedef void *Handle;
-#define CARD(handle) ((int)(size_t)(handle) - 1)
+#define INDEX(handle) ((int)(size_t)(handle) - 1)
 
-#define MAY_FAIL(name, index) \
-    for (const Failure *f = FAILURES; f->query; f++) \
-        if (!strcmp(f->query, name) && (f->card == ANY_CARD || f->card == (index))) return f->code
-
-static unsigned jobs_on(int card) {
-    unsigned count = 0;
-    for (const Job *job = JOBS; job->pid; job++) count += job->card == card;
-    return count;
+static Card look(const char *query, int index) {
+    Card card = {0};
+    char line[200], name[40];
+    FILE *scene = fopen(SCENE, "r");
+    if (!scene) return (Card){.error = NOT_FOUND};
+    while (fgets(line, sizeof line, scene)) {
+        int on, code;
+        unsigned pid, utilisation;
+        long long memory;
+        sscanf(line, "machine %u %llu %llu %u", &card.cards, &card.total, &card.reserved, &card.milliwatts);
+        if (sscanf(line, "fail %39s %d %d", name, &on, &code) == 3 && !strcmp(name, query))
+            if (on == ANY_CARD || on == index) card.error = code;
+        if (sscanf(line, "job %d %u %lld %u", &on, &pid, &memory, &utilisation) == 4 && on == index) {
+            card.used += memory < 0 ? 0 : memory;
+            card.utilisation = card.utilisation + utilisation > 100 ? 100 : card.utilisation + utilisation;
+            if (pid && card.listed < MOST_JOBS) {
+                card.jobs[card.listed].pid = pid;
+                card.jobs[card.listed].utilisation = utilisation;
+                card.jobs[card.listed++].memory = memory;
+            }
+        }
+    }
+    fclose(scene);
+    return card;
 }
 
-static Bytes used_on(int card) {
-    Bytes used = 0;
-    for (const Job *job = JOBS; job->pid; job++)
-        if (job->card == card && job->memory != (Bytes)-1) used += job->memory;
-    return used;
-}
+#define LOOK(query, index) \
+    Card card = look(query, index); \
+    if (card.error) return card.error
 
-int nvmlInitWithFlags(unsigned flags) {
-    MAY_FAIL("init", ANY_CARD);
-    return SUCCESS;
-}
+int nvmlInitWithFlags(unsigned flags) { return look("init", ANY_CARD).error; }
 
 int nvmlShutdown(void) { return SUCCESS; }
 
 int nvmlDeviceGetCount_v2(unsigned *count) {
-    MAY_FAIL("count", ANY_CARD);
-    *count = CARDS;
+    LOOK("count", ANY_CARD);
+    *count = card.cards;
     return SUCCESS;
 }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle *handle) {
-    MAY_FAIL("handle", (int)index);
-    if (index >= CARDS) return INVALID_ARGUMENT;
+    LOOK("handle", (int)index);
+    if (index >= card.cards) return INVALID_ARGUMENT;
+    *handle = (Handle)(size_t)(index + 1);
+    return SUCCESS;
+}
+
+/* The slice MIG-N is described by the scene's lines for the card N, which need not be one of its cards. */
+int nvmlDeviceGetHandleByUUID(const char *uuid, Handle *handle) {
+    unsigned index;
+    if (sscanf(uuid, "MIG-%u", &index) != 1) return NOT_FOUND;
+    LOOK("handle", (int)index);
     *handle = (Handle)(size_t)(index + 1);
     return SUCCESS;
 }
 
 int nvmlDeviceGetUUID(Handle handle, char *uuid, unsigned size) {
-    MAY_FAIL("uuid", CARD(handle));
-    snprintf(uuid, size, "%s", UUIDS[CARD(handle)]);
+    LOOK("uuid", INDEX(handle));
+    snprintf(uuid, size, "GPU-ab%02xc0de-1111-2222-3333-444455556666", INDEX(handle));
     return SUCCESS;
 }
 
 int nvmlDeviceGetName(Handle handle, char *name, unsigned size) {
-    MAY_FAIL("name", CARD(handle));
-    snprintf(name, size, "Stand-in GPU %d", CARD(handle));
+    LOOK("name", INDEX(handle));
+    snprintf(name, size, "Stand-in GPU %d", INDEX(handle));
     return SUCCESS;
 }
 
 int nvmlDeviceGetUtilizationRates(Handle handle, unsigned rates[2]) {
-    MAY_FAIL("utilisation", CARD(handle));
-    rates[0] = rates[1] = jobs_on(CARD(handle)) ? 90 : 0;
+    LOOK("utilisation", INDEX(handle));
+    rates[0] = rates[1] = card.utilisation;
     return SUCCESS;
 }
 
 int nvmlDeviceGetMemoryInfo(Handle handle, Memory *memory) {
-    MAY_FAIL("memory", CARD(handle));
-    Bytes used = RESERVED + used_on(CARD(handle));
-    *memory = (Memory){TOTAL, TOTAL - used, used};
+    LOOK("memory", INDEX(handle));
+    *memory = (Memory){card.total, card.total - card.reserved - card.used, card.reserved + card.used};
     return SUCCESS;
 }
 
 int nvmlDeviceGetMemoryInfo_v2(Handle handle, Memory2 *memory) {
-    MAY_FAIL("memory", CARD(handle));
-    MAY_FAIL("memory_v2", CARD(handle));
-    Bytes used = used_on(CARD(handle));
-    *memory = (Memory2){memory->version, TOTAL, RESERVED, TOTAL - RESERVED - used, used};
+    int refusal = look("memory_v2", INDEX(handle)).error;
+    if (refusal) return refusal;
+    LOOK("memory", INDEX(handle));
+    *memory = (Memory2){memory->version, card.total, card.reserved, card.total - card.reserved - card.used, card.used};
     return SUCCESS;
 }
 
 int nvmlDeviceGetTemperature(Handle handle, unsigned sensor, unsigned *celsius) {
-    MAY_FAIL("temperature", CARD(handle));
-    *celsius = 40 + CARD(handle);
+    LOOK("temperature", INDEX(handle));
+    *celsius = 40 + INDEX(handle);
     return SUCCESS;
 }
 
 int nvmlDeviceGetPowerUsage(Handle handle, unsigned *milliwatts) {
-    MAY_FAIL("power", CARD(handle));
-    *milliwatts = 70500;
+    LOOK("power", INDEX(handle));
+    *milliwatts = card.milliwatts;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(Handle handle, unsigned long long *millijoules) {
+    LOOK("energy", INDEX(handle));
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    *millijoules = card.milliwatts * (now.tv_sec + now.tv_nsec / 1e9);
     return SUCCESS;
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(Handle handle, unsigned *count, Process *processes) {
-    MAY_FAIL("processes", CARD(handle));
+    LOOK("processes", INDEX(handle));
     unsigned room = *count;
-    *count = jobs_on(CARD(handle));
+    *count = card.listed;
     if (*count > room) return INSUFFICIENT_SIZE;
-    for (const Job *job = JOBS; job->pid; job++)
-        if (job->card == CARD(handle)) *processes++ = (Process){job->pid, job->memory, 0, 0};
+    for (unsigned n = 0; n < card.listed; n++) processes[n] = (Process){card.jobs[n].pid, card.jobs[n].memory, 0, 0};
     return SUCCESS;
+}
+
+/* As in the driver, only a process that computes has a sample, and having none is an error. */
+int nvmlDeviceGetProcessUtilization(Handle handle, Sample *samples, unsigned *count, unsigned long long since) {
+    LOOK("shares", INDEX(handle));
+    if (!samples) {
+        *count = MOST_JOBS;
+        return INSUFFICIENT_SIZE;
+    }
+    *count = 0;
+    for (unsigned n = 0; n < card.listed; n++)
+        if (card.jobs[n].utilisation) samples[(*count)++] = (Sample){card.jobs[n].pid, since + 1, card.jobs[n].utilisation};
+    return *count ? SUCCESS : NOT_FOUND;
 }

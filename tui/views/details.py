@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from autosci.engine.api import NodeReport
 from autosci.engine.api.text import counted, duration
-from autosci.store.records import Curves, Execution, ModelCall, Verdict
+from autosci.store.records import Curves, Execution, ModelCall, Usage, Verdict
 from autosci.tui import wording
 from autosci.tui.look.glyphs import CHECKS
 from autosci.tui.views.chart import Chart
@@ -30,6 +30,8 @@ def evidence(report: NodeReport, width: int) -> list[Line]:
             heading("Executions"),
             *(line for execution in report.executions for line in _execution(execution, width)),
         ]
+    if report.node.usage and sum(execution.usage is not None for execution in report.executions) > 1:
+        lines += paragraph(_usage(report.node.usage), width, "dim", [("in all  ", "dim")])
     if source := report.source:
         version = f"skill version {source.skill_version}" if source.skill_version else None
         origin = ", ".join(filter(None, [source.proposer, source.model, version]))
@@ -80,7 +82,20 @@ def _execution(execution: Execution, width: int) -> list[Line]:
         (f"{outcome:<12}", role),
         (f"{took:>6}  seed {execution.seed}", "dim"),
     ]
-    return [line, *(paragraph(execution.cause, width, "dim", [("  ", "")]) if execution.cause else [])]
+    remarks = [
+        execution.cause,
+        execution.usage and _usage(execution.usage),
+        f"on CPU {', '.join(map(str, execution.cores))} alone" if execution.cores else None,
+    ]
+    return [line, *(row for remark in remarks if remark for row in paragraph(remark, width, "dim", [("  ", "")]))]
+
+
+def _usage(usage: Usage) -> str:
+    busy = "utilisation n/a" if usage.utilisation is None else f"{usage.utilisation:.0f}% busy"
+    memory = "memory n/a" if usage.peak_memory is None else f"peak {usage.peak_memory / 2**30:.1f} GiB"
+    hours = (usage.joules or 0) / 3600
+    energy = "energy n/a" if usage.joules is None else f"{hours / 1000:.2f} kWh" if hours > 999 else f"{hours:.3g} Wh"
+    return f"GPU {busy}, {memory}, {energy}"
 
 
 def conversation(calls: Sequence[ModelCall], width: int) -> list[Line]:

@@ -20,7 +20,7 @@ def brief(machine: MachineReport | None, run: str, width: int, height: int) -> l
             (f" {_percent(gpu.utilisation):>4}  ", ""),
             *_meter(_share(gpu.memory_used, gpu.memory_total), size, "info"),
             (f" {_memory(gpu.memory_used, gpu.memory_total):<12}", ""),
-            *_users(machine, gpu, run),
+            *joined([_standing_with(run, gpu), users(machine, gpu, run)], (", ", "dim")),
         ]
         for gpu in machine.gpus
     ]
@@ -49,9 +49,11 @@ def full(machine: MachineReport | None, width: int, height: int) -> list[Line]:
     problem = (
         [] if machine.gpus else [*paragraph(f"No GPU: {machine.gpu_problem or 'none was found'}", width, "dim"), BLANK]
     )
-    tall = max(1, min(5, (height - len(problem)) // (len(machine.gpus) + 1) - 3))
+    standings = [_standing(gpu) for gpu in machine.gpus]
+    room = height + 1 - len(problem) - sum(map(bool, standings))
+    tall = min(5, room // (len(machine.gpus) + 1) - 3)
     lines = problem
-    for gpu in machine.gpus:
+    for gpu, standing in zip(machine.gpus, standings, strict=True):
         sensors = [
             "temperature n/a" if gpu.temperature is None else f"{gpu.temperature} C",
             "power n/a" if gpu.power_watts is None else f"{gpu.power_watts:.0f} W",
@@ -59,16 +61,21 @@ def full(machine: MachineReport | None, width: int, height: int) -> list[Line]:
         title: Line = [
             (f"GPU {gpu.index} ", "accent bold"),
             (f"{gpu.name or ''}   ", "bold"),
-            *_users(machine, gpu, None),
+            *users(machine, gpu, None),
         ]
         lines.append(spread(title, [("  ".join(sensors), "dim")], width))
-        lines += _history(
-            machine, gpu.uuid, _percent(gpu.utilisation), _memory(gpu.memory_used, gpu.memory_total), width, tall
-        )
+        busy, memory = _percent(gpu.utilisation), _memory(gpu.memory_used, gpu.memory_total)
+        if tall < 1:  # two lines for each card, so that eight fit a small terminal
+            lines.append(fit([(f"  {busy:>4} {memory:>13}   ", ""), *standing], width))
+        else:
+            lines += [
+                *([fit(standing, width)] if standing else []),
+                *_history(machine, gpu.uuid, busy, memory, width, tall),
+            ]
     on_cpu = ", ".join(f"{other.run} node {other.node}" for other in machine.occupants if not other.gpus)
     lines.append(fit([("CPU ", "accent bold"), (f"{machine.cpu_count} cores   ", "bold"), (on_cpu, "good")], width))
     memory = _memory(machine.memory_used, machine.memory_total)
-    return [*lines, *_history(machine, "cpu", _percent(machine.cpu_percent), memory, width, tall)][:-1]
+    return [*lines, *_history(machine, "cpu", _percent(machine.cpu_percent), memory, width, max(1, tall))][:-1]
 
 
 def _history(machine: MachineReport, name: str, busy: str, memory: str, width: int, height: int) -> list[Line]:
@@ -78,14 +85,32 @@ def _history(machine: MachineReport, name: str, busy: str, memory: str, width: i
     return [*([*fit(ours, half + 3), *theirs] for ours, theirs in zip(left, right, strict=True)), BLANK]
 
 
-def _users(machine: MachineReport, gpu: Gpu, own_run: str | None) -> Line:
+def _standing(gpu: Gpu) -> Line:
+    """With the live runs."""
+    parts: list[Line] = [
+        [(f"for {', '.join(gpu.runs)}", "good")] if gpu.runs else [],
+        [(f"given back by {', '.join(gpu.given_back_by)}", "info")] if gpu.given_back_by else [],
+        [(f"busy: {gpu.obstacle}", "warning")] if gpu.obstacle else [],
+    ]
+    return joined(parts, (", ", "dim"))
+
+
+def _standing_with(run: str, gpu: Gpu) -> Line:
+    if run in gpu.given_back_by:
+        return [("given back", "info")]
+    return [("busy", "warning")] if run in gpu.runs and gpu.obstacle else []
+
+
+def users(machine: MachineReport, gpu: Gpu, own_run: str | None) -> Line:
     ours = [occupant for occupant in machine.occupants if gpu.uuid in occupant.gpus]
     parts: list[Line] = [[(f"{'' if o.run == own_run else f'{o.run} '}node {o.node}", "good")] for o in ours]
     known = {pid for occupant in ours for pid in occupant.pids}
     for process in (process for process in gpu.processes or [] if process.pid not in known):
         memory = f" {process.memory / _GIB:.1f} GiB" if process.memory else ""
         parts.append([(process.user or f"pid {process.pid}", "warning"), (memory, "dim")])
-    return joined(parts, (", ", "dim")) or [("users n/a" if gpu.processes is None else "free", "dim")]
+    return joined(parts, (", ", "dim")) or [
+        ("users n/a" if gpu.processes is None else "no process" if gpu.obstacle else "free", "dim")
+    ]
 
 
 def _meter(percent: float | None, size: int, role: str) -> Line:

@@ -42,14 +42,15 @@ def test_cards_are_described_with_their_processes(tmp_path):
         uuid=card_uuid(1),
         index=1,
         name="Stand-in GPU 1",
-        utilisation=90,
+        utilisation=100,
         memory_used=2**30,
         memory_total=nvml.MEMORY_TOTAL,
         temperature=41,
         power_watts=70.5,
+        joules=busy.joules,
         processes=[
-            GpuProcess(pid=os.getpid(), memory=2**30, user=psutil.Process().username()),
-            GpuProcess(pid=NO_SUCH_PID, memory=None, user=None),
+            GpuProcess(pid=os.getpid(), memory=2**30, user=psutil.Process().username(), utilisation=90),
+            GpuProcess(pid=NO_SUCH_PID, memory=None, user=None, utilisation=90),
         ],
     )
 
@@ -62,15 +63,18 @@ def test_a_refused_query_blanks_only_its_own_fields(tmp_path):
         "temperature": {"temperature"},
         "power": {"power_watts"},
         "processes": {"processes"},
+        "energy": {"joules"},
         "memory_v2": set(),
         "uuid": set(),
     }
     failures = {(query, card): nvml.NOT_SUPPORTED for card, query in enumerate(blanked)}
     machine, _ = probe(build_nvml(tmp_path, cards=len(blanked), failures=failures))
 
-    assert [{field for field, value in gpu if value is None} for gpu in machine.gpus] == [*blanked.values()]
-    assert machine.gpus[6].memory_used == nvml.MEMORY_RESERVED
-    assert machine.gpus[7].uuid == "7"
+    assert [{field for field, value in gpu if value is None} - {"obstacle"} for gpu in machine.gpus] == [
+        *blanked.values()
+    ]
+    assert machine.gpus[7].memory_used == nvml.MEMORY_RESERVED
+    assert machine.gpus[8].uuid == "8"
 
 
 def test_a_lost_card_leaves_the_others_their_indices(tmp_path):

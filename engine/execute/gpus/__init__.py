@@ -1,0 +1,1 @@
+"""Sharing this machine's cards and cores: between runs, and with other people."""
