@@ -2,12 +2,13 @@
 
 import argparse
 import json
+import operator
 import os
 import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,15 +31,23 @@ _BURN = 2.0
 @dataclass(frozen=True)
 class Checkpoint:
     experiments: int
+    executions: int
     cpu_seconds: float
 
     def __sub__(self, earlier: "Checkpoint") -> "Checkpoint":
-        return Checkpoint(self.experiments - earlier.experiments, self.cpu_seconds - earlier.cpu_seconds)
+        return Checkpoint(*map(operator.sub, astuple(self), astuple(earlier)))
 
     @property
     def each(self) -> float:
         """Milliseconds."""
         return 1000 * self.cpu_seconds / max(1, self.experiments)
+
+    @property
+    def each_execution(self) -> float:
+        return 1000 * self.cpu_seconds / max(1, self.executions)
+
+    def figure(self, name: str) -> Figure:
+        return Figure(name, self.each, "ms", remark=f"{self.executions} executions of {self.each_execution:.0f} ms")
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class OurCost(Cost):
 
     @property
     def total(self) -> Checkpoint:
-        return Checkpoint(self.report.experiments, self.cpu_seconds)
+        return Checkpoint(self.report.experiments, self.report.executions, self.cpu_seconds)
 
 
 def ours(candidates: int, *, with_model: bool, script: str = SCRIPT) -> OurCost:
@@ -69,7 +78,7 @@ def ours(candidates: int, *, with_model: bool, script: str = SCRIPT) -> OurCost:
         assert engine
         while True:
             run = client.find(number)
-            checkpoints.append(Checkpoint(run.experiments, family.cpu_seconds() - before))
+            checkpoints.append(Checkpoint(run.experiments, run.executions, family.cpu_seconds() - before))
             memory.sample()
             if not run.live:
                 break
@@ -147,13 +156,14 @@ def growth(size: int, large: int, script: float, *, with_model: bool) -> None:
     cost = ours(large, with_model=with_model)
     print_ours(cost, script)
     early = cost.at(size)
-    print(Figure(f"the same run at {early.experiments:,}", early.each, "ms"))
+    print(early.figure(f"the same run at {early.experiments:,}"))
     print(Figure(f"  {large:,} over {size:,}", cost.total.each / early.each, "×", at_most=1.25))
-    # Start-up weighs on the early figure, and so could hide some growth.
+    # Start-up and the repeats of early wins weigh on the early figure, and so could hide some growth.
     first, last = early - cost.at(1), cost.at(large) - cost.at(large - size)
-    print(Figure(f"the first {size:,}, without start-up", first.each, "ms"))
-    print(Figure(f"the last {size:,}", last.each, "ms"))
-    print(Figure("  last over first", last.each / first.each, "×"))
+    by_execution = f"{last.each_execution / first.each_execution:.2f} × for each execution"
+    print(first.figure(f"the first {size:,}, without start-up"))
+    print(last.figure(f"the last {size:,}"))
+    print(Figure("  last over first", last.each / first.each, "×", remark=by_execution))
     print(Figure("memory of the engine", cost.engine_megabytes, "MB", None if with_model else 250))
     print(memory_figure("  with its helpers", cost, 500 if with_model else None), flush=True)
 
