@@ -1,8 +1,8 @@
 """Figures and states in words, the same in the UI and in the subcommands."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from autosci.engine.api.text import duration
+from autosci.engine.api.text import counted, duration
 from autosci.store.records import BASELINE, Gain, Holdout, Run, Spend, now
 
 
@@ -58,6 +58,29 @@ def elapsed(run: Run) -> str:
 
 def moment(at: datetime) -> str:
     return at.astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def clock(moment: datetime, seen_at: datetime) -> str:
+    """With the day, where the time alone would be ambiguous."""
+    return moment.astimezone().strftime("%H:%M" if abs(moment - seen_at) < timedelta(days=1) else "%b %d %H:%M")
+
+
+def waits(run: Run) -> list[str]:
+    return [text if text.endswith(".") else f"{text}." for text in run.waits.values()]
+
+
+def forecast(run: Run) -> str:
+    """Of the whole run, while it goes on."""
+    if not run.live or not (ahead := run.forecast):
+        return ""
+    cost = ahead.spend
+    parts = [
+        counted(ahead.experiments, "experiment"),
+        roughly(ahead.seconds),
+        *([dollars(cost.usd), f"{compact(cost.tokens)} tokens"] if cost.tokens else []),
+        *([f"{cost.gpu_hours:.3g} GPU-hours"] if cost.gpu_hours else []),
+    ]
+    return f"Forecast in all: {', '.join(parts)}."
 
 
 def compact(count: int) -> str:

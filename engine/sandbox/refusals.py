@@ -49,6 +49,8 @@ def explain_refusal(log_tail: str, confinement: Confinement) -> str | None:
 def _explain(line: str, path: Path, confinement: Confinement, rules: Rules) -> str | None:
     if any(path.is_relative_to(real(hidden)) for hidden in confinement.hidden):
         return f"The sandbox refused it {_shown(path, confinement)}, which is listed in hidden."
+    if confinement.scratch_disk and path.is_relative_to(real(confinement.scratch_disk)):
+        return None
     if path.is_relative_to(real(confinement.state)) and not path.is_relative_to(real(confinement.project)):
         return None
     access, exists = rules.access(path), os.access(path, os.F_OK)
@@ -75,8 +77,9 @@ def _paths(line: str, confinement: Confinement) -> Iterator[Path]:
         if path.is_relative_to(private_home):
             yield real(home_of(os.environ) / path.relative_to(private_home))
             continue
-        if path.is_relative_to(confinement.state) and not path.is_relative_to(project):
-            parts = path.relative_to(confinement.state).parts
+        workspaces = confinement.scratch_disk or confinement.state
+        if path.is_relative_to(workspaces) and not path.is_relative_to(project):
+            parts = path.relative_to(workspaces).parts
             if project.name in parts:  # a workspace is named like the project
                 path = Path(*parts[parts.index(project.name) + 1 :])
         outside = real(project / path)

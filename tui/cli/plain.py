@@ -74,6 +74,7 @@ def summary(run: Run, with_cause: bool = True) -> list[str]:
         f"  {wording.result(run)}",
         *([f"  {', '.join(wording.assurance(run))}"] if wording.assurance(run) else []),
         f"  {', '.join([*effort, *wording.spend(run.spend)])}",
+        *(f"  {line}" for line in [wording.forecast(run), *wording.waits(run)] if line),
     ]
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from textual.app import SuspendNotSupported
 
 from autosci.engine.api import Applied, AutosciError, Document, Receipt, UsageError
-from autosci.engine.api.text import duration, one_line
+from autosci.engine.api.text import duration, one_line, size
 from autosci.store.records import Node, Run
+from autosci.tui import wording
 from autosci.tui.actions import Action
 from autosci.tui.drafts import Draft
 from autosci.tui.screens.base import BaseScreen
@@ -32,7 +33,7 @@ def number_in(name: str, text: str, kind: type[int] | type[float]) -> int | floa
 
 
 def _setting(key: str, text: str) -> str | int | float | None:
-    if key == "time":
+    if key in ("time", "until", "disk"):
         return text or None
     return number_in(key, text or ("1" if key == "workers" else ""), float if key in ("usd", "gpu_hours") else int)
 
@@ -78,7 +79,7 @@ class SteeringScreen(BaseScreen):
         run = self._selected_run()
         budget = run.settings.budget
         current: dict[str, Any] = {**budget.model_dump(), "time": budget.time and duration(budget.time)}
-        current["workers"] = run.settings.workers
+        current |= {"disk": budget.disk and size(budget.disk), "workers": run.settings.workers}
         shown = {key: "" if value is None else str(value).removesuffix(".0") for key, value in current.items()}
 
         def submit(values: list[str]) -> Receipt | None:
@@ -88,9 +89,8 @@ class SteeringScreen(BaseScreen):
         fields = [
             Field(key.replace("_", " "), text, "1" if key == "workers" else "no limit") for key, text in shown.items()
         ]
-        await self.fill_in(
-            "Budget and workers", fields, submit, "Time is written like 90m or 8h. An empty limit is lifted."
-        )
+        hint = f"Write them like 8h, 08:30 and 50GB. An empty limit is lifted. {wording.forecast(run)}"
+        await self.fill_in("Budget and workers", fields, submit, hint)
 
     async def do_gate(self) -> None:
         run = self._selected_run()

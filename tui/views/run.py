@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from autosci.engine.api.text import counted, duration
+from autosci.engine.api.text import counted, duration, size
 from autosci.store.records import BASELINE, Event, Lesson, Run, Verdict
 from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATES, STATUSES
@@ -31,8 +31,9 @@ def header(model: RunModel, width: int) -> list[Line]:
 
 
 def warnings(run: Run) -> Line:
-    """The latest first: it is the one that the user may have just caused."""
-    return [("! " + " ".join(reversed(run.warnings.values())), "warning")] if run.warnings else []
+    """What holds the run up, and then the latest warning: it is the one that the user may have just caused."""
+    texts = [*wording.waits(run), *reversed(run.warnings.values())]
+    return [("! " + " ".join(texts), "warning")] if texts else []
 
 
 def _result(run: Run, width: int) -> list[Line]:
@@ -62,25 +63,30 @@ def _budgets(run: Run, width: int, at: datetime) -> Line:
         (spend.usd or 0, budget.usd, wording.dollars(spend.usd), f"/${budget.usd or 0:g}"),
         (spend.tokens, budget.tokens, wording.compact(spend.tokens), f"/{wording.compact(budget.tokens or 0)}"),
         (spend.gpu_hours, budget.gpu_hours, f"{spend.gpu_hours:.1f}", f"/{budget.gpu_hours or 0:g}"),
+        (run.disk or 0, budget.disk, size(run.disk or 0), f"/{size(budget.disk or 0)}"),
     ]
-    units = [" experiments", "", "", " tokens", " GPU-h"]
+    units = [" experiments", "", "", " tokens", " GPU-h", ""]
     shown = [
         True,
         True,
         bool(spend.tokens or budget.usd),
         bool(spend.tokens or budget.tokens),
         bool(spend.gpu_hours or budget.gpu_hours),
+        bool(budget.disk),
     ]
     share = max((used / limit for used, limit, _, _ in meters if limit), default=0.0)
+    remaining = seconds / share - seconds if run.state == "running" and 0 < share < 1 and run.experiments else None
     left: Line = []
-    if run.state == "running" and 0 < share < 1 and run.experiments:
-        left = [(f"about {wording.roughly(seconds / share - seconds)} left", "dim")]
-    for size in (14, 8, 4, 0):
+    if run.live and run.stop_at and (remaining is None or remaining > (run.stop_at - at).total_seconds()):
+        left = [(f"until {wording.clock(run.stop_at, at)}", "dim")]
+    elif remaining is not None:
+        left = [(f"about {wording.roughly(remaining)} left", "dim")]
+    for cells in (14, 8, 4, 0):
         parts = [
             [
-                *([*bar(used / limit, size, "accent" if run.live else "dim"), (" ", "")] if limit and size else []),
+                *([*bar(used / limit, cells, "accent" if run.live else "dim"), (" ", "")] if limit and cells else []),
                 (amount, ""),
-                ((of if limit is not None else "") + (unit if size > 4 or unit != units[0] else " exp"), "dim"),
+                ((of if limit is not None else "") + (unit if cells > 4 or unit != units[0] else " exp"), "dim"),
             ]
             for (used, limit, amount, of), unit, show in zip(meters, units, shown, strict=True)
             if show
@@ -130,7 +136,7 @@ def _doing(model: RunModel, width: int) -> Line:
         filter(None, [run.settings.proposer_name, counted(run.settings.workers, "worker"), gate[run.settings.gate]])
     )
     doing = as_many_as_fit(parts, width, _GAP) or [
-        ("idle until you resume (p)" if run.state == "paused" else "", "dim")
+        ("idle until you resume (p)" if run.state == "paused" and "disk" not in run.waits else "", "dim")
     ]
     return spread(doing, [(pace, "dim")] if length(doing) + len(pace) + 2 <= width else [], width)
 
@@ -170,7 +176,7 @@ def activity_row(event: Event, width: int) -> Line:
     won = any(verdict.comparison and verdict.comparison.outcome == "won" for verdict in event.verdicts)
     decision = event.verdicts[0].decision if event.verdicts else ""
     role = "good bold" if won else {"failed": "bad", "suspect": "warning", "rejected": "dim"}.get(decision, "")
-    role = "warning" if event.kind == "warning" else "dim" if event.kind == "execution_ended" else role
+    role = "warning" if event.kind in ("warning", "run_waiting") else "dim" if event.kind == "execution_ended" else role
     who: Line = [("you: ", "accent")] if event.by_human else []
     return [(f"{event.at.astimezone():%H:%M:%S} ", "dim"), *who, (event.text, role)]
 

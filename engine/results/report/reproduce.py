@@ -77,7 +77,8 @@ def _search(run: Run, setup: Setup) -> str:
 
 
 def _flags(settings: Settings) -> Iterator[str]:
-    values = {**dict(settings.budget), "proposer": settings.proposer_name}
+    disk = settings.budget.disk and f"{settings.budget.disk >> 20}MB"
+    values = {**dict(settings.budget), "disk": disk, "proposer": settings.proposer_name}
     for name, value in (values | {name: getattr(settings, name) for name in _FLAGS}).items():
         if value is None:
             continue

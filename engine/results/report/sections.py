@@ -9,7 +9,7 @@ from autosci.engine.results.report.plots import curve_plots, results_plot
 from autosci.engine.results.report.reproduce import reproduction
 from autosci.engine.results.report.verification import verification
 from autosci.engine.results.report.words import dollars, first_lines, moment, number, some
-from autosci.engine.text import counted, duration, one_line
+from autosci.engine.text import counted, duration, one_line, size
 from autosci.store.records import BASELINE, Node, Run, now
 
 _DIFF_LINES, _REASON_LINES = 200, 30
@@ -135,6 +135,8 @@ def _spend(facts: Facts) -> list[Block]:
         ["Experiments", f"{run.experiments:,}", "-" if budget.experiments is None else f"{budget.experiments:,}"],
         ["Running time", _running_time(run), duration(budget.time) if budget.time else "-"],
     ]
+    if budget.disk:
+        rows.append(["Disk", size(run.disk or 0), size(budget.disk)])
     if spend.gpu_hours or budget.gpu_hours:
         rows.append(["GPU-hours", number(spend.gpu_hours, 4), number(budget.gpu_hours, 4)])
     if spend.tokens or budget.tokens:
