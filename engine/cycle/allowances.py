@@ -39,6 +39,7 @@ class Allowances:
         self._shares: dict[int, _Share] = {}
         """By node."""
         self._granting = asyncio.Lock()
+        self._ran_out_under: float | None = None
         self.kept: int | None = None
         """Bytes in the run's folder that stay there. Measured only under a disk budget."""
 
@@ -54,7 +55,9 @@ class Allowances:
         limit, each = self._context.settings.budget.disk, self._context.caller.cards_each
         if limit and len(active) >= self._disk_places:
             return f"disk budget of {size(limit)} reached"
-        usual = Compute(self._tree.pace.seconds, self._tree.pace.seconds * each)
+        # What is left after a share has run out would only start the same experiment, to be cut short again.
+        has_run_out = self._ran_out_under and self._ran_out_under == self._context.settings.budget.gpu_hours
+        usual = Compute(self._tree.pace.seconds, math.inf if has_run_out else self._tree.pace.seconds * each)
         kept = budget.kept_for_holdout(self._tree, each)
         return budget.out_of_compute(self._tree.run, usual + kept + self.reserved(active))
 
@@ -82,7 +85,9 @@ class Allowances:
             self._shares[node].began = time.time()
 
     def close(self, node: int) -> None:
-        self._shares.pop(node, None)
+        elapsed, share = self.elapsed(node), self._shares.pop(node, None)
+        if share and share.granted and share.granted.seconds and elapsed >= share.granted.seconds:
+            self._ran_out_under = self._context.settings.budget.gpu_hours
 
     async def add_kept(self, execution: Execution) -> None:
         if self.kept is not None:

@@ -8,7 +8,7 @@ from autosci.engine.stats.evidence import FEWEST_PAIRS
 from autosci.engine.text import counted, duration
 from autosci.store.records import Run, now
 
-_SPARE_REPEATS = 2
+_SPARE_REPEATS, _SLOWER_THAN_USUAL = 2, 1.2
 _MOST_KEPT_FOR_CONFIRMING, _MOST_KEPT_FOR_HOLDOUT = 0.5, 0.2
 _HOLDOUT_EXECUTIONS = 3  # two, with room for a holdout that is larger than what the search is scored on
 
@@ -65,7 +65,7 @@ def out_of_proposals(run: Run, promised: int = 0) -> str | None:
 
 def needed_to_confirm(tree: Tree, at_once: int, cards_each: int) -> Compute:
     """For a leader to become the best: its own repeats, and those that the best still lacks."""
-    run, each = tree.run, tree.pace.seconds
+    run, each = tree.run, _SLOWER_THAN_USUAL * tree.pace.seconds
     pairs = 1 if run.settings.deterministic else FEWEST_PAIRS
     is_exact = run.settings.deterministic or (run.noise is not None and not run.noise.deviation)
     own = pairs + _SPARE_REPEATS

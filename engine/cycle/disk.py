@@ -71,7 +71,7 @@ class DiskGuard:
 
     def problem(self, margin: int = 1, probe: bool = True) -> str | None:
         """Blocks."""
-        if getattr(self._ledger.store, "is_full", False):
+        if self._ledger.store.is_full:
             return f"the disk of {self._context.state_folder} is full"
         return next(filter(None, (lack_of_room(folder, margin, probe) for folder in self._folders)), None)
 
