@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import family
 from figures import Figure, print_heading
@@ -145,9 +146,11 @@ class Night:
 
 def print_findings(night: Night, phases: list[str]) -> None:
     audit, run = night.audit, night.audit.events[-1].run
-    ended = Counter(each.outcome for event in audit.events for each in event.executions if each.outcome)
+    ended = [each for event in audit.events for each in event.executions if each.outcome]
     print(f"  Killed during: {_listed(Counter(phases))}")
-    print(f"  {run.experiments} experiments, {run.wins} wins; executions: {_listed(ended)}")
+    print(f"  {run.experiments} experiments, {run.wins} wins; executions: {_listed(Counter(e.outcome for e in ended))}")
+    if causes := Counter(each.cause for each in ended if each.outcome in ("interrupted", "lost")):
+        print(f"  Why executions were done again: {_listed(causes)}")
     print(f"  {len(night.follower.heard)} events heard, {len(night.human.acknowledged)} human actions acknowledged")
     print(f"  ${night.billed:.4f} billed, ${run.spend.usd or 0:.4f} on record")
     for rule in RULES:
@@ -156,7 +159,7 @@ def print_findings(night: Night, phases: list[str]) -> None:
             print(f"      {breach[:1500]}")
 
 
-def _listed(counts: Counter[str]) -> str:
+def _listed(counts: Counter[Any]) -> str:
     return ", ".join(f"{name} {count}" for name, count in counts.most_common())
 
 
