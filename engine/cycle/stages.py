@@ -3,24 +3,39 @@
 All of this blocks.
 """
 
+import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.execute.watch import RESULT_FILE
+from autosci.engine.project.layers import Layers, work_folder
 from autosci.engine.project.sealed import add_hidden, can_run_code, hand_over_outputs
 from autosci.engine.project.seeds import reseed
 from autosci.engine.project.source_text import changed, decode_all, encode
-from autosci.engine.project.workspace import create_workspace, keep_downloads, touched_files, written_files
+from autosci.engine.project.workspace import (
+    create_workspace,
+    is_quick_to_copy,
+    keep_downloads,
+    remove_folder,
+    touched_files,
+    written_files,
+)
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.environment import in_workspace
+from autosci.engine.sandbox.mechanisms import overlay_works
+from autosci.engine.sandbox.overlay import Overlay
 from autosci.engine.sandbox.process import Job
 from autosci.engine.secrets import without_secrets
 from autosci.store.records import BASELINE, Execution, Protection, Purpose, Settings
 
 RUN, EVALUATE = "run", "evaluate"
+
+_NO_OVERLAY = "no-overlay"
+"""In the run's folder, once a command has failed because of one."""
 
 Changes = Mapping[str, bytes | None]
 
@@ -41,6 +56,8 @@ class Stage:
 
     context: Context
     execution: Execution
+    _reseeded: list[tuple[dict[str, bytes | None], str]] = field(default_factory=list, init=False, compare=False)
+    """Needed both before and after `run`, and slow to work out."""
 
     @property
     def command(self) -> str:
@@ -51,16 +68,16 @@ class Stage:
         names = list(commands_of(self.context.settings, self.execution.purpose))
         return next(iter(names[names.index(self.execution.stage) + 1 :]), None)
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         folder = self.context.folder.execution(self.execution.id)
         return folder if self.execution.stage == RUN else folder / self.execution.stage
 
-    @property
+    @cached_property
     def all_workspaces(self) -> Path:
         return self.context.folder.workspaces / str(self.execution.id)
 
-    @property
+    @cached_property
     def workspace(self) -> Path:
         return self._workspace_of(self.execution.stage)
 
@@ -75,25 +92,45 @@ class Stage:
     def prepare(self, changes: Changes) -> tuple[Job, Protection | None]:
         """Raises MissingOutput. The protection is what holds once the outputs are known."""
         base, stage, protection = self.context.folder.base, self.execution.stage, self.execution.protection
-        (self.folder / RESULT_FILE).parent.mkdir(parents=True, exist_ok=True)
+        self._clear_earlier_try()
+        (self.folder / RESULT_FILE).parent.mkdir(parents=True)
+        overlay = self._takes_overlay()
         if stage == RUN:
             seeded, command = self._seeded(changes)
-            create_workspace(base, self.workspace, seeded)
+            create_workspace(base, self.workspace, seeded, overlay)
             return self._job(command), protection
-        create_workspace(base, self.workspace, {} if stage == EVALUATE else changes)
+        create_workspace(base, self.workspace, {} if stage == EVALUATE else changes, overlay)
         baseline = self.context.tree.screen(BASELINE) or self.execution
-        outputs = hand_over_outputs(self._workspace_of(RUN), self.workspace, self.context.settings, baseline.touched)
+        made, own = Layers.of(base, self._workspace_of(RUN)), Layers.of(base, self.workspace)
+        outputs = hand_over_outputs(made, own, self.context.settings, baseline.touched)
         if stage == EVALUATE:
-            add_hidden(self.context.folder.hidden, self.workspace)
+            add_hidden(self.context.folder.hidden, own)
             if protection and can_run_code(self.workspace, outputs):
                 protection = protection.but(metric="shared-process")
         return self._job(self.command), protection
+
+    def _clear_earlier_try(self) -> None:
+        """A stage that was cut off is done again in the same folders."""
+        if (self.folder / RESULT_FILE).parent.exists():
+            remove_folder((self.folder / RESULT_FILE).parent)
+            remove_folder(self.all_workspaces / self.execution.stage)
+            (self.folder / "log").unlink(missing_ok=True)
+
+    def _takes_overlay(self) -> bool:
+        context, folder = self.context, self.context.folder
+        if not (context.settings.sandbox.overlay and context.caller.mechanism == "bubblewrap"):
+            return False
+        if not context.backend.is_local or is_quick_to_copy(folder.base) or (folder.root / _NO_OVERLAY).exists():
+            return False
+        folder.workspaces.mkdir(parents=True, exist_ok=True)
+        return overlay_works(context.caller.environment.get("PATH", os.defpath), folder.root, folder.workspaces)
 
     def touched(self, changes: Changes) -> list[str]:
         """After `run`: the project's files that it has changed."""
         base, seeded = self.context.folder.base, self._seeded(changes)[0]
         ours = {path: content for path, content in seeded.items() if content != changes.get(path)}
-        rewritten = [path for path, content in ours.items() if _read(self.workspace / path) != content]
+        layers = Layers.of(base, self.workspace)
+        rewritten = [path for path, content in ours.items() if layers.read(path) != content]
         if self.execution.node == BASELINE:
             # It may write the very results that the project holds already. They are its output all the same.
             written = [path for path in written_files(base, self.workspace) if path not in ours]
@@ -120,14 +157,23 @@ class Stage:
             # What reads hidden files must not fill caches that candidates read.
             users_own_code=self._is_first and not (execution.stage == EVALUATE and context.tree.setup.hidden),
         )
-        return replace(confinement, workers=context.settings.workers)
+        folder, work = context.folder, work_folder(self.workspace)
+        return replace(
+            confinement,
+            overlay=Overlay(folder.base, work, folder.root / _NO_OVERLAY) if work.is_dir() else None,
+            spares=folder.workspaces / "spares" if context.backend.is_local else None,
+            workers=context.settings.workers,
+        )
 
     def _seeded(self, changes: Changes) -> tuple[dict[str, bytes | None], str]:
         """The node's changes and the command, with every seed that was found set to this execution's."""
         context = self.context
-        files = changed(context.seeded_files, changes)
-        texts, command = reseed(decode_all(files), self.command, self.execution.seed, context.settings.keep_seeds)
-        return {**changes, **{path: encode(text, like=files[path]) for path, text in texts.items()}}, command
+        if not self._reseeded:
+            files = changed(context.seeded_files, changes)
+            texts, command = reseed(decode_all(files), self.command, self.execution.seed, context.settings.keep_seeds)
+            seeded = {**changes, **{path: encode(text, like=files[path]) for path, text in texts.items()}}
+            self._reseeded.append((seeded, command))
+        return self._reseeded[0]
 
     def _job(self, command: str) -> Job:
         context, settings, execution = self.context, self.context.settings, self.execution
@@ -151,7 +197,3 @@ class Stage:
             gpus=context.caller.cards_each,
             cores=execution.cores,
         )
-
-
-def _read(file: Path) -> bytes | None:
-    return file.read_bytes() if file.is_file() else None

@@ -1,6 +1,7 @@
 """Sealed evaluation: hidden files stay away from the candidate, and the evaluator gets only its outputs."""
 
 import filecmp
+import functools
 import hashlib
 import os
 import shutil
@@ -13,7 +14,8 @@ from pathlib import Path
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kinds import is_source
-from autosci.engine.project.workspace import files_in, passes_through_link
+from autosci.engine.project.layers import Layers
+from autosci.engine.project.workspace import files_in, passes_through_link, shallow_first
 from autosci.engine.text import storable
 from autosci.store.records import Settings
 
@@ -154,7 +156,7 @@ def _is_name(pattern: str) -> bool:
     return pattern not in (".", "./") and not set("*?[!") & set(pattern)
 
 
-def hand_over_outputs(workspace: Path, to: Path, settings: Settings, rewritable: Collection[str]) -> list[str]:
+def hand_over_outputs(workspace: Layers, to: Layers, settings: Settings, rewritable: Collection[str]) -> list[str]:
     """Copies the outputs into a pristine workspace. Of the project's own files, only `rewritable` are replaced.
 
     Links are not followed: one could point at a hidden file.
@@ -165,34 +167,42 @@ def hand_over_outputs(workspace: Path, to: Path, settings: Settings, rewritable:
         Globs(settings.hidden),
         _named_outright(settings),
     )
-    present, handed = [path for path in files_in(workspace) if outputs.match(path)], list[str]()
+    present, handed = _outputs_in(workspace, outputs), list[str]()
     for path in set(rewritable).difference(present):
-        if outputs.match(path) and not edit.match(path) and not passes_through_link(to, path):
-            (to / path).unlink(missing_ok=True)  # the command removed it, so the user's old one must not be scored
-    for path in present:
-        is_pristine = (to / path).exists() and path not in rewritable
+        if outputs.match(path) and not edit.match(path) and not to.passes_through_link(path):
+            to.remove(path)  # the command removed it, so the user's old one must not be scored
+    for path, file in present.items():
+        original = to.find(path)
+        is_pristine = original is not None and path not in rewritable
         is_planted = is_source(path) and path not in named
-        if (
-            hidden.match(path)
-            or passes_through_link(to, path)
-            or ((is_pristine or is_planted) and not edit.match(path))
-        ):
+        if hidden.match(path) or to.passes_through_link(path) or ((is_pristine or is_planted) and not edit.match(path)):
             continue
         try:
-            if (to / path).exists() and not edit.match(path) and _is_unwritten(workspace / path, to / path):
-                (to / path).unlink()  # it is left from the user's last run
+            if original and not edit.match(path) and _is_unwritten(file, original):
+                to.remove(path)  # it is left from the user's last run
                 continue
-            (to / path).parent.mkdir(parents=True, exist_ok=True)
-            (to / path).unlink(missing_ok=True)
-            shutil.copy(workspace / path, to / path)
+            shutil.copy(file, to.make_way(path))
         except (PermissionError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
             raise MissingOutput(f"its output {path} cannot be used: {error.strerror}") from error
         handed.append(path)
-    _check_written(workspace, settings, present, handed)
+    _check_written(workspace, settings, list(present), handed)
     return handed
 
 
-def _check_written(workspace: Path, settings: Settings, present: list[str], handed: list[str]) -> None:
+def _outputs_in(workspace: Layers, outputs: Globs) -> dict[str, Path]:
+    found = {path: workspace.upper / path for path in files_in(workspace.upper) if outputs.match(path)}
+    if base := workspace.lower:
+        older = _old_outputs(base, base.stat().st_ctime_ns, tuple(outputs.patterns))
+        found |= {path: base / path for path in older if workspace.find(path) == base / path}
+    return {path: found[path] for path in sorted(found, key=shallow_first)}
+
+
+@functools.lru_cache(maxsize=32)
+def _old_outputs(base: Path, _version: int, patterns: tuple[str, ...]) -> list[str]:
+    return list(filter(Globs(patterns).match, files_in(base)))
+
+
+def _check_written(workspace: Layers, settings: Settings, present: list[str], handed: list[str]) -> None:
     named = _named_outright(settings)
     # Protected code may be listed beside the editable code, and is then used as it is.
     usable = [*handed, *(path for path in present if path in named or is_source(path))]
@@ -216,27 +226,29 @@ def _check_written(workspace: Path, settings: Settings, present: list[str], hand
     raise MissingOutput(problem)
 
 
-def _links_in(folder: Path) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
-        paths = (Path(parent, name) for name in sorted([*folders, *names]))
-        yield from (storable(path.relative_to(folder).as_posix()) for path in paths if path.is_symlink())
+def _links_in(workspace: Layers) -> Iterator[str]:
+    for layer in filter(None, (workspace.upper, workspace.lower)):
+        for parent, folders, names in os.walk(layer):
+            links = (path for name in sorted([*folders, *names]) if (path := Path(parent, name)).is_symlink())
+            paths = (link.relative_to(layer).as_posix() for link in links)
+            yield from (storable(path) for path in paths if workspace.find(path) == layer / path)
 
 
 def _is_unwritten(file: Path, original: Path) -> bool:
     return file.stat().st_mtime_ns == original.stat().st_mtime_ns
 
 
-def add_hidden(aside: Path, workspace: Path) -> None:
+def add_hidden(aside: Path, workspace: Layers) -> None:
     for parent, folders, names in os.walk(aside):
         for source in (Path(parent, name) for name in [*folders, *names]):
-            target = workspace / source.relative_to(aside)
+            path = source.relative_to(aside).as_posix()
             if source.is_dir() and not source.is_symlink():
-                if not target.is_dir():
-                    target.unlink(missing_ok=True)  # an output has taken the folder's name
-                target.mkdir(exist_ok=True)
+                if (found := workspace.find(path)) and not found.is_dir():
+                    workspace.remove(path)  # an output has taken the folder's name
+                workspace.make_folder(path)
             else:
-                _remove(target)
-                shutil.copy2(source, target, follow_symlinks=False)
+                workspace.remove(path)
+                shutil.copy2(source, workspace.make_way(path), follow_symlinks=False)
 
 
 def can_run_code(folder: Path, outputs: Collection[str]) -> bool:

@@ -4,34 +4,60 @@ import filecmp
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from autosci.engine.project.copying import copy_folder
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kinds import is_source
+from autosci.engine.project.layers import Layers, work_folder
 from autosci.engine.text import storable
 from autosci.store.records import Settings
 
 _LARGEST_CONTEXT_FILE = 40_000
 _CONTEXT_FILES = 8
 _DATA_FOLDERS = ("data", "dataset", "datasets")
+_FEW_FILES, _FEW_BYTES = 40, 4_000_000
 _MOST_KEPT_BYTES = 1_000_000_000
 
 
-def create_workspace(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> None:
-    remove_folder(workspace)
-    # Real copies: through a hard link, a write in place would reach every other workspace.
-    shutil.copytree(base, workspace, symlinks=True)
+def create_workspace(base: Path, workspace: Path, changes: Mapping[str, bytes | None], overlay: bool = False) -> None:
+    """With `overlay` it holds only the changes, and a sandbox must mount it over the base."""
+    try:
+        workspace.parent.mkdir(parents=True)
+    except FileExistsError:
+        remove_folder(workspace)
+        remove_folder(work_folder(workspace))
+    if overlay:
+        work_folder(workspace).mkdir()
+        workspace.mkdir()
+    else:
+        copy_folder(base, workspace)
+    layers = Layers(workspace, base if overlay else None)
+    for path in (path for path, content in changes.items() if content is None):
+        layers.remove(path)
     for path, content in changes.items():
-        file = workspace / path
-        mode = file.stat().st_mode if file.exists() else None
-        file.unlink(missing_ok=True)
         if content is not None:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
+            original = layers.find(path)
+            mode = original.stat().st_mode if original and original.exists() else None
+            (file := layers.make_way(path)).write_bytes(content)
             if mode is not None:
                 file.chmod(mode)
+
+
+def is_quick_to_copy(base: Path) -> bool:
+    """Quicker than an overlay is to mount. It looks at a bounded number of files."""
+    count, size, waiting = 0, 0, [str(base)]
+    while waiting:
+        with os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                count, size = count + 1, size + entry.stat(follow_symlinks=False).st_size
+                if count > _FEW_FILES or size > _FEW_BYTES:
+                    return False
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+    return True
 
 
 def remove_folder(folder: Path) -> None:
@@ -60,13 +86,14 @@ def _regular_files(folder: Path) -> Iterator[str]:
 
 def touched_files(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> list[str]:
     """The project's files that a command has changed or removed in its workspace."""
-    written = (path for path in _restamped(base, workspace) if path not in changes)
-    return [storable(path) for path in written if not _has_same_content(base / path, workspace / path)]
+    layers = Layers.of(base, workspace)
+    written = (path for path in _restamped(base, layers) if path not in changes)
+    return [storable(path) for path in written if not _has_same_content(base / path, layers.find(path))]
 
 
 def written_files(base: Path, workspace: Path) -> list[str]:
     """The project's files that were written to or removed, even if what they hold is the same as before."""
-    return [storable(path) for path in _restamped(base, workspace)]
+    return [storable(path) for path in _restamped(base, Layers.of(base, workspace))]
 
 
 def keep_downloads(base: Path, workspace: Path, settings: Settings) -> list[str]:
@@ -83,21 +110,37 @@ def keep_downloads(base: Path, workspace: Path, settings: Settings) -> list[str]
     return new
 
 
-def _restamped(base: Path, workspace: Path) -> Iterator[str]:
-    return (path for path in _regular_files(base) if _stamp(base / path) != _stamp(workspace / path))
+def _restamped(base: Path, layers: Layers) -> list[str]:
+    suspects = _regular_files(base) if layers.lower is None else _files_at(base, layers.covered())
+    return sorted((path for path in suspects if _stamp(base / path) != _stamp(layers.find(path))), key=shallow_first)
 
 
-def _stamp(file: Path) -> tuple[int, int] | None:
+def shallow_first(path: str) -> tuple[list[str], str]:
+    """The order of `files_in`."""
+    *folders, name = path.split("/")
+    return folders, name
+
+
+def _files_at(base: Path, paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        mode = (base / path).lstat().st_mode
+        if stat.S_ISDIR(mode):
+            yield from (Path(path, inner).as_posix() for inner in _regular_files(base / path))
+        elif stat.S_ISREG(mode):
+            yield path
+
+
+def _stamp(file: Path | None) -> tuple[int, int] | None:
     try:
-        status = file.stat()
+        status = file and file.stat()
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns
+    return (status.st_size, status.st_mtime_ns) if status else None
 
 
-def _has_same_content(original: Path, copy: Path) -> bool:
+def _has_same_content(original: Path, copy: Path | None) -> bool:
     try:
-        return filecmp.cmp(original, copy)
+        return copy is not None and filecmp.cmp(original, copy)
     except OSError:
         return False
 

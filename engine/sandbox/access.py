@@ -8,8 +8,9 @@ from typing import Literal
 
 from autosci.engine.sandbox.caches import caches, caches_in_home, uv_pythons
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.credentials import credentials, entries, exceptions, home_of
+from autosci.engine.sandbox.credentials import credentials, exceptions, home_of
 from autosci.engine.sandbox.environment import PYTHON_HOOK
+from autosci.engine.sandbox.observations import about_to_read, entries, exists, real
 
 Access = Literal["none", "read", "write"]
 ROOT = Path("/")
@@ -22,17 +23,19 @@ class Rules:
 
     def __init__(self, by_path: Mapping[Path, Access]) -> None:
         self.by_path: dict[Path, Access] = {ROOT: "read"}
+        self._by_text: dict[str, Access] = {}
         for path in sorted(by_path, key=lambda path: len(path.parts)):
             wanted, inherited = by_path[path], self.access(path)
             if (inherited, wanted) not in {("none", "none"), ("write", "read"), ("write", "write")}:
-                self.by_path[path] = wanted
+                self.by_path[path] = self._by_text[str(path).rstrip("/")] = wanted
         self.above_withheld = parents_of(self.paths("none"))
         self.above_allowed = parents_of([*self.paths("read"), *self.paths("write")])
 
     def access(self, path: Path) -> Access:
-        while path not in self.by_path and path != path.parent:
-            path = path.parent
-        return self.by_path.get(path, "read")
+        text = str(path)
+        while text and text not in self._by_text:
+            text = text.rpartition("/")[0]
+        return self._by_text.get(text, "read")
 
     def paths(self, access: Access) -> list[Path]:
         return [path for path, given in self.by_path.items() if given == access]
@@ -93,10 +96,6 @@ def accelerators() -> list[Path]:
     return [Path(entry) for entry in entries(Path("/dev")) if entry.name.startswith(_ACCELERATORS)]
 
 
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
 def parents_of(paths: Iterable[Path]) -> set[Path]:
     found: set[Path] = set()
     for path in paths:
@@ -106,7 +105,7 @@ def parents_of(paths: Iterable[Path]) -> set[Path]:
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:
-    return [real(path) for path in paths if os.access(path, os.F_OK)]
+    return [real(path) for path in paths if exists(path)]
 
 
 def _within(path: Path, folders: set[Path]) -> bool:
@@ -117,10 +116,12 @@ def _histories(paths: list[Path]) -> Iterator[Path]:
     """The repositories that may hold earlier copies of these paths."""
     for folder in {paths[0], *parents_of(paths)}:
         yield from (folder / name for name in (".git", ".hg", ".svn", ".jj"))
+        if (folder / ".git").is_dir():
+            continue
         with suppress(OSError, ValueError):  # in a worktree or a submodule, .git is a file that names the repository
-            repository = folder / (folder / ".git").read_text().removeprefix("gitdir:").strip()
+            repository = folder / about_to_read(folder / ".git").read_text().removeprefix("gitdir:").strip()
             yield repository
-            yield repository / (repository / "commondir").read_text().strip()
+            yield repository / about_to_read(repository / "commondir").read_text().strip()
 
 
 def _environments(environment: Mapping[str, str], project: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autosci.engine.sandbox.overlay import Overlay
 from autosci.store.records import Mechanism, Sandbox
 
 
@@ -24,6 +25,10 @@ class Confinement:
     writable: Sequence[Path] = ()
     """Besides the job's working folder and `scratch`."""
     readable: Sequence[Path] = ()
+    overlay: Overlay | None = None
+    """For bubblewrap only. The job's working folder is then the upper layer."""
+    spares: Path | None = None
+    """A withheld folder on the disk of `scratch`, where private folders that a job left untouched await the next."""
     workers: int = 1
     """How many such jobs may share the disk."""
     scratch_disk: Path | None = None

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
+
+from autosci.engine.sandbox.observations import entries
 
 _IN_HOME = """
     .ssh .gnupg .aws .azure .oci .gsutil .kube .docker .config .pki .password-store .globus .terraform.d .pulumi
@@ -73,12 +74,6 @@ def exceptions(environment: Mapping[str, str], network: bool, installs_packages:
         yield from (Path("/etc/resolv.conf"), Path("/run/systemd/resolve"))
     if installs_packages:
         yield from (configuration / "pip", configuration / "uv", home / ".pip", home / ".condarc")
-
-
-def entries(folder: Path) -> list[os.DirEntry[str]]:
-    with suppress(OSError), os.scandir(folder) as found:
-        return list(found)
-    return []
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:

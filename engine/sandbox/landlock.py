@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from autosci.engine.sandbox import restrict
 from autosci.engine.sandbox.access import ROOT, Access, Rules, accelerators, has_network, parents_of
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.credentials import entries
+from autosci.engine.sandbox.observations import entries
 
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "shm")
 _TERMINALS = ("ptmx", "pts")
@@ -35,19 +35,22 @@ def support() -> Support:
         return Support(0, False, "a test of it failed")
 
 
-def restrictions(confinement: Confinement, rules: Rules) -> dict[str, Any]:
+def restrictions(confinement: Confinement, granted: list[tuple[str, int]]) -> dict[str, Any]:
     """The arguments of `restrict.restrict`."""
     kernel = support()
     if kernel.problem:
         raise OSError(f"Landlock cannot be used: {kernel.problem}")
+    network = "host" if has_network(confinement) else "loopback" if kernel.namespace else "none"
+    return {"abi": kernel.abi, "grants": granted, "network": network, "scope_sockets": not confinement.agent}
+
+
+def grants(confinement: Confinement, rules: Rules) -> list[tuple[str, int]]:
     devices = [Path("/dev", name) for name in _DEVICES + (_TERMINALS if confinement.agent else ())]
     system: dict[Path, Access] = {Path("/dev"): "none"}
     system |= {device: "write" for device in [*devices, *accelerators()] if not device.is_symlink()}
-    grants = list(_grants(Rules({**system, **rules.by_path}), confinement.agent))
+    granted = _grants(Rules({**system, **rules.by_path}), confinement.agent)
     # CUDA names its threads through /proc, and fails to start if it cannot.
-    grants += [("/proc", restrict.WRITE_FILE | restrict.TRUNCATE), ("/dev", restrict.READ_DIR)]
-    network = "host" if has_network(confinement) else "loopback" if kernel.namespace else "none"
-    return {"abi": kernel.abi, "grants": grants, "network": network, "scope_sockets": not confinement.agent}
+    return [*granted, ("/proc", restrict.WRITE_FILE | restrict.TRUNCATE), ("/dev", restrict.READ_DIR)]
 
 
 def _grants(rules: Rules, all_sockets: bool) -> Iterator[tuple[str, int]]:

@@ -1,18 +1,23 @@
 """Prepares a confined job: what its supervisor must start, and the limits that it must watch."""
 
+import compileall
+import functools
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.sandbox import bubblewrap, landlock
-from autosci.engine.sandbox.access import Rules, listed, real, rules_for
+from autosci.engine.sandbox import landlock
+from autosci.engine.sandbox.access import listed
 from autosci.engine.sandbox.caches import create_caches
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.private_home import private_environment
+from autosci.engine.sandbox.environment import PYTHON_HOOK
+from autosci.engine.sandbox.observations import SHORTCUT_PREFIX
+from autosci.engine.sandbox.reuse import Reusable, reused_or_new
 
 _SHARE_OF_MACHINE = 0.9
 _SHARE_OF_DISK, _LEAST_DISK, _MOST_DISK = 0.5, 1 << 30, 100 << 30
@@ -26,27 +31,28 @@ _SHORTCUT = "tmp-shortcut"
 
 def confined(
     confinement: Confinement, command: list[str], cwd: Path, environment: Mapping[str, str], folder: Path
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Reusable | None]:
     """The entries to change in the supervisor's description of the job. `folder` is the supervisor's own."""
-    for own in (confinement.scratch, *confinement.writable):
+    for own in (confinement.scratch.parent, *confinement.writable):
         if not own.exists():
-            own.mkdir(parents=True)
-    limits = _limits(confinement, cwd)
+            own.mkdir(parents=True, exist_ok=True)
+    _compile_hook()
+    changes: dict[str, Any] = {"limits": _limits(confinement, cwd)}
     if confinement.mechanism == "none":
-        return {"limits": limits}
+        return changes, None
     _create_what_may_be_written(confinement, environment)
-    rules = Rules({**rules_for(confinement, environment, [cwd]).by_path, real(folder): "none"})
-    changed = private_environment(confinement, environment, rules)
-    temporary = confinement.scratch / "tmp"
-    temporary.mkdir(exist_ok=True)
+    layout, reusable = reused_or_new(confinement, environment, cwd, folder)
     if confinement.mechanism == "landlock":
-        changed |= dict.fromkeys(["TMPDIR", "TMP", "TEMP"], str(_shortcut_to(temporary, folder)))
-        return {"limits": limits, "environment": changed, "landlock": landlock.restrictions(confinement, rules)}
-    if not (program := bubblewrap.find_program(environment) or bubblewrap.find_program(os.environ)):
-        raise OSError("bwrap is no longer on the PATH")
-    changed |= dict.fromkeys(["TMPDIR", "TMP", "TEMP"], "/tmp")
-    wrapped = [program, *bubblewrap.arguments(confinement, rules, cwd), *command]
-    return {"limits": limits, "environment": changed, "command": wrapped, "wrapped": True}
+        changes["landlock"] = landlock.restrictions(confinement, layout.grants)
+        temporary = str(_shortcut_to(confinement.scratch / "tmp", folder))
+    else:
+        changes |= {"command": [*layout.wrapper, *command], "wrapped": True}
+        temporary = "/tmp"
+    if confinement.overlay:
+        changes["overlay_veto"] = str(confinement.overlay.veto)
+    kept = {name: value for name, value in environment.items() if name not in layout.dropped}
+    changes["environment"] = kept | layout.variables | dict.fromkeys(["TMPDIR", "TMP", "TEMP"], temporary)
+    return changes, reusable
 
 
 def clean_up(folder: Path) -> None:
@@ -56,10 +62,17 @@ def clean_up(folder: Path) -> None:
         (folder / _SHORTCUT).unlink()
 
 
+@functools.cache
+def _compile_hook() -> None:
+    """A job may not keep the bytecode, and compiling adds a quarter to the start of its Python."""
+    if not sys.dont_write_bytecode:
+        compileall.compile_dir(PYTHON_HOOK, quiet=2)
+
+
 def _shortcut_to(temporary: Path, folder: Path) -> Path:
     if len(os.fsencode(temporary)) <= _LONGEST_TMPDIR:
         return temporary
-    shortcut = Path("/tmp", f"autosci-{secrets.token_hex(6)}")
+    shortcut = Path("/tmp", f"{SHORTCUT_PREFIX}{secrets.token_hex(6)}")
     try:
         (folder / _SHORTCUT).symlink_to(shortcut)
         shortcut.symlink_to(temporary)
@@ -79,7 +92,7 @@ def _create_what_may_be_written(confinement: Confinement, environment: Mapping[s
 
 
 def _fair_share_of_disk(confinement: Confinement) -> int:
-    share = int(_SHARE_OF_DISK * shutil.disk_usage(confinement.scratch).free / confinement.workers)
+    share = int(_SHARE_OF_DISK * shutil.disk_usage(confinement.scratch.parent).free / confinement.workers)
     return min(_MOST_DISK, max(_LEAST_DISK, share))
 
 

@@ -1,8 +1,14 @@
 """Which confinement this machine offers."""
 
 import functools
+import os
+import shutil
+import stat
 import subprocess
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from autosci.engine.errors import UsageError
 from autosci.engine.sandbox import bubblewrap, landlock, restrict
@@ -59,3 +65,34 @@ def _try_bubblewrap(program: str) -> None:
     mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--remount-ro", "/tmp"]
     command = [program, *bubblewrap.ISOLATION, *bubblewrap.NO_NETWORK, *mounts, "--", "/bin/sh", "-c", ":"]
     subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd="/", timeout=60, check=True)
+
+
+@functools.lru_cache(maxsize=64)
+def overlay_works(search_path: str, beside_lower: Path, beside_upper: Path) -> bool:
+    """Tries what a workspace needs, on the disks in question. That fails with an old bubblewrap, or on NFS. Blocks."""
+    if not (program := bubblewrap.find_program({"PATH": search_path})):
+        return False
+    made: list[Path] = []
+    try:
+        for folder in (beside_lower, beside_upper, beside_upper):
+            made.append(Path(tempfile.mkdtemp(prefix="overlay-trial-", dir=folder)).resolve())
+        return _try_overlay(program, *made)
+    except (OSError, subprocess.SubprocessError):
+        return False
+    finally:
+        for folder in made:
+            with suppress(OSError):
+                (folder / "work").rmdir()  # the kernel leaves it without permissions
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _try_overlay(program: str, lower: Path, upper: Path, work: Path) -> bool:
+    (lower / "emptied").mkdir()
+    for name in ("changed", "removed", "emptied/file"):
+        (lower / name).write_text("1")
+    os.mknod(upper / "removed", stat.S_IFCHR)
+    mounts = ["--ro-bind", "/", "/", "--overlay-src", str(lower), "--overlay", str(upper), str(work), str(upper)]
+    script = "test ! -e removed && printf 2 >> changed && rm -r emptied && mkdir emptied"
+    command = [program, *bubblewrap.ISOLATION, *mounts, "--chdir", str(upper), "--", "/bin/sh", "-c", script]
+    subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd="/", timeout=60, check=True)
+    return (upper / "changed").read_text() == "12" and os.getxattr(upper / "emptied", "user.overlay.opaque") == b"y"

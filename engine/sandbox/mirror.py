@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.sandbox.access import Rules, real
-from autosci.engine.sandbox.credentials import entries
+from autosci.engine.sandbox.access import Rules
+from autosci.engine.sandbox.observations import about_to_read, entries, real
 
 _MOST_AT_TOP = 2000
 _LARGEST_COPY = 16_000
@@ -62,7 +62,7 @@ def modified(entry: os.DirEntry[str]) -> float:
 
 def copy_new(source: Path, destination: Path) -> None:
     if not os.path.lexists(destination):  # or the copy might go through a link
-        shutil.copy2(source, destination, follow_symlinks=False)
+        shutil.copy2(about_to_read(source), destination, follow_symlinks=False)
 
 
 def _is_small_file(entry: os.DirEntry[str]) -> bool:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from autosci.engine.sandbox.access import Rules, has_network, real
+from autosci.engine.sandbox.access import Rules, has_network
 from autosci.engine.sandbox.caches import caches, caches_in_home, uv_pythons
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.credentials import folder_from, home_of
 from autosci.engine.sandbox.mirror import mirror
+from autosci.engine.sandbox.observations import exists, real
 
 _OFFLINE = {
     "HF_HUB_OFFLINE": "1",
@@ -68,7 +69,7 @@ def _caches(confinement: Confinement, environment: Mapping[str, str], rules: Rul
         takes_new_entries = confinement.mechanism == "bubblewrap" or real(folder) not in rules.above_withheld
         if is_writable and takes_new_entries:
             view = folder  # some caches record their own path
-        elif os.access(folder, os.F_OK):
+        elif exists(folder):
             done = {real(other) for _, other in folders if other != folder}
             budget = 0 if is_writable else _DEEP_CACHES.get(name, _CACHE_ENTRIES)
             _mirror_cache(folder, view, rules, budget, done)

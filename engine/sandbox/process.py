@@ -23,6 +23,7 @@ from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.forking import Forker
 from autosci.engine.sandbox.job_folder import BOOT, CANCEL, DISK_FULL, EXIT, LOCK, LOG, NO_ROOM, read_record
 from autosci.engine.sandbox.launch import clean_up, confined
+from autosci.engine.sandbox.reuse import Reusable
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _MARKER = "AUTOSCI_JOB"
@@ -77,10 +78,10 @@ class SupervisedProcess:
         self._hung_up: asyncio.Future[None] | None = None
         self._ending: Exit | None = None
         """Where it is known without a look at the disk."""
-        self._leaves_litter = True
+        self._reusable: Reusable | None = None
 
     def start(self, job: Job) -> None:
-        self._ending = self._hung_up = self._channel = None
+        self._ending = self._hung_up = self._channel = self._reusable = None
         try:
             os.makedirs(self.folder, exist_ok=True)  # noqa: PTH103
             description = self._describe(job)
@@ -90,7 +91,6 @@ class SupervisedProcess:
                 raise
             self._ending = Exit(None, "interrupted", 0.0, DISK_FULL)
             return
-        self._leaves_litter = "landlock" in description
         ours, theirs = socket.socketpair()
         try:
             # The supervisor inherits the lock, so it is held for exactly as long as the supervisor lives.
@@ -122,7 +122,8 @@ class SupervisedProcess:
         }
         if job.confinement:
             try:
-                description |= confined(job.confinement, command, job.cwd, environment, self.folder)
+                changes, self._reusable = confined(job.confinement, command, job.cwd, environment, self.folder)
+                description |= changes
             except (OSError, ValueError) as error:
                 if isinstance(error, OSError) and error.errno in NO_ROOM:
                     raise
@@ -143,11 +144,11 @@ class SupervisedProcess:
         if self._supervisor:
             self._supervisor.wait()
         clean_up(self.folder)
-        if self._ending:
-            return self._ending
-        if recorded := read_record(f"{self.folder}/{EXIT}"):
-            return Exit(**recorded)
-        return self._ending_after(read_record(f"{self.folder}/{LOCK}"))
+        ending = self._ending or self._recorded_ending()
+        reusable, self._reusable = self._reusable, None
+        if reusable and not ending.stopped:
+            reusable.hand_on()
+        return ending
 
     async def wait(self, patience: float) -> Exit | None:
         """Like `poll`, but gives it this many seconds to end. For the object that started it, waiting is free."""
@@ -160,8 +161,6 @@ class SupervisedProcess:
             and not (await asyncio.wait([self._hung_up], timeout=patience))[0]
         ):
             return None
-        if self._ending and not (self._leaves_litter or self._supervisor):
-            return self._ending
         deadline = time.monotonic() + patience
         while (ending := await asyncio.to_thread(self.poll)) is None and (left := deadline - time.monotonic()) > 0:
             await asyncio.sleep(min(left, _POLL))
@@ -195,8 +194,10 @@ class SupervisedProcess:
             pass
         return False
 
-    def _ending_after(self, heartbeat: dict[str, Any]) -> Exit:
-        """For a job without an exit file."""
+    def _recorded_ending(self) -> Exit:
+        if recorded := read_record(f"{self.folder}/{EXIT}"):
+            return Exit(**recorded)
+        heartbeat = read_record(f"{self.folder}/{LOCK}")
         if heartbeat.get("ending"):
             return Exit(**heartbeat["ending"])
         seconds, disk = heartbeat.get("seconds", 0.0), heartbeat.get("disk", 0)

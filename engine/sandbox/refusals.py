@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from autosci.engine.sandbox.access import Rules, has_network, real, rules_for
+from autosci.engine.sandbox.access import Rules, has_network, rules_for
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.credentials import home_of
+from autosci.engine.sandbox.observations import real
 from autosci.engine.text import one_line, printable
 
 _LAST_LINES = 40

@@ -30,6 +30,7 @@ SIGNAL_LAG = 0.25
 """A logout signals every process, and may reach the command before its supervisor."""
 UNREAD_PIPE = 128 + signal.SIGPIPE  # what `yes | command` gives under pipefail, though all went well
 ENDED_BY_LOGOUT = {status for number in (signal.SIGTERM, signal.SIGHUP) for status in (-number, 128 + number)}
+OVERLAYS_FAULT = (b"nvalid cross-device link", b"EXDEV", b"make overlay mount")
 
 Ending = dict[str, Any]
 
@@ -149,7 +150,7 @@ class Supervisor:
         is_wrapped = "wrapped" in self._job
         if is_wrapped and self._has_children and self._status is not None:
             self._wait(KILL_AGAIN)  # bubblewrap's own last process is just leaving
-        if self._has_children:
+        if self._has_children and not (self._stop and self._stop.at_once):
             # bubblewrap would die at once, and not report how the command ended.
             signal_descendants(signal.SIGTERM, spared=self._child if is_wrapped else None)
         deadline = time.monotonic() + GRACE
@@ -188,6 +189,15 @@ class Supervisor:
                 return Stop("interrupted", DISK_FULL if file.error.errno in NO_ROOM else other)
         if has_failed and self._stops.disk.is_full():
             return Stop("interrupted", DISK_FULL)
+        if (
+            has_failed
+            and self._child
+            and "overlay_veto" in self._job
+            and any(words in self._files[0].tail for words in OVERLAYS_FAULT)
+        ):
+            with suppress(OSError):
+                os.close(os.open(self._job["overlay_veto"], os.O_WRONLY | os.O_CREAT, 0o600))
+                return Stop("interrupted", "it failed at what an overlay cannot do, so workspaces are now copies")
         return None
 
     def _record(self) -> Ending:

@@ -10,6 +10,7 @@ from autosci.store.records.units import Section, Size, Texts
 class Sandbox(Section):
     mechanism: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
     network: bool = False
+    overlay: bool = True
     read: Texts = []
     write: Texts = []
     memory: Size | None = None

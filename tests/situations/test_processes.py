@@ -1,9 +1,12 @@
 """Experiments that crash, hang, diverge or misbehave, under a real engine."""
 
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import psutil
+import pytest
 
 from support.engine import eventually, until_status
 from support.nvml import build_nvml, card_uuid
@@ -104,6 +107,30 @@ def test_all_of_a_candidate_is_gone_after_its_deadline_and_a_stranger_is_never_s
     assert report.nodes[1].reason == "timeout: still running after 4s"
     assert all("detached" in log_of(client, report.id, node) for node in (1, 2))
     assert processes_of(tmp_path / "project") == []
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "disk", "log"), [({}, r"[\d.]+ GB", "256 MB"), ({"disk": "200MB", "log": "2MB"}, "200 MB", "2 MB")]
+)
+def test_a_candidate_that_writes_without_end_is_stopped_at_a_stated_cap(client, tmp_path, sandbox, disk, log):
+    workers = 64  # which makes each one's default share of the disk small
+    if not sandbox and not 4 << 30 < shutil.disk_usage(tmp_path).free < 500 << 30:
+        pytest.skip("the default cap on this disk is too large to reach in a test")
+    checkpoints = (
+        "import os, signal, time\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+        "for step in range(300):\n"
+        "    os.posix_fallocate(os.open(f'{step}.pt', os.O_WRONLY | os.O_CREAT), 0, 32 << 20)\n    time.sleep(0.02)\n"
+    )
+    lines = "while True:\n    print('still going ' * 5000)\n"
+    steps = checkpoints, lines, with_lr(0.03)
+    report = run_steps(client, tmp_path, *steps, workers=workers, sandbox=sandbox, deterministic=True)
+    assert outcomes(client, report) == ["ok", "over_limit", "over_limit", "ok"]
+    assert re.fullmatch(rf"it used more than {disk} of disk \(\[sandbox\] disk\)", report.nodes[1].reason)
+    assert re.fullmatch(rf"it printed more than {log} \(\[sandbox\] log\)", report.nodes[2].reason)
+    flood = Path(client.node(report.id, 2).log)
+    assert flood.stat().st_size < (3 if sandbox else 257) << 20
+    flood.unlink()
+    assert not list((client.home.runs / report.id).rglob("*.pt"))
 
 
 def test_an_idle_script_has_stalled_but_a_quiet_one_that_works_has_not(client, tmp_path):

@@ -1,12 +1,9 @@
 """Makes a project that is installed in editable mode import from the workspace, and not from the checkout.
 
-This runs in the user's interpreter, which may be old, and before their own sitecustomize.
+This runs in the user's interpreter, which may be old, and before their own sitecustomize. It imports nothing that is
+not loaded already, since every start pays for that.
 """
 
-from __future__ import annotations
-
-import importlib.machinery
-import importlib.util
 import os
 import sys
 
@@ -32,19 +29,21 @@ def in_workspace(path: str) -> str:
 class RedirectingFinder:
     """Wraps an import hook, which some build back ends install in place of a path entry."""
 
-    def __init__(self, hook: Any) -> None:
+    def __init__(self, hook: "Any") -> None:
         self._hook = hook
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> "Any":
         return getattr(self._hook, name)
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         spec = self._hook.find_spec(name, path, target)
         if spec is None or not spec.origin or in_workspace(spec.origin) == spec.origin:
             return spec
         folders = spec.submodule_search_locations
         folders = None if folders is None else [in_workspace(folder) for folder in folders]
         origin = in_workspace(spec.origin)
+        import importlib.util
+
         return importlib.util.spec_from_file_location(name, origin, submodule_search_locations=folders)
 
 
@@ -64,10 +63,13 @@ def redirect_imports() -> None:
 def run_shadowed_sitecustomize() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
-    if spec and spec.loader:
-        sys.modules["sitecustomize"] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules["sitecustomize"])
+    ours = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+        sys.modules["sitecustomize"] = ours
 
 
 if __name__ == "sitecustomize":

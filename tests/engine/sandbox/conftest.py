@@ -80,7 +80,7 @@ class Machine:
         self.confinement = Confinement(
             self.mechanism, sandbox_settings, self.project, self.linked, self.state, self.hidden, scratch
         )
-        self.confinement = replace(self.confinement, writable=[self.results], **changes)
+        self.confinement = replace(self.confinement, writable=[self.results], spares=self.state / "spares", **changes)
         variables = in_workspace({**self.environment, **(environment or {})}, self.project, self.workspace)
         job = Job(command, self.workspace, variables, timeout, stall, confinement=self.confinement)
         process = SupervisedProcess(self.results.parent)
