@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,7 +15,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen
 from textual.widget import AwaitMount
 
-from autosci.engine.api import AutosciError, Client, MachineReport, Overview, commands
+from autosci.engine.api import AutosciError, Client, MachineReport, Notice, Overview, commands
 from autosci.engine.api.text import one_line, printable
 from autosci.store.records import Announcement, Run, announcements
 from autosci.tui.look.glyphs import AsciiOnly
@@ -22,6 +23,7 @@ from autosci.tui.look.keeper import ThemeKeeper, first_theme
 from autosci.tui.look.palette import Palette
 from autosci.tui.look.preferences import Preferences
 from autosci.tui.screens.base import BaseScreen
+from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.help import HelpScreen
 from autosci.tui.screens.home import SORTS, HomeScreen
 from autosci.tui.screens.inbox import InboxScreen
@@ -35,6 +37,7 @@ from autosci.tui.state.run_model import RunModel
 T = TypeVar("T")
 
 _MACHINE_INTERVAL = 2.0
+_HANDS_OFF = 2.0
 
 
 class Cockpit(App[None], inherit_bindings=False):
@@ -60,6 +63,8 @@ class Cockpit(App[None], inherit_bindings=False):
         self._ascii_filters = [AsciiOnly()] if preferences.ascii else []
         self._announced: tuple[Run, str] | None = None
         self._window_title = ""
+        self._notices: list[Notice] = []
+        self._last_key = 0.0
         self.look = ThemeKeeper(self, preferences.theme)
         self.look.put_on(theme)
 
@@ -80,14 +85,21 @@ class Cockpit(App[None], inherit_bindings=False):
         self.call_after_refresh(self.look.watch)
         for problem in self._problems:
             self.say(problem, "warning")
+        self._usual_notify, self.client.notices.notify = self.client.notices.notify, self._notices.append
+        self._notices += self.client.notices.told  # what was printed before is behind the UI now
+        self.call_after_refresh(self._tell_notice)
+        if isinstance(self.screen, HomeScreen):
+            self.run_worker(self._tell_of_other_hosts())
 
     def on_unmount(self) -> None:
+        self.client.notices.notify = self._usual_notify
         self._feed.close()
         self.look.close()
 
     async def on_event(self, event: events.Event) -> None:
         """Text that is typed ahead must reach the form that the last key opened, and not be taken for commands."""
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self._last_key = time.monotonic()
             await asyncio.sleep(0)  # that key's worker runs up to its dialog
             if not self.screen.is_mounted:
                 await AwaitMount(self.screen, [self.screen])
@@ -122,6 +134,34 @@ class Cockpit(App[None], inherit_bindings=False):
     def _tick(self) -> None:
         for screen in self._screens[-1:]:
             screen.tick()
+        self._tell_notice()
+
+    def _tell_notice(self) -> None:
+        """Not while the user types, or a key that was meant for something else would answer it."""
+        if self._notices and isinstance(self.screen, BaseScreen) and time.monotonic() - self._last_key > _HANDS_OFF:
+            self.run_worker(self._show_notice(self._notices.pop(0)))
+
+    async def _show_notice(self, notice: Notice) -> None:
+        if notice.topic != "upgraded":
+            await self.dialog(Menu("About the engine", [Option("ok")], hint=notice.text))
+            return
+        options = [
+            Option("later", "keep the old code for now"),
+            Option("restart", "live runs go on; nothing is lost"),
+        ]
+        if await self.dialog(Menu("autosci-tui was upgraded", options, hint=notice.text)) != "restart":
+            return
+        self.say("Restarting the engine…")
+        try:
+            restarted = await asyncio.to_thread(self.client.restart_engine)
+        except AutosciError as error:
+            self.say(str(error), "error")
+        else:
+            self.say(" ".join([restarted.message, *restarted.warnings]), "error" if restarted.failed else "information")
+
+    async def _tell_of_other_hosts(self) -> None:
+        if others := await asyncio.to_thread(self.client.other_hosts):
+            self.say(" ".join([*self._problems, *(other.advice for other in others)]))
 
     def _poll_machine(self, always: bool = False) -> None:
         wanted = always or any(screen.wants_machine for screen in self._screens[-1:])

@@ -9,17 +9,23 @@ for event in client.events(run.id):
 from autosci.engine.api import commands
 from autosci.engine.api.client import Client
 from autosci.engine.api.connection import EngineGone, Replies
+from autosci.engine.api.notices import EngineWarning, Notice
+from autosci.engine.api.owner import InUseElsewhere
 from autosci.engine.api.replies import (
     Applied,
+    Checkup,
+    Cleanup,
     Document,
     EngineStatus,
     Exported,
     MachineReport,
     NodeFiles,
     NodeReport,
+    OtherHost,
     Overview,
     QueryResult,
     Receipt,
+    Restarted,
     RunReport,
     View,
 )
@@ -28,18 +34,25 @@ from autosci.engine.errors import AutosciError, UsageError
 __all__ = [
     "Applied",
     "AutosciError",
+    "Checkup",
+    "Cleanup",
     "Client",
     "Document",
     "EngineGone",
     "EngineStatus",
+    "EngineWarning",
     "Exported",
+    "InUseElsewhere",
     "MachineReport",
     "NodeFiles",
     "NodeReport",
+    "Notice",
+    "OtherHost",
     "Overview",
     "QueryResult",
     "Receipt",
     "Replies",
+    "Restarted",
     "RunReport",
     "UsageError",
     "View",

@@ -2,24 +2,29 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from autosci.engine.api import commands
+from autosci.engine.api import commands, lifecycle, notices
 from autosci.engine.api.commands import Command, R
-from autosci.engine.api.connection import EngineGone, Replies, engine_holds_lock
+from autosci.engine.api.connection import EngineGone, Replies, await_restart
 from autosci.engine.api.home import Home
+from autosci.engine.api.notices import Notice, Notices
 from autosci.engine.api.replies import (
     Applied,
+    Checkup,
+    Cleanup,
     Document,
     EngineStatus,
     Exported,
     MachineReport,
     NodeFiles,
     NodeReport,
+    OtherHost,
     QueryResult,
     Receipt,
+    Restarted,
     RunReport,
     View,
 )
@@ -27,21 +32,27 @@ from autosci.store.records import Event, Hit, InboxItem, Run, Snapshot
 
 FilePath = str | os.PathLike[str]
 
+_BEFORE_RECONNECTING = 0.1
+
 
 class Client:
     """Talks to the engine of one state folder, and starts it when it is needed.
 
     Every method blocks, and is safe to call from any thread. `run` is a run's id or name. A wrong call
-    raises UsageError, and any other failure AutosciError.
+    raises UsageError, and any other failure AutosciError. What the user should know of the engine goes to `notify`,
+    once, and is by default an EngineWarning.
     """
 
-    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, home: FilePath | None = None, *, notify: Callable[[Notice], object] = notices.warn) -> None:
         self.home = Home.find(home)
+        self.notices = Notices(self.home, notify)
 
     def start(self, path: str | os.PathLike[str] = ".", *, name: str | None = None, **settings: Any) -> RunReport:
         """Starts a run in this process's environment. `settings` override those of `autosci.toml`."""
         absolute = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111 - pathlib raises for an unknown ~user
-        return self.send(commands.StartRun(path=absolute, name=name, settings=settings, environment=dict(os.environ)))
+        run = self.send(commands.StartRun(path=absolute, name=name, settings=settings, environment=dict(os.environ)))
+        self.notices.check_logout()
+        return run
 
     def runs(self) -> list[Run]:
         """Oldest first."""
@@ -72,13 +83,23 @@ class Client:
         return self.send(commands.GetSnapshot(run=run))
 
     def events(self, run: str, after: int = 0) -> Iterator[Event]:
-        """The events after a number, and then new ones until the run ends or is interrupted."""
+        """The events after a number, and then new ones until the run ends or is interrupted. A restart is neither."""
+        has_ended = False
         while True:
             with suppress(EngineGone):  # the next engine reports the interruption
                 for event in self.stream(commands.Follow(run=run, after=after)):
-                    after = event.number
+                    after, has_ended = event.number, event.run.ended
                     yield event
-                return
+                if has_ended or not self._goes_on(run, after):
+                    return
+            time.sleep(_BEFORE_RECONNECTING)
+
+    def _goes_on(self, run: str, after: int) -> bool:
+        await_restart(self.home)
+        try:
+            return bool(self.send(commands.GetEvents(run=run, after=after), start_engine=False).events)
+        except EngineGone:
+            return False
 
     def wait(self, run: str) -> RunReport:
         """Waits, also through a pause, until the run ends or is interrupted."""
@@ -93,7 +114,9 @@ class Client:
 
     def resume(self, run: str) -> Receipt:
         """A run that is not merely paused takes this process's environment."""
-        return self.send(commands.Resume(run=run, environment=dict(os.environ)))
+        receipt = self.send(commands.Resume(run=run, environment=dict(os.environ)))
+        self.notices.check_logout()
+        return receipt
 
     def stop(self, run: str) -> Receipt:
         """Returns once the run's processes are gone."""
@@ -216,29 +239,41 @@ class Client:
     def machine(self) -> MachineReport:
         return self.send(commands.GetMachine())
 
+    def doctor(self, path: FilePath | None = None, **settings: Any) -> Checkup:
+        """Checks this machine, for the project in `path` or the current folder. It needs no working engine."""
+        return lifecycle.examine(self.home, None if path is None else _for_engine(path), settings)
+
+    def gc(self, run: str | None = None, *, dry_run: bool = False, older_than: str | float = "30d") -> Cleanup:
+        """Frees disk space. A run that has ended and lain untouched for `older_than` can then not be resumed."""
+        return self.send(commands.CollectGarbage(run=run, dry_run=dry_run, older_than=older_than))
+
+    def other_hosts(self) -> list[OtherHost]:
+        """Where else the user has runs, if their home folder is on a network file system."""
+        return notices.other_hosts(self.home)
+
     def engine_status(self) -> EngineStatus:
         """Does not start the engine."""
-        try:
-            return self.send(commands.GetStatus(), start_engine=False)
-        except EngineGone:
-            return EngineStatus(running=False, home=str(self.home.root))
+        return lifecycle.status(self.home)
 
     def stop_engine(self) -> EngineStatus:
         """`live_runs` of the reply are the runs that this interrupted. Their experiments in flight go on."""
-        try:
-            status = self.send(commands.StopEngine(), start_engine=False)
-        except EngineGone:
-            return self.engine_status()
-        while engine_holds_lock(self.home) and self.engine_status().pid in (None, status.pid):
-            time.sleep(0.02)
-        return status.but(running=False, pid=None, stopped=True)
+        return lifecycle.stop(self.home)
+
+    def restart_engine(self, *, downgrade: bool = False) -> Restarted:
+        """Replaces the engine with the installed version. Live runs go on, each in the environment that it had."""
+        restarted = lifecycle.restart(self.home, downgrade)
+        if restarted.live_runs:
+            self.notices.check_logout()
+        return restarted
 
     def send(self, command: Command[R], *, start_engine: bool = True) -> R:
         [reply] = self.stream(command, start_engine=start_engine)
         return reply
 
     def stream(self, command: Command[R], *, start_engine: bool = True) -> Replies[R]:
-        return Replies(self.home, command, start_engine)
+        replies = Replies(self.home, command, start_engine)
+        self.notices.check_upgrade()
+        return replies
 
 
 def _for_engine(path: FilePath) -> str:

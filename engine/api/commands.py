@@ -2,6 +2,7 @@
 
 On the socket, a request is one line of JSON, `{"command": NAME, "arguments": {...}, "token": TOKEN}`. Each
 line of the answer is `{"reply": ...}` or `{"error": TEXT, "exit_status": N}`, and `{}` ends an answer without an error.
+That, and `GetStatus`, `StopEngine`, `HandOver` and `TakeOver`, never change: they serve across an upgrade.
 """
 
 from typing import Any, ClassVar, Generic, TypeVar
@@ -10,10 +11,12 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from autosci.engine.api.replies import (
     Applied,
+    Cleanup,
     Document,
     EngineStatus,
     EventPage,
     Exported,
+    HeldRuns,
     Hits,
     MachineReport,
     NodeFiles,
@@ -55,6 +58,19 @@ class GetStatus(Command[EngineStatus]):
 
 class StopEngine(Command[EngineStatus]):
     reply = EngineStatus
+
+
+class HandOver(Command[HeldRuns]):
+    """Stops the engine, and gives what the next one needs to go on with its runs."""
+
+    reply = HeldRuns
+
+
+class CollectGarbage(Command[Cleanup]):
+    reply = Cleanup
+    run: str | None = None
+    dry_run: bool = False
+    older_than: str | float = "30d"
 
 
 class GetMachine(Command[MachineReport]):
@@ -194,6 +210,12 @@ class Pause(Steer):
 
 class Resume(Steer, WithEnvironment):
     pass
+
+
+class TakeOver(Steer, WithEnvironment):
+    """Resumes a run that was handed over."""
+
+    paused: bool = False
 
 
 class Stop(Steer):

@@ -8,13 +8,18 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Generic, Self, cast
+
+from pydantic import ValidationError
 
 from autosci.engine.api.commands import Command, R
 from autosci.engine.api.home import Home
+from autosci.engine.api.host import this_host
+from autosci.engine.api.owner import InUseElsewhere, is_dead, last_owner, release_claim
 from autosci.engine.errors import AutosciError, UsageError
 
-_START_PATIENCE = 120.0
+_START_PATIENCE, _RESTART_PATIENCE = 120.0, 300.0
 _REPLY_START, _REPLY_END = b'{"reply":', b"}\n"
 
 
@@ -27,12 +32,16 @@ class Replies(Generic[R]):
 
     def __init__(self, home: Home, command: Command[R], start_engine: bool) -> None:
         self._home, self._reply, self._closed = home, command.reply, False
-        connection = _connect(home) or (_start_engine(home) if start_engine else None)
+        if start_engine:
+            await_restart(home)
+        _check_is_ours(home)
+        connection = _connect(home) or (launch_engine(home) if start_engine else None)
         if connection is None:
             raise EngineGone("The engine is not running.")
         self._socket = connection
         with suppress(OSError):  # reading will tell
-            request = {"command": type(command).__name__, "arguments": command.model_dump()}
+            # Without the defaults, which an older engine may not know.
+            request = {"command": type(command).__name__, "arguments": command.model_dump(exclude_defaults=True)}
             connection.sendall(json.dumps({**request, "token": _token(home)}, default=str).encode() + b"\n")
 
     def __iter__(self) -> Iterator[R]:
@@ -41,11 +50,22 @@ class Replies(Generic[R]):
                 if line == b"{}\n":
                     return
                 if line.startswith(_REPLY_START) and line.endswith(_REPLY_END):
-                    yield cast(R, self._reply.model_validate_json(line[len(_REPLY_START) : -len(_REPLY_END)]))
+                    yield self._parsed(line[len(_REPLY_START) : -len(_REPLY_END)])
                 elif line.endswith(b"\n"):
                     raise _error(json.loads(line))
         if not self._closed:
-            raise EngineGone(f"The engine ended before it had answered. Its log is {self._home.engine_log}.")
+            raise EngineGone(
+                "The engine ended before it had answered, or gave up on a client that had stopped reading. "
+                f"Its log is {self._home.engine_log}."
+            )
+
+    def _parsed(self, reply: bytes) -> R:
+        try:
+            return cast(R, self._reply.model_validate_json(reply))
+        except ValidationError:
+            raise AutosciError(
+                "The engine's answer is from another version of autosci-tui. `autosci-tui engine status` says which."
+            ) from None
 
     def close(self) -> None:
         self._closed = True
@@ -79,14 +99,37 @@ def _token(home: Home) -> str:
 
 
 def engine_holds_lock(home: Home) -> bool:
+    return _is_locked(home.lock)
+
+
+def await_restart(home: Home) -> None:
+    """Meanwhile the runs would look interrupted, and a client of another version might start its own engine."""
+    deadline = time.monotonic() + _RESTART_PATIENCE
+    while _is_locked(home.restart_lock) and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _is_locked(file: Path) -> bool:
     try:
-        with home.lock.open() as lock:
+        with file.open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
-    except FileNotFoundError:
-        pass
+    except OSError:
+        pass  # if the file system has no locks, the engine says so
     return False
+
+
+def _check_is_ours(home: Home) -> None:
+    """Before anything else: on another host, a live engine's socket looks like a dead one's."""
+    try:
+        owner = last_owner(home.claims)
+    except OSError as error:
+        raise AutosciError(f"Cannot read {home.claims}: {error.strerror}. Is AUTOSCI_HOME your own?") from error
+    if owner and not owner.is_released and not owner.host.is_same_as(this_host()):
+        if not is_dead(owner, engine_holds_lock(home)):
+            raise InUseElsewhere(home.root, owner.host.name)
+        release_claim(owner.claim)
 
 
 def _connect(home: Home) -> socket.socket | None:
@@ -103,20 +146,22 @@ def _connect(home: Home) -> socket.socket | None:
     return connection
 
 
-def _start_engine(home: Home) -> socket.socket:
+def launch_engine(home: Home) -> socket.socket:
     """Several clients may do this at once: the lock lets one engine stay."""
     import subprocess
 
+    from autosci.engine.api.logout import surviving_prefix
     from autosci.engine.secrets import without_secrets
 
     home.create()
     deadline = time.monotonic() + _START_PATIENCE
     while time.monotonic() < deadline:
         problem = ""
+        _check_is_ours(home)
         if not engine_holds_lock(home):
             # It returns once the detached engine listens, or has said why it cannot.
             launch = subprocess.run(
-                [sys.executable, "-P", "-m", "autosci.engine.service", str(home.root)],
+                [*surviving_prefix(), sys.executable, "-P", "-m", "autosci.engine.service", str(home.root)],
                 env=without_secrets(os.environ),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -124,6 +169,7 @@ def _start_engine(home: Home) -> socket.socket:
                 start_new_session=True,
             )
             problem = launch.stdout.decode(errors="replace").strip()
+        _check_is_ours(home)  # another host may have been quicker
         if connection := _connect(home):  # then what it printed was a mere warning, perhaps from Python itself
             return connection
         if problem:

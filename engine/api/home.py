@@ -1,15 +1,19 @@
 """The folder that holds all state. There is one engine for each such folder."""
 
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from autosci.engine.api.host import network_file_system, this_host
+from autosci.engine.api.owner import last_owner
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.text import storable
 
 _LONGEST_SOCKET_PATH = 100
+_HOSTS = "hosts"
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,27 @@ class Home:
 
     @classmethod
     def find(cls, root: str | os.PathLike[str] | None = None) -> "Home":
-        data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
-        return cls(Path(root or os.environ.get("AUTOSCI_HOME") or data / "autosci-tui").expanduser().resolve())
+        """The default folder is one for each host, if other hosts can see it."""
+        if chosen := root or os.environ.get("AUTOSCI_HOME"):
+            return cls(Path(chosen).expanduser().resolve())
+        common = cls(_default_root())
+        own = cls((common.root / _HOSTS / re.sub(r"[^\w.-]|^\.|^$", "_", this_host().name, flags=re.ASCII)).resolve())
+        with suppress(OSError):  # `create` explains
+            if own.store.exists():
+                return own
+            if common.store.exists():  # it stays where it is, with the host that used it last
+                owner = last_owner(common.claims)
+                if not owner or owner.host.name in ("", this_host().name) or owner.host.is_same_as(this_host()):
+                    return common
+        # The server of a network file system sees it as local.
+        return own if network_file_system(common.root) or os.access(common.root / _HOSTS, os.F_OK) else common
+
+    def siblings(self) -> list["Home"]:
+        """If this is a default folder: those of the user's other hosts."""
+        common = _default_root()
+        if self.root != common and self.root.parent != common / _HOSTS:
+            return []
+        return [Home(root) for root in [common, *sorted(common.glob(f"{_HOSTS}/*/"))] if root != self.root]
 
     @property
     def store(self) -> Path:
@@ -40,6 +63,15 @@ class Home:
     @property
     def lock(self) -> Path:
         return self.root / "engine" / "lock"
+
+    @property
+    def claims(self) -> Path:
+        return self.root / "engine" / "claims"
+
+    @property
+    def restart_lock(self) -> Path:
+        """Held by the client that is restarting the engine."""
+        return self.root / "engine" / "restart-lock"
 
     @property
     def socket(self) -> Path:
@@ -75,3 +107,7 @@ class Home:
             yield f"/proc/self/fd/{folder}/{self.socket.name}"
         finally:
             os.close(folder)
+
+
+def _default_root() -> Path:
+    return (Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "autosci-tui").expanduser().resolve()

@@ -1,7 +1,10 @@
 """What the engine answers."""
 
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import Field
+
+from autosci.engine.text import counted
 from autosci.store.records import (
     Curves,
     Event,
@@ -21,6 +24,8 @@ from autosci.store.records import (
 
 
 class EngineStatus(Record):
+    """Clients of every version must be able to read it: only add fields, with defaults."""
+
     running: bool
     home: str
     pid: int | None = None
@@ -28,6 +33,96 @@ class EngineStatus(Record):
     live_runs: list[str] = []
     stopped: bool = False
     """This call has just stopped it."""
+    host: str | None = None
+    outdated: str | None = None
+    """How its code differs from what is installed, if it does."""
+
+
+class HeldRun(Record):
+    run: str
+    paused: bool = False
+    environment: dict[str, str] = Field(repr=False)
+
+
+class HeldRuns(Record):
+    """What a stopping engine knows and the store does not. Like `EngineStatus`, it is for every version."""
+
+    pid: int
+    runs: list[HeldRun]
+
+
+class Restarted(EngineStatus):
+    previous_version: str | None = None
+    resumed: list[str] = []
+    paused: list[str] = []
+    """Live again, and paused as they were."""
+    failed: dict[str, str] = {}
+    """Why a run is still interrupted."""
+    warnings: list[str] = []
+
+    @property
+    def message(self) -> str:
+        lines = [f"The engine was {'restarted' if self.previous_version else 'started'}, and runs {self.version}."]
+        lines += [f"Running again: {', '.join(self.resumed)}."] if self.resumed else []
+        lines += [f"Still paused: {', '.join(self.paused)}."] if self.paused else []
+        lines += [f"{run} is interrupted until you resume it: {why}" for run, why in self.failed.items()]
+        return "\n".join(lines)
+
+
+class OtherHost(Record):
+    """The default state folder of another host."""
+
+    host: str
+    home: str
+    runs: int
+    running: bool
+
+    @property
+    def advice(self) -> str:
+        import shlex
+
+        runs = f"You have {counted(self.runs, 'run')} on {self.host}"
+        if self.running:
+            return f"{runs}, where the engine is running. Log in there to see what it does."
+        return f"{runs}. Log in there, or set AUTOSCI_HOME={shlex.quote(self.home)} here."
+
+
+Level = Literal["ok", "note", "warning", "failure"]
+
+
+class Finding(Record):
+    area: str
+    level: Level
+    """A `failure` would make a run fail."""
+    text: str
+    advice: str = ""
+
+
+class Checkup(Record):
+    ok: bool
+    """Nothing that was found would make a run fail."""
+    project: str | None = None
+    findings: list[Finding]
+
+
+Rubbish = Literal["workspaces", "agent_copies", "leftovers", "project_copy", "staging", "demo", "backup"]
+
+
+class Reclaimed(Record):
+    kind: Rubbish
+    run: str | None = None
+    path: str
+    size: int
+    """Bytes on the disk."""
+
+
+class Cleanup(Record):
+    dry_run: bool
+    freed: int
+    """Bytes. In a dry run, what would be freed."""
+    items: list[Reclaimed]
+    kept: list[str] = []
+    """What was left alone, and why."""
 
 
 class RunList(Record):

@@ -18,6 +18,11 @@ def _take_lock(path: Path) -> bool:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             time.sleep(0.02)
+        except OSError as error:
+            sys.exit(
+                f"The file system of {path.parent.parent} has no file locks ({error.strerror}). "
+                "Set AUTOSCI_HOME to a folder on a local disk."
+            )
         else:
             return True
     return False
@@ -28,12 +33,22 @@ def main(root: Path) -> None:
         return
     with warnings.catch_warnings(action="ignore"):
         from autosci.engine.api.home import Home
+        from autosci.engine.errors import AutosciError
+        from autosci.engine.service.tenure import Tenure
 
         home = Home(root)
         if not _take_lock(home.lock):
             return
-        from autosci.engine.service.daemon import serve
-    serve(home)
+        try:
+            tenure = Tenure(home)
+        except (AutosciError, OSError) as error:
+            sys.exit(str(error))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            from autosci.engine.service.daemon import serve
+        serve(home, tenure)
+    finally:
+        tenure.release()
 
 
 if __name__ == "__main__":

@@ -7,12 +7,14 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from typing import Any
 
 from pydantic import ValidationError
 
 from autosci.engine.api.home import Home
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.server import Server
+from autosci.engine.service.tenure import Tenure
 from autosci.store.database import Store
 from autosci.store.migrations import StoreError
 from autosci.store.threaded import ThreadedStore
@@ -24,19 +26,27 @@ _LARGEST_LOG = 5_000_000
 log = logging.getLogger(__name__)
 
 
-def serve(home: Home) -> None:
+def serve(home: Home, tenure: Tenure) -> None:
+    class OwnedStore(Store):
+        """Each use first makes sure that the state folder is still this engine's."""
+
+        def __getattribute__(self, name: str) -> Any:
+            tenure.confirm()
+            return super().__getattribute__(name)
+
     os.chdir("/")
     try:
-        store = Store(home.store)
+        tenure.confirm()
+        store = OwnedStore(home.store)
         home.store.chmod(0o600)
-        asyncio.run(_serve(home, ThreadedStore(store)))
+        asyncio.run(_serve(home, ThreadedStore(store), tenure))
     except (StoreError, OSError) as error:
         sys.exit(str(error))
     except ValidationError:
         sys.exit(f"The store {home.store} holds records that this version cannot read. Upgrade autosci-tui.")
 
 
-async def _serve(home: Home, store: ThreadedStore) -> None:
+async def _serve(home: Home, store: ThreadedStore, tenure: Tenure) -> None:
     engine = Engine(home, store)
     await engine.recover()
     server = Server(engine)
@@ -51,7 +61,9 @@ async def _serve(home: Home, store: ThreadedStore) -> None:
     while not engine.stopping.is_set() and _is_needed(engine, server):
         with suppress(TimeoutError):
             await asyncio.wait_for(engine.stopping.wait(), _HOUSEKEEPING)
-    server.stop_listening()
+    await asyncio.to_thread(tenure.confirm)  # or the socket is not ours to remove
+    await server.stop_listening()
+    store.stop_waiting()  # for room on a full disk
     await engine.close()
     await server.finish()
     await store.close()

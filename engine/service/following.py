@@ -8,6 +8,9 @@ from autosci.engine.service.engine import Engine
 from autosci.store.records import Event, Run
 
 _BETWEEN_OVERVIEWS = 0.25
+_PAGE = 16
+"""What a follower that has stopped reading keeps in memory."""
+_CATCHING_UP = asyncio.Semaphore(2)  # so that commits do not queue behind a crowd of followers
 
 
 async def follow(engine: Engine, command: commands.Follow) -> AsyncIterator[Event]:
@@ -28,7 +31,8 @@ async def _events_after(engine: Engine, run: str, after: int) -> list[Event]:
     recent = engine.ledgers[run].recent if run in engine.ledgers else None
     if recent and recent[0].number <= after + 1:
         return [event for event in recent if event.number > after]
-    return await engine.store(lambda store: store.events(run, after))
+    async with _CATCHING_UP:
+        return await engine.store(lambda store: store.events(run, after, _PAGE))
 
 
 async def follow_runs(engine: Engine, _: commands.FollowRuns) -> AsyncIterator[Overview]:

@@ -84,9 +84,11 @@ async def delete(engine: Engine, command: commands.Delete) -> Receipt:
         run = ledger.tree.run
         if not run.ended and not run.imported:
             raise UsageError(f"{run.id} is {run.state}. Stop it before you delete it.")
+        folder = engine.folder(run.id)
         await engine.store(lambda store: store.delete(run.id))
         engine.forget(run.id)
-        await asyncio.to_thread(remove_folder, engine.folder(run.id).root)
+        for place in filter(None, [folder.root, None if run.imported else folder.scratch]):
+            await asyncio.to_thread(remove_folder, place)
         return Receipt(run=run, message=f"{run.id} ({run.name}) was deleted.")
 
 

@@ -5,6 +5,7 @@ import os
 from importlib.metadata import version
 
 from autosci.engine.api import EngineStatus, NodeReport, RunReport, commands
+from autosci.engine.api.host import this_host
 from autosci.engine.api.replies import EventPage, MachineReport, NodeFiles, Occupant, Overview, RunList
 from autosci.engine.cycle.files import RunFolder, files_of
 from autosci.engine.errors import UsageError
@@ -19,7 +20,8 @@ _VERSION = version("autosci-tui")
 
 async def status(engine: Engine, _: object) -> EngineStatus:
     live = [run.id for run in engine.runs.values() if run.live]
-    return EngineStatus(running=True, home=str(engine.home.root), pid=os.getpid(), version=_VERSION, live_runs=live)
+    home, host = str(engine.home.root), this_host().name
+    return EngineStatus(running=True, home=home, pid=os.getpid(), version=_VERSION, live_runs=live, host=host)
 
 
 async def machine(engine: Engine, _: commands.GetMachine) -> MachineReport:

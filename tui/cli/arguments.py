@@ -128,8 +128,24 @@ def build_parser() -> argparse.ArgumentParser:
     import_run.add_argument("--name", help="default: the name that it had, with a number if that is taken")
     _add_query_flags(add("sql", "run a read-only query over all runs"))
 
-    engine = add("engine", "look at the background engine, or stop it")
-    engine.add_argument("verb", choices=["status", "start", "stop"], nargs="?", default="status")
+    doctor = add("doctor", "check this machine for what would spoil a run, and say how to mend it")
+    doctor.add_argument("path", metavar="PATH", nargs="?", help="a project (default: the current folder, if it is one)")
+    doctor.add_argument("--model", action=_Setting, metavar="NAME", help="check this model, with one tiny request")
+    doctor.add_argument("--api-base", action=_Setting, metavar="URL", help="of a local or self-hosted model server")
+    doctor.add_argument("--backend", action=_Setting, choices=["local", "slurm"], help="where experiments would run")
+    doctor.add_argument("--scratch", action=_Setting, metavar="DIR", help="a local disk for the workspaces")
+    gc = add("gc", "free disk space, keeping records, diffs, curves and logs")
+    gc.add_argument("run", metavar="RUN", nargs="?", help="only this run")
+    gc.add_argument("--dry-run", action="store_true", help="list what would go, and remove nothing")
+    gc.add_argument(
+        "--older-than",
+        default="30d",
+        metavar="AGE",
+        help="ended runs this old lose their copy of the project, and can no longer be resumed (default: 30d)",
+    )
+    engine = add("engine", "look at the background engine, stop it, or restart it after an upgrade")
+    engine.add_argument("verb", choices=["status", "start", "stop", "restart"], nargs="?", default="status")
+    engine.add_argument("--downgrade", action="store_true", help="let restart replace a newer engine")
     return parser
 
 

@@ -21,17 +21,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.disable()  # imports make many objects and no garbage
     from autosci.engine.api import AutosciError, Client
     from autosci.engine.api.text import printable
-    from autosci.tui.cli.subcommands import SUBCOMMANDS, Invocation
+    from autosci.tui.cli.subcommands import SUBCOMMANDS, Invocation, tell_of_other_hosts, warn
 
     gc.freeze()  # which also spares the exit a walk through all of them
     gc.enable()
+    client = Client(notify=lambda notice: warn(notice.text))
     try:
-        status = SUBCOMMANDS[arguments.subcommand](Invocation(Client(), arguments))
+        status = SUBCOMMANDS[arguments.subcommand](Invocation(client, arguments))
         sys.stdout.flush()
     except AutosciError as error:
         if arguments.json:
             print(json.dumps({"error": str(error)}))
         print(f"autosci-tui: {printable(str(error))}", file=sys.stderr)
+        if str(error).startswith("There is no run"):
+            tell_of_other_hosts(client)
         return error.exit_status
     except KeyboardInterrupt:
         return _INTERRUPTED

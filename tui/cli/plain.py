@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from autosci.engine.api import EngineStatus, NodeReport, RunReport
-from autosci.engine.api.text import counted, duration, one_line
-from autosci.store.records import BASELINE, Event, Hit, InboxItem, Node, Run, Verdict
+from autosci.engine.api import NodeReport, RunReport
+from autosci.engine.api.text import counted, duration, one_line, size
+from autosci.store.records import BASELINE, Event, Execution, Hit, InboxItem, Node, Run, Verdict
 from autosci.tui import wording
 
 _SUGGESTIONS = 8
@@ -142,6 +142,7 @@ def node_report(report: NodeReport) -> str:
                 duration(e.seconds),
                 e.outcome or "running",
                 e.cause or wording.number(e.metric),
+                _cards_used(e),
             ]
             for e in report.executions
         ]
@@ -151,6 +152,16 @@ def node_report(report: NodeReport) -> str:
     lines += ["", report.diff.rstrip()] if report.diff else []
     lines += ["", f"Log: {report.log}", *_log_end(Path(report.log))] if report.log else []
     return "\n".join(lines)
+
+
+def _cards_used(execution: Execution) -> str:
+    """A card is named by the start of its UUID, as CUDA_VISIBLE_DEVICES accepts it."""
+    parts = ["+".join(card[:12] for card in execution.gpus)] if execution.gpus else []
+    if usage := execution.usage:
+        parts += [] if usage.utilisation is None else [f"{usage.utilisation:.0f}% busy"]
+        parts += [] if usage.peak_memory is None else [f"peak {size(usage.peak_memory)}"]
+        parts += [] if usage.joules is None else [f"{usage.joules / 3600:,.{0 if usage.joules >= 36_000 else 2}f} Wh"]
+    return ", ".join(parts)
 
 
 def _verdict(verdict: Verdict) -> list[str]:
@@ -172,12 +183,3 @@ def _log_end(log: Path) -> list[str]:
             return file.read(_LOG_BYTES).decode(errors="replace").splitlines()[-_LOG_LINES:]
     except OSError:
         return []
-
-
-def engine_status(status: EngineStatus) -> str:
-    runs = ", ".join(status.live_runs)
-    if status.running:
-        return f"The engine is running: pid {status.pid}, in {status.home}. Live runs: {runs or 'none'}."
-    if runs:
-        return f"The engine has stopped, and interrupted {runs}. Experiments in flight go on; `resume` collects them."
-    return "The engine has stopped." if status.stopped else f"No engine is running in {status.home}."

@@ -36,6 +36,15 @@ class Invocation:
         return sys.stdin.isatty() and sys.stdout.isatty() and not self.arguments.json
 
 
+def warn(text: str) -> None:
+    print(f"warning: {printable(text)}", file=sys.stderr)
+
+
+def tell_of_other_hosts(client: Client) -> None:
+    for other in client.other_hosts():
+        print(printable(other.advice), file=sys.stderr)
+
+
 def home(call: Invocation) -> int:
     return _open_ui(call, None) if call.has_screen else runs(call)
 
@@ -99,6 +108,7 @@ def attach(call: Invocation) -> int:
 def runs(call: Invocation) -> int:
     found = [run for run in call.client.runs() if call.arguments.all or not run.archived]
     call.answer(found, plain.run_list(found))
+    tell_of_other_hosts(call.client)
     return 0
 
 
@@ -161,19 +171,16 @@ def results(call: Invocation) -> int:
     return RESULTS[call.arguments.subcommand](call)
 
 
-def engine(call: Invocation) -> int:
-    verb = call.arguments.verb
-    if verb == "start":
-        call.client.runs()
-    status = call.client.stop_engine() if verb == "stop" else call.client.engine_status()
-    call.answer(status, plain.engine_status(status))
-    return 0
+def upkeep(call: Invocation) -> int:
+    from autosci.tui.cli.upkeep import UPKEEP
+
+    return UPKEEP[call.arguments.subcommand](call)
 
 
 def steer(call: Invocation) -> int:
     receipt = STEERING[call.arguments.subcommand](call.client, call.arguments)
     for warning in receipt.warnings:
-        print(f"warning: {printable(warning)}", file=sys.stderr)
+        warn(warning)
     call.answer(call.client.show(receipt.run.id) if call.arguments.json else receipt, receipt.message)
     return 0
 
@@ -187,10 +194,10 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "show": show,
     "wait": wait,
     "apply": apply,
-    "engine": engine,
     "inbox": inbox,
     "search": search,
     "delete": delete,
     **dict.fromkeys(("report", "export", "import", "sql"), results),
+    **dict.fromkeys(("engine", "doctor", "gc"), upkeep),
     **dict.fromkeys(STEERING, steer),
 }

@@ -1,0 +1,77 @@
+"""`python -m autosci.engine.doctor` reads a request as JSON, and prints a `Checkup`."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from autosci.engine.api import Checkup, Client
+from autosci.engine.api.replies import Finding
+from autosci.engine.doctor import disks, gpus, services, system
+from autosci.engine.doctor.patient import Patient, finding
+from autosci.engine.errors import UsageError
+from autosci.engine.project.command import check_holds_no_key, find_interpreter
+from autosci.engine.project.settings_file import FILE_NAME, find_settings_file, load_settings, overlay, validated
+from autosci.engine.secrets import Secrets
+from autosci.engine.text import storable
+
+_NO_PROJECT = {"run": "true", "edit": ["*"], "metric": {"name": "loss", "direction": "minimize"}}
+_CHECKS: dict[str, Callable[[Patient], Iterable[Finding]]] = {
+    "GPUs": gpus.check_gpus,
+    "sandbox": system.check_sandbox,
+    "disk": disks.check_disks,
+    "engine": system.check_engine,
+    "model": services.check_models,
+    "Slurm": services.check_slurm,
+}
+
+
+def examine(client: Client, path: str | None, flags: Mapping[str, Any]) -> Checkup:
+    patient = Patient(client, dict(os.environ), validated(overlay(_NO_PROJECT, flags), "doctor", flags), None)
+    check_holds_no_key(patient.settings, Secrets(os.environ))
+    patient, about_project = _with_project(patient, path, flags)
+    with ThreadPoolExecutor(len(_CHECKS)) as threads:  # most of them wait for something
+        found = [about_project, *(one for some in threads.map(lambda a: _run(a, patient), _CHECKS) for one in some)]
+    redact = Secrets(os.environ).redact
+    return Checkup(
+        ok=all(one.level != "failure" for one in found),
+        project=patient.project and storable(str(patient.project)),
+        findings=[one.but(text=redact(one.text), advice=redact(one.advice)) for one in found],
+    )
+
+
+def _with_project(patient: Patient, path: str | None, flags: Mapping[str, Any]) -> tuple[Patient, Finding]:
+    if path is None and not Path(FILE_NAME).is_file():
+        advice = "`autosci-tui doctor PATH` checks a project's settings too."
+        return patient, finding("project", "note", f"There is no {FILE_NAME} here.", advice)
+    file = find_settings_file(Path(path or ".").resolve())
+    try:
+        settings = load_settings(file, flags)
+        check_holds_no_key(settings, Secrets(patient.environment))
+    except UsageError as error:
+        return patient, finding("project", "failure", str(error), "The other checks use the default settings.")
+    interpreter = find_interpreter(settings.run, file.parent, patient.environment)
+    text = f"{file} is valid" + (f", and runs with {interpreter}" if interpreter else "")
+    return Patient(patient.client, patient.environment, settings, file.parent), finding("project", "ok", f"{text}.")
+
+
+def _run(area: str, patient: Patient) -> list[Finding]:
+    found: list[Finding] = []
+    try:
+        found.extend(_CHECKS[area](patient))
+    except Exception as error:  # the other checks are still worth having
+        found.append(finding(area, "warning", f"This could not be checked ({type(error).__name__}: {error})."))
+    return found
+
+
+if __name__ == "__main__":
+    request = json.load(sys.stdin)
+    try:
+        checkup = examine(Client(request["home"], notify=lambda _: None), request["path"], request["settings"])
+    except UsageError as wrong_call:
+        print("\n" + json.dumps({"error": str(wrong_call)}))
+    else:
+        print("\n" + json.dumps(checkup.model_dump()))

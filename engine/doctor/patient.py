@@ -1,0 +1,24 @@
+"""What is examined, and how a check words what it finds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from autosci.engine.api import Client
+from autosci.engine.api.replies import Finding, Level
+from autosci.engine.text import printable, storable
+from autosci.store.records import Settings
+
+
+@dataclass(frozen=True)
+class Patient:
+    client: Client
+    environment: Mapping[str, str]
+    settings: Settings
+    """Without a project, the defaults and the flags."""
+    project: Path | None
+
+
+def finding(area: str, level: Level, text: str, advice: str = "") -> Finding:
+    text = printable(storable(text)).strip()
+    return Finding(area=area, level=level, text=text, advice=printable(storable(advice)))
