@@ -11,10 +11,10 @@ from pathlib import Path
 
 from autosci.engine.api.host import network_file_system
 from autosci.engine.api.replies import Finding
-from autosci.engine.text import size
-from autosci.engine.errors import UsageError
 from autosci.engine.cycle.scratch import with_scratch_spelt_out
 from autosci.engine.doctor.patient import Patient, finding
+from autosci.engine.errors import UsageError
+from autosci.engine.text import size
 
 _found = partial(finding, "disk")
 _TRIAL_BYTES = 32 << 20

@@ -54,7 +54,7 @@ async def _sweep_run(engine: Engine, number: str, sweep: "_Sweep") -> None:
     if run.live:
         sweep.kept.append(f"{run.id} is {run.state}, and was left alone.")
         return
-    if run.ended:  # a look first, since a ledger loads the whole history
+    if run.ended and number not in engine.live:  # a look first, since a ledger loads the whole history
         look, setup = _Sweep(sweep.cutoff, dry_run=True), await engine.store(lambda store: store.setup(number))
         await asyncio.to_thread(look.ended_run, run, engine.folder(number), setup)
         if sweep.dry_run or not look.items:

@@ -105,7 +105,8 @@ class Server:
         self.last_used = time.monotonic()
 
     async def _serve(self, connection: Connection) -> None:
-        with suppress(ConnectionError):
+        # A cancelled task would keep its traceback, and with that the unsent answer, until the next collection.
+        with suppress(ConnectionError, asyncio.CancelledError):
             if _is_owner(connection.socket):
                 await self._clients.send(connection, await self._answer(connection))
 

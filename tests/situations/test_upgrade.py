@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ import autosci.store
 from autosci.engine.api import Client, EngineWarning
 from autosci.engine.api.build import version_order
 from support.cockpit import cockpit
-from support.engine import cli, cli_json, eventually
+from support.engine import cli, cli_json
 from support.projects import with_lr
 from support.runs import Barrier, outcomes, start_scripted, stored_events, until_asked
 
@@ -149,5 +150,5 @@ async def test_the_ui_offers_the_restart(own_client, tmp_path):
 def test_versions_are_ordered_as_pip_orders_them():
     versions = ["0.9", "0.10.dev1", "0.10a1", "0.10rc1", "0.10rc2", "0.10", "0.10.post1", "0.10.1", "1"]
 
-    assert sorted(versions[::-1], key=version_order) == versions
+    assert all(older < newer for older, newer in pairwise(map(version_order, versions)))
     assert version_order("1.0.0+local") == version_order("1")

@@ -22,6 +22,11 @@ def litter(path, old=False):
     return path
 
 
+def report_of(client, run):
+    """Without its last line, which says when it was written."""
+    return client.report(run).text.splitlines()[:-1]
+
+
 def files_below(folder):
     return sorted(file for file in folder.rglob("*") if file.is_file())
 
@@ -32,7 +37,7 @@ def test_an_old_run_can_be_read_exported_and_applied_but_not_resumed(client, tmp
     commit_all(project)
     (project / "notes/a.txt").write_text("uncommitted")
     run = client.wait(start_scripted(client, tmp_path, with_lr(0.03), project=project)).id
-    folder, node, report = client.home.runs / run, client.node(run, 1), client.report(run).text
+    folder, node, report = client.home.runs / run, client.node(run, 1), report_of(client, run)
     assert "project_copy" not in [item.kind for item in client.gc(run).items]
     before = files_below(folder)
 
@@ -42,7 +47,7 @@ def test_an_old_run_can_be_read_exported_and_applied_but_not_resumed(client, tmp
 
     assert planned.freed >= 300_000 and "but not resumed" in said and "Freed" in said
     assert not (folder / "base/table.bin").exists() and client.gc(run, older_than=0).items == []
-    assert (client.node(run, 1), client.report(run).text) == (node, report)
+    assert (client.node(run, 1), report_of(client, run)) == (node, report)
     assert "val_loss: 1.000000" in cli("show", run, 1).stdout
     assert client.show(client.import_run(client.export_run(run, tmp_path).path).run.id).best == 1
     client.apply(run, branch="best")
@@ -56,6 +61,7 @@ def test_an_old_run_can_be_read_exported_and_applied_but_not_resumed(client, tmp
 
 def test_leftovers_go_also_from_the_scratch_disk_and_no_link_is_followed(client, tmp_path):
     run = client.wait(start_scripted(client, tmp_path, with_lr(0.05), scratch=str(tmp_path / "fast"))).id
+    client.stop(run)  # which returns once the run has cleared up after itself
     folder, precious = client.home.runs / run, litter(tmp_path / "mine" / "scratch" / "thesis")
     [scratch] = (tmp_path / "fast").iterdir()
     gone = [
