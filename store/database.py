@@ -92,7 +92,7 @@ class Store:
     def reader(self) -> Self:
         """A read-only connection to the store as it is now, for long reads on another thread. Close it after use."""
         if not self.reserve.is_short:
-            with suppress(DiskFull):
+            with suppress(StoreError):  # the reader then gets the backlog
                 self._catch_up()
         reader, cursor = copy.copy(self), self._connection.cursor()
         reader._cursor, reader._backlog, reader._cache = cursor, Backlog(), RowCache(0)
@@ -126,16 +126,18 @@ class Store:
     def append(self, entries: Sequence[Entry]) -> None:
         """Stores several commits, all or nothing. After a failure it is safe to try the same ones again."""
 
-        def attempt(_: DuckDBPyConnection) -> None:
+        def attempt(_: DuckDBPyConnection) -> list[Entry]:
             if missing := [entry for entry in entries if not self._was_stored_after_all(entry)]:
                 self._unsure.update((entry.run, entry.event) for entry in missing)
                 self._journal.append(missing)
+            return missing
 
-        self._file.write(attempt, use_reserve=True)
-        for entry in entries:
-            self._unsure.discard((entry.run, entry.event))
-            self._backlog.add(entry)
-            for table, row in entry.rows:
+        written = self._file.write(attempt, use_reserve=True)
+        self._unsure.difference_update((entry.run, entry.event) for entry in entries)
+        for entry in written:
+            rows = [(t, row) for t, row in entry.rows if t != "blobs" or not self._cache.get((t, entry.run, row[0]))]
+            self._backlog.add(entry.run, rows)
+            for table, row in rows:
                 if table in _CACHED:
                     self._cache.put((table, entry.run, *row[: TABLES[table].key_length]), row)
 
@@ -284,7 +286,7 @@ class Store:
             if self._file.has_room_for_checkpoint():
                 self._catch_up()
                 self._file.checkpoint()
-        except StoreError as error:
+        except Exception as error:
             log.warning("a checkpoint is put off: %s", error)
 
     def _run_ids(self) -> Iterable[str]:
@@ -303,12 +305,15 @@ class Store:
         return [rows[key] for key in sorted(rows)]
 
     def _row(self, table: str, run: str, *key: int | str) -> Row | None:
-        if row := self._cache.get((table, run, *key)) or self._backlog.rows(table, run).get(key):
+        # A file that was shut down may hold more than the backlog, until it is opened again.
+        row = self._cache.get((table, run, *key)) or self._backlog.rows(table, run).get(key)
+        if row and self._file.is_open:
             return row
         found = self._stored_rows(table, run, f"{TABLES[table].columns[0]} = ?" if key else "true", *key)
-        if found and table in _CACHED:
-            self._cache.put((table, run, *key), found[0])
-        return found[0] if found else None
+        row = self._backlog.rows(table, run).get(key) or next(iter(found), None)
+        if row and table in _CACHED:
+            self._cache.put((table, run, *key), row)
+        return row
 
     def _required(self, table: str, run: str, *key: int | str) -> Row:
         if row := self._row(table, run, *key):

@@ -34,7 +34,7 @@ _CONFIG: dict[str, Any] = {
     "allocator_bulk_deallocation_flush_threshold": "4MB",
 }
 _CHECKPOINT_OVERHEAD = 4 << 20
-_CACHE = "16MB"
+_CACHE = "4MB"
 _WORKING_MEMORY = "1GB"
 
 

@@ -44,7 +44,8 @@ TABLES = {
     "calls": _IN_ORDER,
     "curves": Table(("execution", "record"), 1),
     "diffs": Table(("node", "lines"), 1),
-    "blobs": Table(("digest", "content"), 1),
+    # One may be there twice. Looking for each new digest among all the old ones would cost ever more.
+    "blobs": Table(("digest", "content"), 1, is_replaced=False),
     "runs": Table(("event", "record"), 0),
 }
 
@@ -150,16 +151,16 @@ class Backlog:
         self._rows: defaultdict[tuple[str, str], dict[Key, Row]] = defaultdict(dict)
         self._latest_events: dict[str, Row] = {}
         for entry in entries:
-            self.add(entry)
+            self.add(entry.run, entry.rows)
 
     def __bool__(self) -> bool:
         return bool(self._rows)
 
-    def add(self, entry: Entry) -> None:
-        for table, row in entry.rows:
-            self._rows[table, entry.run][row[: TABLES[table].key_length]] = row
+    def add(self, run: str, rows: Iterable[tuple[str, Row]]) -> None:
+        for table, row in rows:
+            self._rows[table, run][row[: TABLES[table].key_length]] = row
             if table == "events":
-                self._latest_events[entry.run] = row
+                self._latest_events[run] = row
 
     def rows(self, table: str, run: str) -> Mapping[Key, Row]:
         if table == "runs":

@@ -45,7 +45,9 @@ class Reserve:
         return self._shrink(max(PIECE, self._size() - size))
 
     def release_for_start(self) -> None:
-        self._shrink(max(self._size() // 2, self._size() - PIECE))
+        """Never all, since there may be further starts before there is room."""
+        if not self.has_room_beside(PIECE // 4):
+            self._shrink(max(self._size() // 2, self._size() - PIECE))
 
     def _size(self) -> int:
         try:

@@ -41,7 +41,12 @@ def change_lines(store: Store, run: str) -> Iterator[str]:
 
 
 def blobs(store: Store, run: str) -> Iterator[tuple[str, bytes]]:
-    return ((digest, content) for digest, content in store.rows("SELECT digest, content FROM blobs WHERE run = ?", run))
+    """Each once."""
+    seen = set()
+    for digest, content in store.rows("SELECT digest, content FROM blobs WHERE run = ?", run):
+        if digest not in seen:
+            seen.add(digest)
+            yield digest, content
 
 
 def ids(store: Store, run: str) -> tuple[list[int], list[int]]:

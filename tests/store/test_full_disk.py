@@ -1,6 +1,7 @@
 import asyncio
 import errno
 import os
+import resource
 from contextlib import closing
 
 import duckdb
@@ -165,6 +166,19 @@ def test_an_engine_starts_on_a_full_disk_and_records_the_interruption(disk):
 
         assert (run.state, len(run.nodes)) == ("interrupted", 3)
         make_room(disk)
+
+
+@on_a_tiny_disk
+async def test_another_error_of_the_disk_fails_the_ledger(disk):
+    opened = Opened(disk)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (MB, MB))
+
+    with pytest.raises(StoreError, match=os.strerror(errno.EFBIG)):
+        await propose(opened.ledger, MB)
+
+    assert opened.ledger.failure and not opened.threaded.is_full and not opened.told
+    await opened.threaded.close()
+    assert nodes_after_reopening(disk) == 0
 
 
 def test_a_quota_counts_as_a_lack_of_room():

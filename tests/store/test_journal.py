@@ -10,14 +10,14 @@ import pytest
 
 from autosci.engine.cycle.files import changes_of, files_of
 from autosci.engine.cycle.ledger import Ledger
-from autosci.store import summaries
+from autosci.store import summaries, transfer
 from autosci.store.cache import RowCache
 from autosci.store.database import Attachments, Store
 from autosci.store.migrations import StoreError
 from autosci.store.records import Event, Execution, Handle, InboxItem, Node, Verdict, now
 from autosci.store.sql.copies import copy_tables
 from autosci.store.threaded import ThreadedStore
-from support.commits import BASE, add_nodes, begin, content_of, propose, whole_nodes
+from support.commits import BASE, CONTENT, add_nodes, begin, content_of, propose, whole_nodes
 
 
 @pytest.fixture
@@ -123,6 +123,15 @@ def test_what_an_experiment_reads_needs_no_query(store, monkeypatch):
 
     assert files_of(store, run.id, 2) == changes_of(store, run.id, 2) == {"a": content_of(2, 100)}
     assert store.curves(run.id, 1) == {"loss": [(0, math.inf), (1, 0.1)]}
+
+
+def test_a_file_that_is_committed_again_is_exported_once(store, tmp_path):
+    run = begin(store)
+    store.close()
+    with closing(Store(tmp_path / "store.duckdb")) as reopened:
+        for number in (2, 3):
+            reopened.commit(Event(number=number, kind="any", run=run), Attachments(blobs=[CONTENT]))
+            assert [content for _, content in transfer.blobs(reopened, run.id)] == [CONTENT]
 
 
 def test_the_cache_drops_what_was_used_longest_ago():
