@@ -91,15 +91,15 @@ class ThreadedStore:
         """Like a call, but on a full disk it waits until every commit so far is stored, or has failed."""
         return self._queue(_Use(asyncio.Future(), use, keeps_its_place=True))
 
-    def wait_for_room(self, is_patient: bool) -> None:
-        """With False, a commit that finds no room even in the reserve fails: for an engine that starts or stops."""
+    def stop_waiting(self) -> None:
+        """For an engine that is stopping: from now on, a commit that finds no room fails."""
         with self._queued:
-            self._is_patient, self._next_try = is_patient, 0.0
+            self._is_patient, self._next_try = False, 0.0
             self._queued.notify()
 
     async def close(self) -> None:
         if not self._is_closed:
-            self.wait_for_room(False)
+            self.stop_waiting()
             closed = self.after_commits(Store.close)
             self._is_closed = True
             await closed
