@@ -61,7 +61,7 @@ PartitionName=urgent Nodes=ALL PriorityTier=2
 
 class Cluster:
     def __init__(self, folder, first_process):
-        self.folder = folder
+        self.folder, self._first_process = folder, first_process
         self._enter = [_program("nsenter"), f"--target={first_process}", "--net"]
         self._daemons = {}
         self.variables = {"SLURM_CONF": str(folder / "slurm.conf")}
@@ -137,8 +137,8 @@ class Cluster:
     def lose_node_of(self, job):
         """Its processes end without a word, and the controller then finds the node down."""
         node = self.run("squeue", "--noheader", f"--job={job}", "--format=%N").strip()
-        inside = psutil.Process(int(self._enter[1].partition("=")[2])).children()
-        step = next(process for process in inside if f"[{job}.batch]" in " ".join(process.cmdline()))
+        inside = psutil.Process(self._first_process).children()
+        step = next(process for process in inside if f"slurmstepd: [{job}." in " ".join(process.cmdline()))
         for process in [step, *step.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
@@ -149,6 +149,7 @@ class Cluster:
         if "controller" not in self._daemons:
             self.start_controller()
         self.run("scancel", "--user=root")
+        self.run("scontrol", "update", "PartitionName=main", "State=UP")
         for node in self.run("sinfo", "--noheader", "--Node", "--states=down,drain", "--format=%N").split():
             self.run("scontrol", "update", f"NodeName={node}", "State=RESUME", check=False)
         self._until_idle()

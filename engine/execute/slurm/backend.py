@@ -20,12 +20,13 @@ from autosci.engine.execute.slurm.folder import CANCEL, CLAIM, ENDING, RECEIPT, 
 from autosci.engine.execute.slurm.listing import NAME_PREFIX, Listing
 from autosci.engine.execute.slurm.parcel import pack
 from autosci.engine.execute.slurm.partitions import Offer, read_offer
-from autosci.engine.execute.slurm.ticket import Conclusion, Ticket
+from autosci.engine.execute.slurm.ticket import HOPELESS, Conclusion, Ticket
 from autosci.engine.sandbox.process import Exit, Job
 from autosci.store.records import Handle
 from autosci.store.records.slurm import Slurm
 
-_MOST_FALSE_STARTS = 3
+_FALSE_STARTS, _FALSE_STARTS_AFTER_A_GOOD_ONE = 3, 10
+"""So many nodes in a row may fail to get to a job's command, before the fault is taken to be the run's."""
 _BRIEF_WAIT = 5.0
 """For a command that normally answers at once. After that it goes on in the background."""
 _SHORTEST_TICK, _LONGEST_TICK = 0.05, 1.0
@@ -66,8 +67,7 @@ class SlurmBackend:
         """While Slurm takes no jobs, only the first in line keeps asking."""
         self._not_taken: str | None = None
         self._unfit_nodes: set[str] = set()
-        self._false_starts: list[str] = []
-        """Why the latest jobs in a row never got to their command."""
+        self._false_starts_left = _FALSE_STARTS
 
     def handle_for(self, folder: Path) -> Handle:
         return Handle(backend="slurm", key=folder.relative_to(self._root).as_posix())
@@ -78,7 +78,8 @@ class SlurmBackend:
         self._jobs.pop(handle.key, None)
         followed = await self._follow(handle)
         followed.submitting = asyncio.create_task(self._submit(followed, job))
-        await asyncio.wait([followed.submitting], timeout=0 if self._not_taken else _BRIEF_WAIT)
+        while not (followed.submitting.done() or self._not_taken) and time.monotonic() < followed.began + _BRIEF_WAIT:
+            await asyncio.wait([followed.submitting], timeout=2 * _SHORTEST_TICK)
 
     async def reattach(self, handle: Handle) -> None:
         await self._follow(handle)
@@ -130,30 +131,38 @@ class SlurmBackend:
 
     async def _submit(self, followed: _Followed, job: Job) -> None:
         """Raises Refusal where waiting would not help."""
-        ticket, commands, delay = followed.ticket, followed.commands, self._settings.poll
+        ticket, commands = followed.ticket, followed.commands
         assert commands
-        listing = self._clusters.listings[commands.site]
         parcel = await asyncio.to_thread(pack, job, commands.environment)
         async with self._line:
             try:
-                while ticket.name not in listing.entries:
-                    try:
-                        await self._call_sbatch(ticket, commands, job, parcel)
-                        break
-                    except Refusal as refusal:
-                        if not refusal.will_pass:
-                            raise
-                        self._not_taken, failed = f"Slurm takes no job just now: {refusal}", time.monotonic()
-                        await _pause(ticket, delay)
-                        # It may have taken the job, and only its answer was lost.
-                        while refusal.is_unanswered and listing.as_of < failed + self._settings.poll:
-                            listing.keep_fresh(commands, self._settings.poll)
-                            await _pause(ticket, self._settings.poll / 10)
-                        delay = min(2 * delay, _SLOWEST_RETRY * self._settings.poll)
+                await self._keep_offering(ticket, commands, job, parcel)
             except _Withdrawn:
                 pass
             finally:
                 self._not_taken = None
+
+    async def _keep_offering(self, ticket: Ticket, commands: Commands, job: Job, parcel: Mapping[str, str]) -> None:
+        listing, interval = self._clusters.listings[commands.site], self._settings.poll
+        delay, refused_for = interval, 0.0
+        while ticket.name not in listing.entries:
+            try:
+                await self._call_sbatch(ticket, commands, job, parcel)
+                return
+            except Refusal as refusal:
+                if not refusal.will_pass:
+                    if self._unfit_nodes:  # there may be no others
+                        self._unfit_nodes.clear()
+                        continue
+                    if (refused_for := refused_for + delay) > HOPELESS * interval:
+                        raise
+                self._not_taken, failed = f"Slurm does not take the job: {refusal}", time.monotonic()
+                await _pause(ticket, delay)
+                # It may have taken the job, and only its answer was lost.
+                while refusal.is_unanswered and listing.as_of < failed + interval:
+                    listing.keep_fresh(commands, interval)
+                    await _pause(ticket, interval / 10)
+                delay = min(2 * delay, _SLOWEST_RETRY * interval)
 
     async def _call_sbatch(self, ticket: Ticket, commands: Commands, job: Job, parcel: Mapping[str, str]) -> None:
         if not self._offer and job.timeout and not self._settings.time:
@@ -173,8 +182,7 @@ class SlurmBackend:
                 followed.submitting = None
                 if not isinstance(error, Refusal):
                     raise error
-                cause = self._false_starts[-1] if self._false_starts else f"Slurm refused the job: {error}"
-                ending = Exit(None, "interrupted", 0.0, cause)
+                ending = Exit(None, "interrupted", 0.0, f"Slurm refuses the job: {error}. Check gpus and [slurm]")
                 conclusion = await asyncio.to_thread(ticket.withdraw, ending, is_hopeless=True)
             is_submitting = bool(submitting and not submitting.done())
             if conclusion := conclusion or await asyncio.to_thread(ticket.look, listing, is_submitting):
@@ -213,12 +221,12 @@ class SlurmBackend:
             await asyncio.sleep(_SLOWEST_RETRY * self._settings.poll)
 
     def _learn_from(self, conclusion: Conclusion) -> None:
-        if conclusion.unfit is not None:
-            self._false_starts.append(conclusion.exit.detail)
+        if conclusion.exit.seconds:
+            self._false_starts_left = _FALSE_STARTS_AFTER_A_GOOD_ONE
+        elif conclusion.unfit is not None and conclusion.unfit not in self._unfit_nodes:
+            self._false_starts_left -= 1
             self._unfit_nodes |= {conclusion.unfit} - {""}
-        elif conclusion.exit.seconds:
-            self._false_starts.clear()
-        if conclusion.is_hopeless or (conclusion.unfit is not None and len(self._false_starts) >= _MOST_FALSE_STARTS):
+        if conclusion.is_hopeless or (conclusion.unfit is not None and self._false_starts_left <= 0):
             raise AutosciError(conclusion.exit.detail)
 
 

@@ -14,6 +14,7 @@ from autosci.engine.sandbox.process import Job
 _PART = "AUTOSCI_SLURM_PART_"
 _PART_SIZE = 100_000  # Linux allows a variable 128 kB
 _SET_BY_THE_SHELL = ("PWD", "OLDPWD", "SHLVL", "_")
+_OF_THE_HOST = {"HOSTNAME", "TMPDIR"}
 
 
 def pack(job: Job, submitted: Collection[str]) -> dict[str, str]:
@@ -35,11 +36,8 @@ def unpack(environment: Mapping[str, str]) -> Job:
     text = "".join(environment[f"{_PART}{number}"] for number in range(count))
     contents: tuple[Job, set[str]] = pickle.loads(zlib.decompress(base64.b64decode(text)))
     job, submitted = contents
-    added = {
-        name: value
-        for name, value in environment.items()
-        if name not in submitted and name not in _SET_BY_THE_SHELL and not name.startswith(_PART)
-    }
+    known = {*submitted, *job.environment, *_SET_BY_THE_SHELL} - _OF_THE_HOST
+    added = {name: value for name, value in environment.items() if name not in known and not name.startswith(_PART)}
     # Not every cluster hides the cards of other jobs.
     no_cards = {} if job.gpus else {"CUDA_VISIBLE_DEVICES": ""}
     return replace(job, environment={**job.environment, **no_cards, **added})

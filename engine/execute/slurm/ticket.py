@@ -16,7 +16,7 @@ from autosci.engine.text import one_line
 
 # In intervals of `[slurm] poll`.
 _LATE_FILES = 9
-_HOPELESS = 30
+HOPELESS = 30
 """An administrator may be about to mend it, and some of these reasons show for a moment while Slurm restarts."""
 
 _LATE_REPORT = 90.0
@@ -101,7 +101,7 @@ class Ticket:
             self.held_up_by = why_waiting(entry)
             if not (hopeless := why_hopeless(entry)):
                 self._first_seen.pop("hopeless", None)
-            elif listing.as_of - self._since("hopeless") > _HOPELESS * self._interval:
+            elif listing.as_of - self._since("hopeless") > HOPELESS * self._interval:
                 return self.withdraw(_interrupted(hopeless), is_hopeless=True)
             return None
         output = log_tail(self.folder.path / OUTPUT, 2000)
