@@ -3,6 +3,8 @@ import errno
 import os
 import resource
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import pytest
@@ -16,6 +18,8 @@ from autosci.store.room import RESERVE, DiskFull, is_lack_of_room
 from autosci.store.threaded import ThreadedStore
 from support.commits import add_nodes, begin, content_of, propose, whole_nodes
 from support.engine import running_engine
+from support.projects import with_lr
+from support.runs import Barrier, start_scripted
 from support.tiny_disk import fill, make_room, on_a_tiny_disk, until
 
 MB = 1 << 20
@@ -166,6 +170,23 @@ def test_an_engine_starts_on_a_full_disk_and_records_the_interruption(disk):
 
         assert (run.state, len(run.nodes)) == ("interrupted", 3)
         make_room(disk)
+
+
+@on_a_tiny_disk
+def test_an_engine_stops_with_no_room_at_all_and_its_run_can_be_resumed(disk):
+    with TemporaryDirectory() as folder, running_engine(disk / "home") as client:
+        barrier = Barrier(Path(folder, "barrier"))
+        run = start_scripted(client, Path(folder), with_lr(0.2, barrier.code))
+        barrier.reached()
+        os.truncate(disk / "home" / "store.duckdb.reserve", 0)
+        fill(disk)
+
+        client.stop_engine()
+
+        make_room(disk)
+        barrier.open()
+        client.resume(run)
+        assert client.wait(run).state == "finished"
 
 
 @on_a_tiny_disk
