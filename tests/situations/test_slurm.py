@@ -84,7 +84,7 @@ def test_after_preemption_and_a_lost_node_the_execution_is_done_again(slurm, cli
 @pytest.mark.parametrize("instant", ["before", "during", "after"])
 def test_a_kill_around_sbatch_never_submits_a_job_twice(slurm, own_client, tmp_path, instant):
     client, reached, go = own_client, tmp_path / "reached", tmp_path / "go"
-    wait = f"touch {reached}; until [ -e {go} ]; do sleep 0.05; done"
+    wait = f"touch {reached}; until [ -e {go} ] || [ ! -e {slurm.bin} ]; do sleep 0.05; done"
     call = {"before": f"{wait}; exit 1", "during": f'{wait}; exec "$@"', "after": f'"$@" >/dev/null; {wait}'}[instant]
     slurm.wrap("sbatch", f'case "$*" in *--test-only*) exec "$@";; esac\n{call}')
     before = set(slurm.jobs("all"))

@@ -93,9 +93,7 @@ class Cluster:
         self._until(lambda: "UP" in self.run("scontrol", "ping", check=False))
 
     def stop_controller(self):
-        daemon = self._daemons.pop("controller")
-        psutil.Process(daemon.pid).children()[0].terminate()
-        daemon.wait()
+        self._stop("controller")
 
     def run(self, name, *arguments, check=True):
         """As an administrator or a colleague would. The call is not noted."""
@@ -150,8 +148,10 @@ class Cluster:
             self.start_controller()
         self.run("scancel", "--user=root")
         self.run("scontrol", "update", "PartitionName=main", "State=UP")
-        for node in self.run("sinfo", "--noheader", "--Node", "--states=down,drain", "--format=%N").split():
-            self.run("scontrol", "update", f"NodeName={node}", "State=RESUME", check=False)
+        for node in set(self.run("sinfo", "--noheader", "--Node", "--states=down,drain", "--format=%N").split()):
+            self.run("scontrol", "update", f"NodeName={node}", "State=RESUME")
+            self._stop(node)  # a new daemon reports at once, and the old one only when it is next asked
+            self._launch(node, "slurmd", "-D", "-N", node)
         self._until_idle()
 
     def wait(self):
@@ -168,6 +168,11 @@ class Cluster:
             return condition()
 
         eventually(holds)
+
+    def _stop(self, name):
+        daemon = self._daemons.pop(name)
+        psutil.Process(daemon.pid).children()[0].terminate()
+        daemon.wait()
 
     def _launch(self, name, program, *arguments):
         command = [*self._enter, "--pid", "--mount", _program(program), *arguments]
