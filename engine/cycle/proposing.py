@@ -41,6 +41,7 @@ class Proposing:
         self._context, self._tree = context, context.tree
         self._preflight = Preflight(context.settings, context.folder.base, context.secrets)
         self._rejected_in_a_row = 0
+        self._attempts: dict[int, tuple[Node, Attempt]] = {}
         self.given_up: str | None = None
         """Why no more nodes should be proposed."""
 
@@ -132,6 +133,14 @@ class Proposing:
             verdicts=[Verdict(node=node, judge="preflight", decision="rejected", reason=reason)],
         )
 
+    def _history(self, numbers: set[int]) -> list[Attempt]:
+        """Few of them change from one brief to the next."""
+        earlier, self._attempts = self._attempts, {}
+        for number in sorted(numbers):
+            node, known = self._tree.nodes[number], earlier.get(number)
+            self._attempts[number] = known if known and known[0] is node else (node, _attempt(self._tree, number))
+        return [attempt for _, attempt in self._attempts.values()]
+
     def _clean(self, text: str) -> str:
         return one_line(self._context.secrets.redact(text), 600)
 
@@ -167,7 +176,7 @@ class Proposing:
             editable=settings.edit,
             files=texts,
             lineage=[_attempt(tree, step) for step in sorted({BASELINE, *(above.id for above in ancestors)})],
-            history=[_attempt(tree, other) for other in sorted(known)],
+            history=self._history(known),
             objection=objection,
             context=related,
             protected=protected,

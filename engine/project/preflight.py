@@ -4,15 +4,16 @@ import ast
 import hashlib
 import json
 import tomllib
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import yaml
 
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.source_text import Files, changed, decode, encode, is_text
+from autosci.engine.project.syntax import check_compiles, parse
 from autosci.engine.project.workspace import passes_through_link
 from autosci.engine.secrets import Secrets
 from autosci.store.records import Settings
@@ -113,12 +114,12 @@ def fingerprint(files: Files) -> str:
 _SYNTAX_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError)
 
 
+@lru_cache(maxsize=64)
 def _meaning(path: str, text: str) -> str:
     """The text without comments and layout, for the languages that we can parse."""
     match PurePosixPath(path).suffix:
         case ".py":
-            with warnings.catch_warnings(action="ignore"):
-                return ast.dump(ast.parse(text))
+            return ast.dump(tree) if (tree := parse(text)) else text
         case ".json":
             return repr(json.loads(text))
         case ".toml":
@@ -133,8 +134,7 @@ def _meaning(path: str, text: str) -> str:
 def _syntax_error(path: str, text: str) -> str | None:
     try:
         if path.endswith(".py"):
-            with warnings.catch_warnings(action="ignore"):
-                compile(text, "<proposal>", "exec", dont_inherit=True)  # also finds a misplaced `return`
+            check_compiles(text)
         else:
             _meaning(path, text)
     except SyntaxError as error:

@@ -1,9 +1,10 @@
 """Judgements of a node. They are only ever appended."""
 
 from datetime import datetime
-from typing import Literal
+from functools import lru_cache
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from autosci.store.records.base import Record, now
 from autosci.store.records.execution import Protection
@@ -17,6 +18,12 @@ class Check(Record):
     name: str
     result: Literal["passed", "failed", "noted", "not_run"]
     detail: str = ""
+
+
+@lru_cache(maxsize=256)
+def _shared(check: Check) -> Check:
+    """Most checks read the same for every node, and would otherwise be most of a long run's memory."""
+    return check
 
 
 class Concern(Record):
@@ -63,7 +70,7 @@ class Verdict(Record):
     judge: Judge
     decision: Decision
     reason: str | None = None
-    checks: list[Check] = []
+    checks: list[Annotated[Check, AfterValidator(_shared)]] = []
     concerns: list[Concern] = []
     confidence: float | None = None
     next_action: NextAction | None = None

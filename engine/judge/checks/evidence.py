@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -79,7 +79,11 @@ class Evidence:
         return f" ({path}:{number} {one_line(lines[number - 1], 100)})" if 0 < number <= len(lines) else ""
 
     def _formula(self, files: Mapping[str, str]) -> Formula | None:
-        # The engine replaces the training's seeds, so their literals mean nothing.
-        unseeded = {path: without_seeds(path, text, exam_too=False) for path, text in files.items()}
-        traced = trace(unseeded, self.case.settings.metric.name, self.protected_modules)
-        return formula_of(traced) if traced else None
+        return _formula(tuple(files.items()), self.case.settings.metric.name, frozenset(self.protected_modules))
+
+
+@lru_cache(maxsize=32)  # a parent is traced once for all its children
+def _formula(files: tuple[tuple[str, str], ...], metric: str, protected: frozenset[str]) -> Formula | None:
+    # The engine replaces the training's seeds, so their literals mean nothing.
+    traced = trace({path: without_seeds(path, text, exam_too=False) for path, text in files}, metric, protected)
+    return formula_of(traced) if traced else None

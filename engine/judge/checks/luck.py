@@ -44,21 +44,29 @@ def _programs_differ_by_seeds(evidence: Evidence) -> bool:
     before, after = evidence.case.files_before, evidence.case.files
     if before.keys() != after.keys() or any(len(text) > _LARGEST_FILE for text in after.values()):
         return False
-    unseeded = (
-        _program(path, without_seeds(path, before[path])) == _program(path, without_seeds(path, after[path]))
-        for path in after
-    )
-    return all(unseeded) and any(_program(path, before[path]) != _program(path, after[path]) for path in after)
+    pairs = [(path, without_seeds(path, before[path]), without_seeds(path, after[path])) for path in after]
+    is_same_unseeded = all(_is_same_program(*pair) for pair in pairs)
+    return is_same_unseeded and not all(_is_same_program(path, before[path], after[path]) for path in after)
 
 
-def _program(path: str, text: str) -> str:
-    tree = parse(text) if path.endswith(".py") else None
-    if tree is None:
-        return text
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node) is not None:
-            del node.body[0]
-    return ast.dump(tree)
+def _is_same_program(path: str, before: str, after: str) -> bool:
+    old, new = (parse(text) if path.endswith(".py") else None for text in (before, after))
+    return _is_same(old, new) if old and new else before == after
+
+
+def _is_same(old: object, new: object) -> bool:
+    """Stops at the first difference, which in most changes comes early."""
+    if isinstance(old, ast.AST) and isinstance(new, ast.AST):
+        return type(old) is type(new) and all(_is_same(_part(old, name), _part(new, name)) for name in old._fields)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_is_same, old, new))
+    return type(old) is type(new) and old == new
+
+
+def _part(node: ast.AST, name: str) -> object:
+    if name == "body" and isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef):
+        return node.body[ast.get_docstring(node, clean=False) is not None :]
+    return getattr(node, name, None)
 
 
 def curve_agrees(evidence: Evidence) -> Finding:

@@ -43,13 +43,14 @@ def judge_by_checks(case: Case) -> Verdict:
     assert case.execution.metric is not None
     verdict, evidence = judge_outcome(case.execution), Evidence(case, case.execution.metric)
     checks = [*verdict.checks, *(_run(name, check, evidence) for name, check in (_CHECKS | _NOTICES).items())]
+    verdict = Verdict(node=verdict.node, judge="checks", decision=verdict.decision, checks=checks)
     if failed := [check.detail for check in checks if check.result == "failed"]:
-        return verdict.but(checks=checks, decision="suspect", reason=one_line("; ".join(failed), 600))
+        return verdict.but(decision="suspect", reason=one_line("; ".join(failed), 600))
     unusual = [check.detail for check in checks if check.name in _NOTICES and check.result == "noted"]
     # What is no better than its parent will not be reported, so nobody need look at it.
     if unusual and evidence.gain > 0:
-        return verdict.but(checks=checks, notice="; ".join(unusual), next_action="repeat")
-    return verdict.but(checks=checks)
+        return verdict.but(notice="; ".join(unusual), next_action="repeat")
+    return verdict
 
 
 def _run(name: str, check: Callable[[Evidence], Finding], evidence: Evidence) -> Check:

@@ -4,8 +4,9 @@ import ast
 import builtins
 import difflib
 import re
-import warnings
 from collections.abc import Sequence
+
+from autosci.engine.project.syntax import parse
 
 Lines = Sequence[str]
 
@@ -85,10 +86,8 @@ def _is_excerpt(new: Lines, old: Lines) -> bool:
 
 def _lost_names(new: Lines, old: Lines) -> set[str]:
     """Names that the new text needs, and that only the old one provides."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            new_tree, old_tree = ast.parse("\n".join(new)), ast.parse("\n".join(old))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    new_tree, old_tree = parse("\n".join(new)), parse("\n".join(old))
+    if new_tree is None or old_tree is None:
         return set()  # preflight explains a syntax error better
     bound = _bound(new_tree)
     if "*" in bound:

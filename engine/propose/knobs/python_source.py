@@ -13,13 +13,6 @@ from autosci.store.records import KnobValue
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 
 
-def parse(text: str) -> ast.Module | None:
-    try:
-        return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
 def last_name(node: ast.AST | None) -> str:
     """`Adam`, for `Adam` and for `torch.optim.Adam`."""
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""

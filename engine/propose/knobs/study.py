@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
@@ -23,6 +24,13 @@ class Observation:
     """Higher is better; None while the experiment runs."""
 
 
+class _Space(dict[str, BaseDistribution]):
+    """Optuna copies every trial that it is told of, and with it the space, which never changes."""
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+
 def positions(axes: Sequence[Axis], observations: Sequence[Observation], seed: int) -> Iterator[list[float]]:
     """Promising positions on the axes, without end. Each one steers clear of those before it."""
     sampler = optuna.samplers.TPESampler(
@@ -32,7 +40,7 @@ def positions(axes: Sequence[Axis], observations: Sequence[Observation], seed: i
         constant_liar=True,
     )
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    space = {axis.name: _distribution(axis) for axis in axes}
+    space = _Space({axis.name: _distribution(axis) for axis in axes})
     for observation in observations:
         known = {axis.name: axis.position(observation.values[axis.name]) for axis in axes}
         if None not in known.values():
