@@ -144,6 +144,7 @@ class MachineMonitor:
                 pid=one.pid, memory=one.usedGpuMemory, user=_owner(one.pid), utilisation=shares.get(one.pid, unsampled)
             )
             for one in running
+            if not _serves_mps(one.pid)
         ]
 
 
@@ -164,6 +165,14 @@ def _owner(pid: int) -> str | None:
         return psutil.Process(pid).username()
     except psutil.Error:
         return None
+
+
+def _serves_mps(pid: int) -> bool:
+    """That server computes for its clients, ours among them, and stays when they have left."""
+    try:
+        return psutil.Process(pid).name().startswith("nvidia-cuda-mps")
+    except psutil.Error:
+        return False
 
 
 class _CpuMeter:

@@ -128,7 +128,7 @@ class ExecutionQueue:
         wanted = {uuid for claim in self._turns.waiting for uuid in claim.allowed()}
         held = {uuid for lease in self.leases for uuid in lease.cards}
         for uuid in {*readings, *self.cards, *wanted}:
-            self.card(uuid).read(readings.get(uuid))
+            self.card(uuid).read(readings.get(uuid), now)
             if uuid not in held:
                 self.cards[uuid].see_vacant(owners, now)
         for lease in self.leases:
@@ -154,7 +154,7 @@ class ExecutionQueue:
         return [Need(usable, claim.cards), Need(self.cores[::-1] if claim.cores else [], claim.cores)]
 
     def _why_it_waits(self, claim: Claim, obstacles: _Obstacles) -> str | None:
-        """None where it only waits for its own run's experiments, or takes turns with another's."""
+        """None where the run is at work, and only waits for experiments of ours to end."""
         allowed = claim.allowed() if claim.cards else []
         if len(allowed) < claim.cards:
             return (

@@ -223,7 +223,7 @@ def test_a_card_that_falls_off_the_bus_fails_no_idea(client, scene, tmp_path, mo
     assert "the driver stopped answering for GPU 0" in run.ended().cause
 
 
-def test_usage_is_recorded_for_each_node(client, scene, tmp_path):
+async def test_usage_is_recorded_for_each_node(client, scene, tmp_path):
     run = HeldRun(client, tmp_path)
     experiment = run.experiment()
     ours = experiment.pid
@@ -243,6 +243,10 @@ def test_usage_is_recorded_for_each_node(client, scene, tmp_path):
     assert client.sql(query).rows == [figures]
     row = [*csv.DictReader(io.StringIO(client.export_csv(run.id).text))][1]
     assert [float(row[name]) for name in ("gpu_utilisation", "gpu_peak_memory", "gpu_joules")] == figures
+    async with cockpit(client, run.id) as user:
+        await user.go_to(1)
+        await user.press("enter")
+        await user.sees("% busy, peak 5.0 GiB")
 
 
 def test_a_card_is_given_back_and_another_added_while_the_run_goes_on(client, tmp_path):
@@ -295,7 +299,7 @@ async def test_the_machine_screen_gives_a_card_back(client, scene, colleague, tm
 def test_an_interrupted_runs_card_stays_held_until_its_experiment_ends(own_client, scene, tmp_path, monkeypatch):
     client = own_client
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
-    old = HeldRun(client, tmp_path / "old", candidates=2, ahead=0)
+    old = HeldRun(client, tmp_path / "old", candidates=2)
     experiment = old.experiment()
     client.cards(old.id, give_back=[1])
     kill_engine(client)
@@ -315,6 +319,19 @@ def test_an_interrupted_runs_card_stays_held_until_its_experiment_ends(own_clien
     assert (old.ended().outcome, old.experiment(2).visible) == ("ok", card_uuid(0))
 
 
+def test_a_resumed_run_takes_over_the_lease_and_its_watch(own_client, scene, colleague, tmp_path):
+    run = HeldRun(own_client, tmp_path, sharing={"tolerate": 0.1})
+    run.experiment()
+    kill_engine(own_client)
+    own_client.resume(run.id)
+    scene.put(0, colleague, 12 * GIB)
+
+    assert run.ended().outcome == "disturbed"
+    scene.remove(0, colleague)
+    run.experiment(2).finish()
+    assert statuses(own_client.wait(run.id)) == ["trusted", "trusted"]
+
+
 def test_a_timing_metric_gets_its_own_cores_across_runs(client, tmp_path, monkeypatch):
     cores = physical_cores()
     if len(cores) < 2:
@@ -330,6 +347,13 @@ def test_a_timing_metric_gets_its_own_cores_across_runs(client, tmp_path, monkey
     one.finish()
     two.finish()
     assert set(second.experiment().affinity) == os.sched_getaffinity(0)
+
+
+def test_more_cores_than_there_are_is_said_and_not_waited_for(client, tmp_path):
+    report = client.wait(HeldRun(client, tmp_path, sharing={"cores": 9999}).id)
+
+    assert (report.state, report.executions) == ("failed", 0)
+    assert "sharing.cores is 9999" in report.stop_reason
 
 
 def test_a_timing_metric_has_its_card_alone(client, scene, colleague, tmp_path):

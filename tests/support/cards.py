@@ -35,7 +35,7 @@ class Experiment:
     @property
     def pid(self):
         """Of one of its processes, as the host numbers them."""
-        processes = psutil.process_iter(["environ", "name"])
+        processes = psutil.process_iter(["environ"])
         return next(p.pid for p in processes if (p.info["environ"] or {}).get("AUTOSCI_JOB") == self.job)
 
     def finish(self, fail=False):
@@ -51,7 +51,7 @@ class HeldRun:
         self.client, self._notes = client, folder / "notes"
         self._notes.mkdir(parents=True)
         steps = [with_lr(n + 1, _CODE.format(folder=str(self._notes))) for n in range(candidates)]
-        settings = {"timeout": "1h", "sandbox": {"write": [str(self._notes)]}, **settings}
+        settings = {"timeout": "1h", "ahead": 0, "sandbox": {"write": [str(self._notes)]}, **settings}
         self.id = start_scripted(client, folder, *steps, sharing={"quiet": 0.2, **(sharing or {})}, **settings)
 
     @property

@@ -25,7 +25,6 @@ class Sighting:
     """Percent of the card's."""
     users: Sequence[str]
     """One for each process."""
-    has_newcomer: bool
 
     @property
     def who(self) -> str:
@@ -54,9 +53,13 @@ class Residue:
     pids: frozenset[int]
     floor: int | None
     """The unlisted memory before it began."""
+    until: float
+    """What may as well be a desktop's or a notebook's must not block the card for ever."""
 
-    def is_on(self, gpu: Gpu) -> bool:
-        return any(process.pid in self.pids for process in gpu.processes or []) or has_grown(gpu, self.floor)
+    def is_on(self, gpu: Gpu, now: float) -> bool:
+        return now < self.until and (
+            any(process.pid in self.pids for process in gpu.processes or []) or has_grown(gpu, self.floor)
+        )
 
 
 class Card:
@@ -69,14 +72,15 @@ class Card:
         self.left_at = self.looked_at = -float("inf")
         """When our last experiment left it, and when its utilisation was last free of ours."""
         self._sightings: deque[Sighting] = deque(maxlen=_REMEMBERED)
-        self._strangers: set[int] = set()
+        self._strangers: dict[int, float] = {}
+        """Since when we have watched each."""
 
-    def read(self, gpu: Gpu | None) -> None:
+    def read(self, gpu: Gpu | None, now: float) -> None:
         is_slice = self.uuid.startswith("MIG-")  # which some drivers will not describe at all
         self.reading, self.is_lost = gpu, gpu is None and not is_slice
         if gpu and not is_slice:
             self.name = f"GPU {gpu.index}"
-        if gpu and self.residue and not self.residue.is_on(gpu):
+        if gpu and self.residue and not self.residue.is_on(gpu, now):
             self.residue = None
 
     def see_vacant(self, owners: Mapping[int, Owner], now: float) -> Sighting | None:
@@ -96,16 +100,15 @@ class Card:
     def see(
         self, strangers: Sequence[GpuProcess], owners: Mapping[int, Owner], utilisation: int, memory: int, now: float
     ) -> Sighting:
-        pids, total = {process.pid for process in strangers}, self.reading and self.reading.memory_total
-        users = [owners[pid].name for pid in pids]
-        sighting = Sighting(now, utilisation, 100 * memory / total if total else 0, users, not pids <= self._strangers)
-        self._strangers = pids
+        self._strangers = {process.pid: self._strangers.get(process.pid, now) for process in strangers}
+        total, users = self.reading and self.reading.memory_total, [owners[pid].name for pid in self._strangers]
+        sighting = Sighting(now, utilisation, 100 * memory / total if total else 0, users)
         self._sightings.append(sighting)
         return sighting
 
     def forget_strangers(self) -> None:
         """After a time without readings, an idle process has to prove itself anew."""
-        self._strangers = set()
+        self._strangers = {}
 
     @property
     def has_strangers(self) -> bool:
@@ -117,16 +120,16 @@ class Card:
             return f"the driver does not answer for {self.name}"
         if self.residue:
             return f"{self.name} is withheld, since memory of an ended experiment was not freed"
-        newcomer = None
         for sighting in reversed(self._sightings):
             if now - sighting.at > thresholds.quiet:
                 break
             if thresholds.is_use(sighting):
                 alone = " (a timing metric needs it alone)" if thresholds.is_timing else ""
                 return f"{sighting.who} is using {self.name}{alone}"
-            newcomer = newcomer or (sighting if sighting.has_newcomer else None)
         # One reading cannot tell an idle notebook from a job between two steps.
-        return f"watching whether {newcomer.who} is using {self.name}" if newcomer and self._strangers else None
+        if any(now - since <= thresholds.sharing.quiet for since in self._strangers.values()):
+            return f"watching whether {self._sightings[-1].who} is using {self.name}"
+        return None
 
 
 def listed_memory(processes: Sequence[GpuProcess]) -> int:

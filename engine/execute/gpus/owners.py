@@ -47,8 +47,7 @@ def _look_up(pid: int) -> Owner:
         process = psutil.Process(pid)
         if job := _job_of(process):
             return Owner(is_known=True, job=job)
-        # A kernel thread only shares the number. The server of MPS computes for its clients, whoever they are.
-        if not process.cmdline() or process.name().startswith("nvidia-cuda-mps"):
+        if not process.cmdline():  # a kernel thread, which only shares the number
             return Owner()
         return Owner(is_known=True, user=process.username(), is_colleague=process.uids().real not in (0, os.getuid()))
     except (psutil.Error, ValueError):

@@ -1,5 +1,6 @@
 """One execution's time on one card: what it used, who else was there, and what it left behind."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ from autosci.store.records import Gpu, GpuProcess
 _HARMLESS_SHARE = 0.05
 _TEARDOWN = TRAILING + 0.5
 _LONGEST_BLIND = 120.0
+_LONGEST_DOUBT = 600.0
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,8 @@ class Stay:
         if was_killed and not is_working:
             left |= {pid for pid in self._present(set(self._unknown)) if not owners[pid].is_known}
         if left or (was_killed and not is_working and has_grown(gpu, self._floor)):
-            self.card.residue = Residue(frozenset(left), self._floor)
+            until = math.inf if left & self._ours else now + _LONGEST_DOUBT
+            self.card.residue = Residue(frozenset(left), self._floor, until)
         elif (sighting := self.card.see_vacant(owners, now)) and self._thresholds.is_use(sighting):
             since = [self._unknown[pid] for pid in self._present(set(self._unknown))]
             since += [self._began] if has_grown(gpu, self._floor) else []

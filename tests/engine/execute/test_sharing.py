@@ -40,7 +40,7 @@ class Night:
         )
         for _ in range(seconds):
             self.now += 1
-            self.card.read(gpu)
+            self.card.read(gpu, self.now)
             self.stay.see(OWNERS, FOLDER, self.now) if self.stay else self.card.see_vacant(OWNERS, self.now)
         return self
 
@@ -132,6 +132,20 @@ def test_a_process_that_outlasts_its_kill_withholds_the_card_until_it_is_gone(pi
     assert night.end(stuck, killed=True) is None
     assert "withheld" in night.passes(100, stuck).obstacle
     assert night.passes(1).obstacle is None
+
+
+def test_memory_that_may_be_someone_elses_does_not_withhold_the_card_for_ever():
+    night = Night().passes(1).start().passes(9, process(OURS))
+    night.end(killed=True, unlisted=1)
+
+    assert "withheld" in night.passes(500, unlisted=1).obstacle
+    assert night.passes(100, unlisted=1).obstacle is None
+
+
+def test_idle_processes_that_come_and_go_do_not_block_the_card():
+    notebook, probe = process(ALICE, utilisation=0), process(UNKNOWN, utilisation=0)
+
+    assert Night().passes(12, notebook).passes(1, notebook, probe).passes(1, notebook).obstacle is None
 
 
 def test_energy_comes_from_the_counter_and_else_from_the_power():
