@@ -15,7 +15,7 @@ _COUNTERS = {"epoch", "step", "steps", "iter", "iteration", "it", "global_step"}
 
 
 def evidence(report: NodeReport, width: int) -> list[Line]:
-    lines: list[Line] = []
+    lines = paragraph(_usage(report.node.usage), width, "dim") if report.node.usage else []
     # That a challenge was opened says nothing once another verdict has followed.
     verdicts = [
         v for v in report.verdicts if not (v.comparison and v.decision == "undecided") or v is report.verdicts[-1]
@@ -30,8 +30,6 @@ def evidence(report: NodeReport, width: int) -> list[Line]:
             heading("Executions"),
             *(line for execution in report.executions for line in _execution(execution, width)),
         ]
-    if report.node.usage and sum(execution.usage is not None for execution in report.executions) > 1:
-        lines += paragraph(_usage(report.node.usage), width, "dim", [("in all  ", "dim")])
     if source := report.source:
         version = f"skill version {source.skill_version}" if source.skill_version else None
         origin = ", ".join(filter(None, [source.proposer, source.model, version]))
