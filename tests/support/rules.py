@@ -37,10 +37,11 @@ class Replay:
         assert snapshot.event == self.number
         assert snapshot.run == self.run
         assert snapshot.nodes == list(self.nodes.values())
-        assert {item.id: item for item in snapshot.inbox if not item.closed_at} == self._open_items()
+        assert {item.id: item for item in snapshot.inbox if not item.closed_at} == self.open_items
         assert sorted(snapshot.running, key=lambda execution: execution.id) == self.running
 
-    def _open_items(self):
+    @property
+    def open_items(self):
         return {number: item for number, item in self.inbox.items() if not item.closed_at}
 
     def _lineage(self, number):
@@ -67,7 +68,7 @@ class Replay:
         assert len(self.running) < settings.workers, f"{where}, with no free worker"
         seeds = [other.seed for other in self.executions.values() if other.node == node.id and other.conclusive]
         assert execution.seed not in seeds, f"{where}, with a seed for which it has a result"
-        waiting = [item.node for item in self._open_items().values() if item.kind == "approval"]
+        waiting = [item.node for item in self.open_items.values() if item.kind == "approval"]
         assert node.id not in waiting, f"{where}, without approval"
         if node.id not in {BASELINE, *self._tried()}:
             assert len(self._tried()) < settings.budget.experiments, f"{where}, beyond the budget"
@@ -77,7 +78,7 @@ class Replay:
         best = self.nodes[run.best]
         assert best.id == BASELINE or (best.status == "trusted" and best.confirmed and not best.pruned), (where, best)
         assert (run.experiments, run.executions) == (len(self._tried()), len(self.executions)), where
-        assert run.waiting == len(self._open_items()), where
+        assert run.waiting == len(self.open_items), where
         assert run.state != "failed", (where, run.stop_reason)
         for node in self.nodes.values():
             assert node.pruned == any(above.cut for above in self._lineage(node.id)), (where, node)
