@@ -31,6 +31,8 @@ class _Share:
     """By the execution's earlier stages."""
     began: float = field(default_factory=time.time)
     granted: Allowance | None = None
+    is_collected: bool = False
+    """An earlier engine started it, and it may have ended long ago."""
 
 
 class Allowances:
@@ -77,17 +79,27 @@ class Allowances:
         used = await asyncio.to_thread(self._size_before, execution) if is_later_stage else 0
         share = self._shares[execution.node] = _Share(folder, used)
         if is_started:
-            share.began, share.granted = execution.started_at.timestamp() + execution.total_seconds, Allowance(0)
+            share.began, share.is_collected = execution.started_at.timestamp() + execution.total_seconds, True
+            share.granted = Allowance(seconds=0)  # unknown, so that it is written afresh
         await self.grant()
 
     def still_queued(self, node: int) -> None:
         if node in self._shares:
             self._shares[node].began = time.time()
 
+    def is_used_up(self, node: int) -> bool:
+        return bool(budget.out_of_compute(self._tree.run)) or self._has_run_out(node)
+
     def close(self, node: int) -> None:
-        elapsed, share = self.elapsed(node), self._shares.pop(node, None)
-        if share and share.granted and share.granted.seconds and elapsed >= share.granted.seconds:
+        if self._has_run_out(node):
             self._ran_out_under = self._context.settings.budget.gpu_hours
+        self._shares.pop(node, None)
+
+    def _has_run_out(self, node: int) -> bool:
+        share = self._shares.get(node)
+        if share is None or share.is_collected or share.granted is None or share.granted.seconds is None:
+            return False
+        return self.elapsed(node) >= share.granted.seconds
 
     async def add_kept(self, execution: Execution) -> None:
         if self.kept is not None:

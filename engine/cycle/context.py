@@ -32,10 +32,12 @@ class Caller:
     cards_each: int
     mechanism: Mechanism = "none"
     sandbox_warning: str | None = None
+    backend_warning: str | None = None
 
     @property
     def warnings(self) -> dict[str, str]:
-        return {"sandbox": self.sandbox_warning} if self.sandbox_warning else {}
+        found = {"sandbox": self.sandbox_warning, "backend": self.backend_warning}
+        return {about: text for about, text in found.items() if text}
 
 
 @dataclass(frozen=True)

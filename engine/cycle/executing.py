@@ -24,7 +24,7 @@ from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Verdict, now
 
 _DISK_WAS_FULL = "there was no room: "
-_MOST_LOSSES = 3
+_MOST_LOSSES = _MOST_TRIES = 3
 _WATCHED_LINKS = 200
 _QUEUE_LOOK = 1.0
 
@@ -92,7 +92,7 @@ class Executing:
 
     async def _see_through(self, execution: Execution, lease: Lease, is_started: bool) -> None:
         """Each stage is recorded before it starts, so that a restart takes it up where it was."""
-        context = self._context
+        context, tries = self._context, 0
         changes = await context.ledger.store(lambda store: changes_of(store, self._tree.run.id, execution.node))
         while execution.outcome is None:
             stage = Stage(context, execution)
@@ -100,10 +100,11 @@ class Executing:
                 await self._allowances.open(execution, stage.folder, is_started)
                 stage = stage if is_started else await self._start(stage, changes)
                 seen, curves = await self._watch(stage)
-                if is_started and seen.outcome == "lost" and execution.stage != RUN:
-                    is_started = False  # what `run` made is still there, so only this stage is done again
-                    continue
-                execution = await asyncio.to_thread(self._concluded, stage, seen, changes)
+                was_cut_off = seen.outcome == "interrupted" or (is_started and seen.outcome == "lost")
+                if was_cut_off and (tries := tries + 1) < _MOST_TRIES and await self._can_try_again(stage):
+                    execution = execution.but(total_seconds=execution.total_seconds + seen.seconds)
+                else:
+                    execution = await asyncio.to_thread(self._concluded, stage, seen, changes)
             except MissingOutput as error:
                 seen, curves = execution.but(seconds=0.0), {}
                 execution = execution.but(outcome="no_metric", cause=str(error), metric=None, metrics={})
@@ -119,6 +120,12 @@ class Executing:
         await self._tidy(stage)
         if self._tree.setup.linked:
             await asyncio.to_thread(self._check_linked_files, execution)
+
+    async def _can_try_again(self, stage: Stage) -> bool:
+        """A later stage by itself, so that what `run` made in hours is not thrown away."""
+        if stage.execution.stage == RUN or self._allowances.is_used_up(stage.execution.node):
+            return False
+        return await asyncio.to_thread(lambda: stage.has_outputs_of_run and not self._disk.problem(probe=False))
 
     async def _tidy(self, stage: Stage) -> None:
         """The worker and its cards go on meanwhile, unless a disk budget counts on the room."""

@@ -82,6 +82,11 @@ class Stage:
         return self._workspace_of(self.execution.stage)
 
     @property
+    def has_outputs_of_run(self) -> bool:
+        """A scratch disk may have been wiped."""
+        return self._workspace_of(RUN).is_dir()
+
+    @property
     def _is_first(self) -> bool:
         return self.execution.node == BASELINE and self.execution.purpose == "screen"
 

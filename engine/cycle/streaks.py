@@ -7,6 +7,7 @@ from autosci.store.records import Execution
 
 MOST_IN_A_ROW = 10
 
+_REAL_WORK = 60.0
 _PARTICULARS = re.compile(r"0x[0-9a-f]+|[-+]?\d[\d.,]*(?:e[-+]?\d+)?")
 
 
@@ -19,8 +20,9 @@ class Streaks:
 
     def observe(self, ended: Execution) -> None:
         if ended.outcome == "interrupted":
-            # By node, because one lost machine interrupts many at once.
-            self._interruptions[ended.node] += 1
+            # By node, because one lost machine interrupts many at once. Pre-emption after real work is no streak.
+            is_pre_empted = ended.handle.backend != "local" and ended.total_seconds > _REAL_WORK
+            self._interruptions[ended.node] = 0 if is_pre_empted else self._interruptions[ended.node] + 1
             if self._interruptions[ended.node] >= MOST_IN_A_ROW:
                 self.reason = f"node {ended.node} was interrupted {MOST_IN_A_ROW} times in a row: {ended.cause}"
         elif ended.conclusive:

@@ -85,9 +85,10 @@ def _default_name(engine: Engine, project: Path, run: str) -> str:
 async def _caller(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
     if scratch := scratch_root(settings, engine.home.root):
         await asyncio.to_thread(create_scratch_root, scratch)
-    await engine.backends.check(settings, environment)
+    doubts = await engine.backends.check(settings, environment)
     cards = await asyncio.to_thread(engine.machine.usable_gpus, environment)
-    return await asyncio.to_thread(describe_caller, project, settings, environment, cards)
+    caller = await asyncio.to_thread(describe_caller, project, settings, environment, cards)
+    return replace(caller, backend_warning=" ".join(doubts) or None)
 
 
 def _create(engine: Engine, run: Run, prepared: Prepared) -> Ledger:
