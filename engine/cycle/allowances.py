@@ -49,7 +49,8 @@ class Allowances:
     def at_once(self) -> int:
         """How many executions the workers, the cards and the disk budget allow."""
         caller = self._context.caller
-        by_cards = len(caller.cards) // caller.cards_each if caller.cards and caller.cards_each else math.inf
+        cards = self._tree.run.cards.applied_to(caller.cards)
+        by_cards = len(cards) // caller.cards_each if cards and caller.cards_each else math.inf
         return int(max(1, min(self._context.settings.workers, by_cards, self._disk_places)))
 
     def refusal(self, active: Collection[int]) -> str | None:

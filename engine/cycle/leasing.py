@@ -7,11 +7,9 @@ from contextlib import asynccontextmanager
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.ledger import unawaited
-from autosci.engine.errors import AutosciError
 from autosci.engine.execute.gpus.card import Thresholds
 from autosci.engine.execute.gpus.lease import Claim, Lease
 from autosci.engine.execute.gpus.stay import Disturbance
-from autosci.engine.text import counted
 from autosci.store.records import BASELINE, Execution, Settings, Spend
 
 _KILLED = ("timeout", "stalled", "diverged", "over_limit", "cancelled", "lost", "interrupted")
@@ -159,11 +157,6 @@ class Leasing:
         if not context.backend.is_local or wanted == 0 or (wanted is None and not self._thresholds.is_timing):
             return 0
         cores = self._queue.cores
-        if wanted and wanted > len(cores):
-            raise AutosciError(
-                f"sharing.cores is {wanted}, but the engine may use only {counted(len(cores), 'physical core')}. "
-                "Lower it, and start a new run"
-            )
         # Times compare only on equally many cores, so the first execution decides, whatever becomes of `workers`.
         first = next(iter(context.tree.executions(BASELINE)), None)
         as_before = sum(core[0] in first.cores for core in cores) if first else 0

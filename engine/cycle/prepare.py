@@ -7,6 +7,7 @@ from pathlib import Path
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.files import RunFolder, files_with_seeds
 from autosci.engine.errors import UsageError
+from autosci.engine.execute.gpus.cores import physical_cores
 from autosci.engine.execute.slurm.check import gpus_for_each
 from autosci.engine.project.base_copy import copy_project
 from autosci.engine.project.command import check_runs_in_workspace, find_interpreter
@@ -37,6 +38,9 @@ def describe_caller(project: Path, settings: Settings, environment: Mapping[str,
             f"gpus: an experiment needs {wanted}, but {counted(len(cards), 'GPU')} can be used here. "
             "Lower it, or check nvidia-smi and CUDA_VISIBLE_DEVICES."
         )
+    if settings.backend == "local" and settings.sharing.cores and settings.sharing.cores > len(physical_cores()):
+        cores = counted(len(physical_cores()), "physical core")
+        raise UsageError(f"sharing.cores is {settings.sharing.cores}, but the engine may use only {cores}. Lower it.")
     interpreter = find_interpreter(settings.run, project, environment)
     mechanism, warning = choose_mechanism(settings.sandbox, environment)
     return Caller(environment, interpreter and storable(interpreter), cards, wanted, mechanism, warning)

@@ -350,10 +350,8 @@ def test_a_timing_metric_gets_its_own_cores_across_runs(client, tmp_path, monkey
 
 
 def test_more_cores_than_there_are_is_said_and_not_waited_for(client, tmp_path):
-    report = client.wait(HeldRun(client, tmp_path, sharing={"cores": 9999}).id)
-
-    assert (report.state, report.executions) == ("failed", 0)
-    assert "sharing.cores is 9999" in report.stop_reason
+    with pytest.raises(UsageError, match=r"sharing\.cores is 9999"):
+        HeldRun(client, tmp_path, sharing={"cores": 9999})
 
 
 def test_a_timing_metric_has_its_card_alone(client, scene, colleague, tmp_path):
