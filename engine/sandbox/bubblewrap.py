@@ -74,7 +74,8 @@ class _Mounts:
         self._at |= {device: ("--dev-bind-try", str(device)) for device in accelerators()}
 
     def arguments(self) -> list[str]:
-        ordered = sorted(self._at.items(), key=lambda pair: len(pair[0].parts))
+        # /dev comes last: it is many mounts, and each of them would slow down all that follow.
+        ordered = sorted(self._at.items(), key=lambda pair: (pair[0].parts[1:2] == ("dev",), len(pair[0].parts)))
         mounts = [word for path, option in ordered for word in (*option, str(path))]
         emptied = [path for path, option in ordered if option == _EMPTY and path != _SHARED_MEMORY]
         return [*mounts, *(word for path in emptied for word in ("--remount-ro", str(path)))]
@@ -125,20 +126,21 @@ class _Mounts:
                 else:
                     self._show(entry)
         for path in self._rules.paths("none"):
-            is_unseen = path.is_relative_to(folder) and path != folder and not self._is_under_bind(path, folder)
+            is_unseen = str(path).startswith(f"{folder}/") and not self._is_under_bind(path, folder)
             if is_unseen and path not in self._rules.above_allowed:
                 self._at.pop(path, None)
 
     def merge_crowded_files(self, project: Path, workspace: WorkspaceView) -> None:
         """Where too many files are linked one by one, their folder is shown, less what the workspace lacks."""
-        linked = [path for path in self._at if path.is_relative_to(project) and self._rules.access(path) != "none"]
+        within = [path for path in self._at if str(path).startswith(f"{project}/")]
+        linked = [path for path in within if self._rules.access(path) != "none"]
         for folder, count in Counter(path.parent for path in linked).items():
             if count <= _MOST_IN_FOLDER or self._rules.access(folder) != "none":
                 continue
             inside = [path for path in linked if path.parent == folder]
             writable = all(self._rules.access(path) == "write" for path in inside)
             self._at[folder] = ("--bind" if writable else "--ro-bind", str(folder))
-            listing = workspace.listing(folder.relative_to(project)) if folder.is_relative_to(project) else {}
+            listing = workspace.listing(folder.relative_to(project))
             for entry in entries(folder):
                 path = Path(entry)
                 if self._rules.access(path) != "none":
@@ -199,7 +201,7 @@ class _Mounts:
             self._at.setdefault(path, shown)
 
     def _bind(self, path: Path) -> None:
-        writing = "--dev-bind" if path.is_relative_to("/dev") else "--bind"
+        writing = "--dev-bind" if f"{path}/".startswith("/dev/") else "--bind"
         self._at[path] = (writing if self._rules.access(path) == "write" else "--ro-bind", str(path))
 
     def _withhold(self, path: Path) -> None:

@@ -1,6 +1,7 @@
 """A job's output on its way to the disk."""
 
 import os
+from contextlib import suppress
 
 _MOST_WAITING = 4 << 20
 _TAIL = 4000
@@ -24,6 +25,10 @@ class LogFile:
         else:
             self.waiting += data
         self.flush()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            os.close(self._file)
 
     def flush(self) -> None:
         try:

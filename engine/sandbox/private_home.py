@@ -62,15 +62,16 @@ def private_environment(confinement: Confinement, environment: Mapping[str, str]
 def _caches(confinement: Confinement, environment: Mapping[str, str], rules: Rules, private: Path) -> dict[str, str]:
     home, variables = home_of(environment), {}
     folders = [*caches(environment).items(), *(("", folder) for folder in caches_in_home(environment))]
+    places = {folder: real(folder) for _, folder in folders}
     # The innermost first, so that each gets its own share of entries.
     for name, folder in sorted(folders, key=lambda pair: -len(pair[1].parts)):
         view = private / folder.relative_to(home) if _lies_in(folder, home) else confinement.scratch / "caches" / name
-        is_writable = rules.access(real(folder)) == "write" and os.access(folder, os.W_OK)
-        takes_new_entries = confinement.mechanism == "bubblewrap" or real(folder) not in rules.above_withheld
+        is_writable = rules.access(places[folder]) == "write" and os.access(folder, os.W_OK)
+        takes_new_entries = confinement.mechanism == "bubblewrap" or places[folder] not in rules.above_withheld
         if is_writable and takes_new_entries:
             view = folder  # some caches record their own path
         elif exists(folder):
-            done = {real(other) for _, other in folders if other != folder}
+            done = {place for other, place in places.items() if other != folder}
             budget = 0 if is_writable else _DEEP_CACHES.get(name, _CACHE_ENTRIES)
             _mirror_cache(folder, view, rules, budget, done)
         if name:
@@ -79,7 +80,12 @@ def _caches(confinement: Confinement, environment: Mapping[str, str], rules: Rul
 
 
 def _mirror_cache(folder: Path, view: Path, rules: Rules, budget: int, done: set[Path]) -> None:
-    mirror(folder, view, rules, budget, lambda path: path not in done and not path.name.startswith(_ONLY_READ))
+    def may_be_written(path: Path) -> bool:
+        if path in done or path.name.startswith(_ONLY_READ):
+            return False
+        return budget > _CACHE_ENTRIES or not os.access(path / "pyvenv.cfg", os.F_OK)
+
+    mirror(folder, view, rules, budget, may_be_written)
 
 
 def _lies_in(folder: Path, home: Path) -> bool:

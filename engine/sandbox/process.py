@@ -75,6 +75,8 @@ class SupervisedProcess:
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._channel: socket.socket | None = None
         """To the supervisor, for the object that started it."""
+        self._line: socket.socket | None = None
+        """To a forked supervisor, for its next job."""
         self._hung_up: asyncio.Future[None] | None = None
         self._ending: Exit | None = None
         """Where it is known without a look at the disk."""
@@ -132,7 +134,7 @@ class SupervisedProcess:
 
     def _launch(self, lock: int, starter: int) -> None:
         if self._forker:
-            self._forker.fork_supervisor(lock, starter)
+            self._line = self._forker.hand_over(lock, starter)
         else:
             command = [sys.executable, "-P", str(_SUPERVISOR), str(self.folder)]
             self._supervisor = subprocess.Popen(command, stdin=starter, stdout=lock, start_new_session=True)
@@ -146,8 +148,13 @@ class SupervisedProcess:
         clean_up(self.folder)
         ending = self._ending or self._recorded_ending()
         reusable, self._reusable = self._reusable, None
+        line, self._line = self._line, None
         if reusable and not ending.stopped:
             reusable.hand_on()
+        if line and self._forker and not ending.stopped:
+            self._forker.take_back(line)
+        elif line:
+            line.close()
         return ending
 
     async def wait(self, patience: float) -> Exit | None:

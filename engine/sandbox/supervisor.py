@@ -51,9 +51,9 @@ class Supervisor:
         self._status: int | None = None
         self._seconds = 0.0
 
-    def run(self) -> None:
+    def run(self, is_cancelled: bool) -> Ending:
         self._beat()
-        self._stop = self._stops.before_start()
+        self._stop = CANCELLED if is_cancelled else self._stops.before_start()
         if not self._stop:
             self._start()
         if self._child:
@@ -61,28 +61,31 @@ class Supervisor:
             self._end_descendants()
             self._stops.disk.look_at_the_end()
         ending = self._record()
-        os.close(self._lock)
-        with suppress(OSError):
-            os.write(self._starter, json.dumps(ending).encode())
+        for file in self._files:
+            file.close()
+        for pipe in self._streams:
+            os.close(pipe)
+        return ending
 
     def _start(self) -> None:
+        write_ends: list[int] = []
         try:
             self._files.append(LogFile(f"{self._folder}/{LOG}"))
             if "error" in self._job:
                 raise OSError(self._job["error"])
-            stdout = stderr = self._new_pipe()
+            write_ends.append(self._new_pipe())
             if self._job["keep_stdout"]:
                 self._files.append(LogFile(f"{self._folder}/{STDOUT}"))
-                stdout = self._new_pipe()
-            self._child, self._has_children = spawn(self._job, stdout, stderr), True
-            for write_end in {stdout, stderr}:
-                os.close(write_end)
+                write_ends.append(self._new_pipe())
+            self._child, self._has_children = spawn(self._job, stdout=write_ends[-1], stderr=write_ends[0]), True
         except (OSError, ValueError) as error:
             self._status = 127
             if isinstance(error, OSError) and error.errno in NO_ROOM:
                 self._stop = Stop("interrupted", DISK_FULL)
             elif self._files:
                 self._files[0].write(os.fsencode(f"The command could not be started: {error}\n"))
+        for write_end in write_ends:
+            os.close(write_end)
 
     def _new_pipe(self) -> int:
         read_end, write_end = os.pipe()
@@ -141,6 +144,7 @@ class Supervisor:
         if not (chunk := os.read(pipe, 1 << 16)):
             self._events.unregister(pipe)
             self._streams.pop(pipe).close()
+            os.close(pipe)
         elif not (self._stop and self._stop.at_once):
             self._streams[pipe].write(chunk)
             if excess := self._stops.after_output(len(chunk)):
@@ -238,17 +242,24 @@ def _write_exit(folder: str, ending: Ending) -> bool:
 
 
 def supervise(lock: int, starter: int, signals: Signals) -> None:
+    """Closes both."""
+    ending = _ending_of_job(lock, starter, signals)
+    os.close(lock)
+    if ending:
+        with suppress(OSError):
+            os.write(starter, json.dumps(ending).encode())
+    os.close(starter)
+
+
+def _ending_of_job(lock: int, starter: int, signals: Signals) -> Ending | None:
     line = b""
     while not line.endswith(b"\n"):
         if not (part := os.read(starter, 1 << 16)):
-            return  # the engine died while it handed the job over, and the next one sees that it never began
+            return None  # the engine died while it handed the job over, and the next one sees that it never began
         line += part
     description, _, cancel = line.partition(b"\n")
-    if cancel:
-        write_heartbeat(lock, {"ending": {"status": None, "stopped": "cancelled", "seconds": 0.0}})
-        return
     adopt_orphans()
-    Supervisor(json.loads(description), lock, starter, signals).run()
+    return Supervisor(json.loads(description), lock, starter, signals).run(is_cancelled=bool(cancel))
 
 
 def main() -> None:

@@ -105,7 +105,7 @@ def test_a_command_that_signals_its_supervisor_has_not_been_interrupted(process)
 def test_a_job_that_was_only_half_handed_over_never_runs(process, forker):
     ours, theirs = socket.socketpair()
     with ours, theirs, (process.folder / "lock").open("w") as lock:
-        forker.fork_supervisor(lock.fileno(), theirs.fileno())
+        forker.hand_over(lock.fileno(), theirs.fileno()).close()
         theirs.close()
         ours.sendall(b'{"folder": ')
         ours.shutdown(socket.SHUT_WR)
@@ -136,6 +136,21 @@ def test_a_killed_forker_harms_no_job_and_is_replaced(process, forker):
     second = SupervisedProcess(process.folder.with_name("second"), forker)
     start(second, "exit 3")
     assert (eventually(second.poll).status, process.poll()) == (3, None)
+
+
+def test_a_supervisor_serves_one_job_after_another_keeps_nothing_open_and_ends_with_the_engine(process, forker):
+    seen = set()
+    for number, options in enumerate([{}, {"keep_stdout": True, "cores": [min(os.sched_getaffinity(0))]}, {}, {}]):
+        job = SupervisedProcess(process.folder.with_name(str(number)), forker)
+        start(job, "echo $PPID; nproc", **options)
+        eventually(job.poll)
+        pid, cores = log_tail(job.log).split()
+        supervisor = psutil.Process(int(pid))
+        eventually(lambda idle=supervisor: not idle.open_files() and idle.num_fds() <= 6)
+        seen |= set() if options else {(supervisor, cores)}
+    assert len(seen) == 1
+    forker.close()
+    eventually(lambda: is_gone(supervisor.pid))
 
 
 def test_an_earlier_try_in_the_same_folder_does_not_speak_for_the_next(process):
