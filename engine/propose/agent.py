@@ -23,6 +23,8 @@ from autosci.engine.text import duration, one_line, printable
 T = TypeVar("T")
 
 _PATIENCE = 60.0
+_TRIES = 3
+"""An interruption is no failed idea, but each try costs the user money."""
 _SCRATCH = "scratch"
 
 
@@ -49,9 +51,12 @@ class AgentProposer:
         folder = self.folder / str(brief.node)
         scratch, process = folder / _SCRATCH / "workspace" / self.project.name, SupervisedProcess(folder, FORKER)
         try:
-            job = await _whole(asyncio.to_thread(self._prepare, brief, folder, scratch))
-            await _whole(asyncio.to_thread(process.start, job))
-            self._check(await _ended(process), process)
+            for _ in range(_TRIES):
+                job = await _whole(asyncio.to_thread(self._prepare, brief, folder, scratch))
+                await _whole(asyncio.to_thread(process.start, job))
+                if (ending := await _ended(process)).stopped != "interrupted":
+                    break
+            self._check(ending, process)
             changes = await asyncio.to_thread(self._collect, brief, scratch)
         finally:
             await _whole(_clear_away(process))

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from autosci.engine.sandbox.job_folder import ALLOWANCE as ALLOWANCE_FILE
+from autosci.engine.sandbox.job_folder import ALLOWANCE
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,6 @@ class Allowance:
 
     def grant(self, folder: Path) -> None:
         """Before the start, or while the job runs. Blocks."""
-        partial = folder / f"{ALLOWANCE_FILE}.partial"
+        partial = folder / f"{ALLOWANCE}.partial"
         partial.write_text(json.dumps(asdict(self)))
-        partial.replace(folder / ALLOWANCE_FILE)
+        partial.replace(folder / ALLOWANCE)

@@ -39,6 +39,7 @@ def confined(
     _compile_hook()
     changes: dict[str, Any] = {"limits": _limits(confinement, cwd)}
     if confinement.mechanism == "none":
+        confinement.scratch.mkdir(exist_ok=True)
         return changes, None
     _create_what_may_be_written(confinement, environment)
     layout, reusable = reused_or_new(confinement, environment, cwd, folder)

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import random
+import shlex
 import signal
 import socket
 import subprocess
@@ -19,7 +20,8 @@ from autosci.engine.sandbox.forking import Forker
 from autosci.engine.sandbox.job_log import Stream
 from autosci.engine.sandbox.process import Job, SupervisedProcess, log_tail
 from support.engine import eventually
-from support.runs import is_gone
+from support.projects import make_project, with_lr
+from support.runs import Barrier, is_gone, statuses
 
 MEGABYTE = 1 << 20
 
@@ -236,3 +238,15 @@ def test_keys_are_replaced_however_the_output_is_cut():
             stream.write(text[begin:end])
         stream.close()
         assert written.getvalue() == text.replace(b"sk-s0sk1", b"<KEY>")
+
+
+def test_an_agent_that_is_interrupted_is_asked_again(client, tmp_path):
+    barrier = Barrier(tmp_path / "barrier")
+    agent = shlex.join([sys.executable, "-c", f"{barrier.code}open('train.py', 'w').write({with_lr(0.2)!r})"])
+    project, sandbox = make_project(tmp_path / "project"), {"write": Barrier.folders}
+    run = client.start(project, agent_command=agent, experiments=1, deterministic=True, sandbox=sandbox).id
+    parents = psutil.Process(barrier.reached()).parents()
+    next(parent for parent in parents if "AUTOSCI_JOB" not in parent.environ()).send_signal(signal.SIGHUP)
+    barrier.reached(2)
+    barrier.open()
+    assert statuses(client.wait(run)) == ["trusted", "trusted"]
