@@ -85,6 +85,7 @@ def _range(values: Sequence[float], always: Sequence[float]) -> tuple[float, flo
     ordered = sorted(values)
     trim = len(ordered) // 8
     bulk = [*ordered[trim : len(ordered) - trim], *always]
-    reach = _OUTLYING * (max(bulk) - min(bulk))
-    kept = [*bulk, *(value for value in ordered if min(bulk) - reach <= value <= max(bulk) + reach)]
+    low, high = min(bulk), max(bulk)
+    reach = _OUTLYING * (high - low)
+    kept = [*bulk, *(value for value in ordered if low - reach <= value <= high + reach)]
     return min(kept), max(kept)
