@@ -12,7 +12,7 @@ from typing import Any
 
 import litellm
 
-from autosci.engine.llm import catalogue
+from autosci.engine.llm import catalogue, trimming
 from autosci.engine.llm.wire import Complete, Completion, Failure, encodable
 
 litellm.suppress_debug_info = True
@@ -30,6 +30,8 @@ _keyless: set[tuple[str, str]] = set()
 
 
 async def complete(request: Complete) -> Completion | Failure:
+    trimming.wants_cost.set(request.wants_cost)
+    trimming.prepares_at_once.set(catalogue.describe(request.model).provider == "openai")
     server = (request.model, request.api_base or "")
     had_placeholder = server in _keyless
     outcome = await _attempt(request, _PLACEHOLDER_KEY if had_placeholder else None)

@@ -4,11 +4,13 @@ Requests come on standard input and are served concurrently. It exits as soon as
 """
 
 import asyncio
+import gc
 import os
 import threading
 from collections.abc import Callable
 from typing import BinaryIO
 
+from autosci.engine.llm import lazy_types
 from autosci.engine.llm.wire import (
     GREETING,
     Cancel,
@@ -54,7 +56,13 @@ async def _serve(requests: BinaryIO, responses: BinaryIO) -> None:
     ).start()
 
     # Imported only now that the streams are safe from it, and their closing is noticed.
-    from autosci.engine.llm import catalogue, provider
+    gc.disable()  # an import makes objects that live for ever, and collecting among them doubles its time
+    lazy_types.install()
+    from autosci.engine.llm import catalogue, provider, trimming
+
+    trimming.trim()
+    gc.freeze()
+    gc.enable()
 
     running: dict[int, asyncio.Task[Completion | Failure]] = {}
 

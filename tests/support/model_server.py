@@ -63,6 +63,8 @@ class ModelServer:
         self.requests: list[Body] = []
         self.other_paths: dict[str, Body] = {}
         """The last body sent to each path that is not served, such as those of other providers' APIs."""
+        self.documents: dict[str, Body] = {}
+        """What to answer on such a path, in place of a 404."""
         self.hits = 0
         self._lock = threading.Lock()
         self._script_errors: list[Exception] = []
@@ -92,7 +94,7 @@ class ModelServer:
             elif not is_probe:
                 self.requests.append(body)
         if not is_chat:
-            return Answer(status=404, error="Not Found")
+            return Answer() if path in self.documents else Answer(status=404, error="Not Found")
         if self.key is not None and authorization != f"Bearer {self.key}":
             return Answer(status=401, error=f"Incorrect API key: {authorization.removeprefix('Bearer ')}")
         if self.models is not None and not {body["model"], f"openai/{body['model']}"} & set(self.models):
@@ -149,7 +151,8 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.model._answer(self.path, self.headers.get("Authorization", ""), body)
         if answer.hang_up:
             return
-        payload = json.dumps(self.server.model._document(body, answer)).encode()
+        model = self.server.model
+        payload = json.dumps(model.documents.get(self.path) or model._document(body, answer)).encode()
         with suppress(ConnectionError):  # the client may have given up
             self.send_response(answer.status)
             self.send_header("Content-Type", "application/json")
