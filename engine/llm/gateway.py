@@ -2,14 +2,13 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import get_args
 
 from autosci.engine.errors import UsageError
 from autosci.engine.llm.allowance import SHORTEST_USEFUL_REPLY, Allowance, Hold, Quote, nothing_but_review
+from autosci.engine.llm.asking import Asking
 from autosci.engine.llm.books import Books
 from autosci.engine.llm.diagnosis import Diagnosis, Kind, filtered, worker_death
 from autosci.engine.llm.errors import ModelRefused, ModelUnavailable, OverBudget
@@ -33,36 +32,9 @@ _PROBE_SECONDS = 20.0
 # A reasoning model may answer the probe's small cap with an error, which still shows that it is there.
 _ABOUT_OUTPUT_CAP = re.compile(r"max_(?:\w+_)?tokens|output limit")
 _MOST_OVERFLOWS = 8
-_MOST_LONE_FAILURES = 9
-_BILLED_FAILURE = 3
-"""A failure that may have cost money counts as this many."""
-_BUSY = (429, 503, 529)
 _SHORTEST_PROPOSAL = "x" * 3000
 _REVIEW_SHRINK = 0.8
 _SCHEDULE = Schedule()
-
-
-@dataclass(eq=False)
-class _Asking:
-    """One question, through all of its attempts."""
-
-    role: Role
-    prompt: Prompt
-    node: int | None
-    routes: list[Route]
-    """The main one first."""
-    overflows: int = 0
-    failures: int = 0
-    lone_failures: int = 0
-    """Those between which the route answered another request."""
-    failing_since: float | None = None
-    is_blamed: bool = False
-    """Its last failure is of a kind that a prompt can cause."""
-    answers_seen: dict[Route, int] = field(default_factory=dict)
-    """How many requests each route had answered when this one last failed there."""
-
-    def has_failed_for(self, seconds: float) -> bool:
-        return self.failing_since is not None and time.monotonic() - self.failing_since >= seconds
 
 
 class Gateway:
@@ -103,7 +75,9 @@ class Gateway:
     async def ask(self, role: Role, prompt: Prompt, node: int | None) -> Reply:
         """Waits out an outage, however long. Raises `ModelUnavailable`, `ModelRefused` or `OverBudget`."""
         # Cleaned before the cutting, which could leave half of a key that would no longer be recognised.
-        asking = _Asking(role, rewritten(prompt, self._sender.clean), node, [*await self._routes_of(role)])
+        asking = Asking(
+            role, rewritten(prompt, self._sender.clean), node, [*await self._routes_of(role)], self._schedule
+        )
         try:
             while not (reply := await self._take_turn(asking)):
                 pass
@@ -130,7 +104,7 @@ class Gateway:
         await self._sender.close()
         self._traffic.wake()
 
-    async def _take_turn(self, asking: _Asking) -> Reply | None:
+    async def _take_turn(self, asking: Asking) -> Reply | None:
         self._sender.check_open()
         route = self._traffic.choose(asking.routes)
         if route is None:
@@ -141,7 +115,8 @@ class Gateway:
             with self._traffic.turn(route) as turn:
                 if not turn.is_trial:
                     self._traffic.forget(asking)
-                if turn.is_trial and self._should_probe(asking, turn) and not await self._answers_probe(asking, turn):
+                # A tiny request risks little, and shows whether it is only this prompt that fails.
+                elif (turn.outage.may_bill or asking.is_in_doubt) and not await self._answers_probe(asking, turn):
                     return None
                 reply = await self._attempt(asking, turn)
         except OverBudget:
@@ -153,11 +128,7 @@ class Gateway:
             await asyncio.sleep(self._schedule.pause(asking.lone_failures))
         return reply
 
-    def _should_probe(self, asking: _Asking, turn: Turn) -> bool:
-        """A tiny request risks little, and shows whether it is only this prompt that fails."""
-        return turn.outage.may_bill or (asking.is_blamed and asking.has_failed_for(self._schedule.before_doubt))
-
-    async def _answers_probe(self, asking: _Asking, turn: Turn) -> bool:
+    async def _answers_probe(self, asking: Asking, turn: Turn) -> bool:
         outcome = await self._probe(turn.route, asking.role, self._settings.model_timeout, is_repeat=True)
         if isinstance(outcome, Failure):
             diagnosis = self._sender.diagnose(outcome, turn.route)
@@ -167,7 +138,7 @@ class Gateway:
         turn.outage.answers += 1  # only a real request ends the outage: a limit on tokens lets tiny ones through
         return True
 
-    async def _attempt(self, asking: _Asking, turn: Turn) -> Reply | None:
+    async def _attempt(self, asking: Asking, turn: Turn) -> Reply | None:
         route, window, prompt = turn.route, self._window(turn.route), asking.prompt
         fitted, hold = await self._reserve(asking, route, window)
         if turn.outage.cause and not turn.is_trial:  # it began while this request waited for room in the budget
@@ -194,7 +165,7 @@ class Gateway:
         diagnosis = self._sender.diagnose(outcome, route)
         if diagnosis.kind is not Kind.THIS_REQUEST:
             self._note_outage(asking, turn, outcome, diagnosis)
-            self._count_failure(asking, turn, outcome, diagnosis)
+            asking.count_failure(turn, outcome, diagnosis)
             return None
         asking.overflows += 1
         own_cap = 0 if self._settings.max_output_tokens else cap or 0
@@ -206,7 +177,7 @@ class Gateway:
             raise ModelUnavailable(diagnosis.message)
         return None
 
-    async def _reserve(self, asking: _Asking, route: Route, window: Window) -> tuple[Fitted, Hold]:
+    async def _reserve(self, asking: Asking, route: Route, window: Window) -> tuple[Fitted, Hold]:
         fitted = _fit(asking.prompt, route, window)
         while True:
             quote = self._quotes.of_prompt(asking.role, route, window, fitted.messages, fitted.tokens)
@@ -229,7 +200,7 @@ class Gateway:
         route = (await self._routes_of("judge"))[0]
         return self._quotes.of_review(route, self._window(route), proposal)
 
-    def _note_outage(self, asking: _Asking, turn: Turn, failure: Failure, diagnosis: Diagnosis) -> None:
+    def _note_outage(self, asking: Asking, turn: Turn, failure: Failure, diagnosis: Diagnosis) -> None:
         """Raises `ModelRefused` if no route is left that could come back by itself."""
         needs_user = diagnosis.kind is not Kind.TRANSIENT
         others = (self._traffic.outages[route] for route in asking.routes if route != turn.route)
@@ -238,24 +209,6 @@ class Gateway:
             raise ModelRefused(diagnosis.message)
         turn.outage.failed(diagnosis.message, failure.retry_after, turn.is_trial, needs_user)
         turn.outage.may_bill = failure.may_be_billed
-
-    def _count_failure(self, asking: _Asking, turn: Turn, failure: Failure, diagnosis: Diagnosis) -> None:
-        """Raises `ModelUnavailable` for a request that keeps failing while its route answers others."""
-        asking.failures += 1
-        asking.is_blamed = False
-        if diagnosis.kind is not Kind.TRANSIENT or failure.stage == "unreachable":
-            return
-        asking.is_blamed = failure.status not in _BUSY
-        answers, weight = turn.outage.answers, _BILLED_FAILURE if failure.may_be_billed else 1
-        asking.failing_since = asking.failing_since or time.monotonic()
-        if answers > asking.answers_seen.get(turn.route, answers):
-            asking.lone_failures += weight
-        asking.answers_seen[turn.route] = answers
-        is_hopeless = asking.is_blamed or asking.has_failed_for(self._schedule.before_giving_way)
-        if is_hopeless and asking.lone_failures + weight >= _MOST_LONE_FAILURES:
-            raise ModelUnavailable(
-                f"{diagnosis.message} This request failed {asking.failures} times, while others were answered."
-            )
 
     async def _check_first_experiment(self) -> None:
         """Refuses a new run whose budget could not pay even for a short proposal and its review."""
