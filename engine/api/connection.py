@@ -61,7 +61,8 @@ class Replies(Generic[R]):
 
     def _parsed(self, reply: bytes) -> R:
         try:
-            return cast(R, self._reply.model_validate_json(reply))
+            # A newer engine has more settings, and a client that follows it through an upgrade must go on.
+            return cast(R, self._reply.model_validate_json(reply, extra="ignore"))
         except ValidationError:
             raise AutosciError(
                 "The engine's answer is from another version of autosci-tui. `autosci-tui engine status` says which."

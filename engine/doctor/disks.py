@@ -11,8 +11,7 @@ from pathlib import Path
 
 from autosci.engine.api.host import network_file_system
 from autosci.engine.api.replies import Finding
-from autosci.engine.cycle.scratch import with_scratch_spelt_out
-from autosci.engine.doctor.patient import Patient, finding
+from autosci.engine.doctor.patient import Patient, finding, nearest_existing
 from autosci.engine.errors import UsageError
 from autosci.engine.text import size
 
@@ -32,14 +31,13 @@ def check_disks(patient: Patient) -> Iterator[Finding]:
         yield _found("warning" if is_slow else "note", text, advice if is_slow else "")
     for other in patient.client.other_hosts():
         yield _found("note", other.advice)
-    if scratch:
-        yield from _scratch(patient)
+    yield from _scratch(patient)
 
 
 def _scratch(patient: Patient) -> Iterator[Finding]:
     try:
-        project = patient.project or Path.cwd() / "project"
-        folder = Path(with_scratch_spelt_out(patient.settings, project, patient.environment).scratch or "")
+        if not (folder := patient.scratch()):
+            return
     except UsageError as error:
         yield _found("failure", str(error))
         return
@@ -49,7 +47,7 @@ def _scratch(patient: Patient) -> Iterator[Finding]:
 
 
 def _room(what: str, folder: Path, move: str) -> Finding:
-    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    existing = nearest_existing(folder)
     try:
         _try_writing(existing)
     except OSError as error:

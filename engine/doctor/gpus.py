@@ -9,9 +9,10 @@ import pynvml
 
 from autosci.engine.api.replies import Finding
 from autosci.engine.doctor.patient import Patient, finding
+from autosci.engine.execute.gpus.card import Sighting, Thresholds
 from autosci.engine.execute.machine import MachineMonitor
 from autosci.engine.text import counted, size
-from autosci.store.records import Gpu
+from autosci.store.records import Gpu, Settings
 
 _found = partial(finding, "GPUs")
 _MENDS = {
@@ -38,7 +39,7 @@ def check_gpus(patient: Patient) -> Iterator[Finding]:
         )
     own = _held_by_runs(patient)
     for card in (card for card in machine.gpus if card.uuid in usable):
-        yield _card(card, own)
+        yield _card(patient.settings, card, own)
     yield from _refusals([card for card in machine.gpus if card.uuid in usable])
 
 
@@ -84,7 +85,7 @@ def _held_by_runs(patient: Patient) -> dict[str, str]:
     return {}
 
 
-def _card(card: Gpu, own: dict[str, str]) -> Finding:
+def _card(settings: Settings, card: Gpu, own: dict[str, str]) -> Finding:
     facts = [] if card.utilisation is None else [f"{card.utilisation}% busy"]
     if card.memory_used is not None and card.memory_total:
         facts.append(f"{size(card.memory_used)} of {size(card.memory_total)} used")
@@ -92,10 +93,12 @@ def _card(card: Gpu, own: dict[str, str]) -> Finding:
     others = [f"{one.user or 'someone'} (pid {one.pid})" for one in card.processes or [] if one.pid != os.getpid()]
     if card.uuid in own:
         return _found("ok", f"{text}, by your run {own[card.uuid]}.")
-    if not others:
-        return _found("ok", f"{text}.")
-    text = f"{text}, by {', '.join(others[:3])}{' and others' if others[3:] else ''}."
-    return _found("note", text, "While it is really in use, experiments take another card, or wait.")
+    text += f", by {', '.join(others[:3])}{' and others' if others[3:] else ''}." if others else "."
+    share = 100 * (card.memory_used or 0) / (card.memory_total or 1)
+    sighting = Sighting(0.0, card.utilisation or 0, share, others, has_newcomer=False)
+    if Thresholds(settings.sharing, settings.sharing.is_timing(settings.metric.name), 0.0).is_use(sighting):
+        return _found("warning", text, "Experiments take another card, or wait. [sharing] sets what counts as use.")
+    return _found("ok", f"{text} That is little enough to share the card." if others else text)
 
 
 def _refusals(cards: list[Gpu]) -> Iterator[Finding]:

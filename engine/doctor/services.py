@@ -29,7 +29,7 @@ def check_models(patient: Patient) -> Iterator[Finding]:
         return
     for call in {call.model: call for call in calls}.values():
         if call.error:
-            advice = "A run would start, and wait for it. --fallback-model names another to use meanwhile."
+            advice = "A run would wait for it. --fallback-model names another to use meanwhile."
             yield finding("model", "warning", f"{call.model} did not answer just now: {call.error}", advice)
         elif call.usd is None:
             yield finding(
@@ -63,10 +63,11 @@ def check_slurm(patient: Patient) -> Iterator[Finding]:
         yield finding("Slurm", "note", "It is installed, but experiments run on this machine.", advice)
         return
     try:
-        asyncio.run(Backends(patient.client.home.root).check(patient.settings, patient.environment))
+        doubts = asyncio.run(Backends(patient.client.home.root).check(patient.settings, patient.environment))
     except AutosciError as error:
         yield finding("Slurm", "failure", str(error))
     else:
         partition = patient.settings.slurm.partition
         where = f"the partition {partition}" if partition else "its default partition"
-        yield finding("Slurm", "ok", f"It would take a job in {where}.")
+        yield finding("Slurm", "ok", f"It answers, and accepts the request for a job in {where}.")
+        yield from (finding("Slurm", "warning", doubt) for doubt in doubts)

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
-from autosci.engine.api import AutosciError
+from autosci.engine.api import AutosciError, UsageError
 from autosci.engine.api.logout import logout_risk, why_it_survives
 from autosci.engine.api.replies import Finding
-from autosci.engine.doctor.patient import Patient, finding
-from autosci.engine.sandbox.mechanisms import choose_mechanism
+from autosci.engine.doctor.patient import Patient, finding, nearest_existing
+from autosci.engine.sandbox.mechanisms import choose_mechanism, overlay_works
 from autosci.engine.text import counted, size
+from autosci.store.records import Mechanism
 
 
 def check_sandbox(patient: Patient) -> Iterator[Finding]:
@@ -22,6 +24,22 @@ def check_sandbox(patient: Patient) -> Iterator[Finding]:
         yield finding("sandbox", "warning", f"{problem}.", advice)
     else:
         yield finding("sandbox", "ok", f"Experiments are confined by {mechanism}.")
+    with suppress(UsageError):  # about `scratch`, which the disks' check reports
+        yield _workspaces(patient, mechanism)
+
+
+def _workspaces(patient: Patient, mechanism: Mechanism) -> Finding:
+    state, copies = patient.client.home.root, "Workspaces are full copies, which is slow only for a large project"
+    if patient.settings.backend == "slurm" or not patient.settings.sandbox.overlay:
+        cause = "jobs on Slurm get no overlay" if patient.settings.sandbox.overlay else "[sandbox] overlay is off"
+        return finding("sandbox", "note", f"{copies}: {cause}.")
+    if mechanism != "bubblewrap":
+        return finding("sandbox", "note", f"{copies}: an overlay needs bubblewrap.")
+    lower, upper = nearest_existing(state), nearest_existing(patient.scratch() or state)
+    if overlay_works(patient.environment.get("PATH", os.defpath), lower, upper):
+        return finding("sandbox", "ok", "A large project's workspaces are overlays, and need no copying.")
+    advice = "That takes bubblewrap 0.11 or later, Linux 5.11 or later, and scratch on a local disk such as ext4."
+    return finding("sandbox", "note", f"{copies}: an overlay cannot be mounted in {upper}.", advice)
 
 
 def check_engine(patient: Patient) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.cycle.files import RunFolder
+from autosci.engine.execute.slurm.folder import ENDING, REPORT, SUBMISSION
 from autosci.engine.project.workspace import remove_folder
 from autosci.store.records import Setup
 
@@ -16,6 +17,7 @@ _RECORDS = ("log", "stdout", "exit.json", "result.json")
 _RECORD_SUFFIXES = (".log", ".out", ".err")
 # The lock of a stage after `run` lies one level deeper.
 _LOCKS = ("executions/*/lock", "executions/*/*/lock", "proposals/*/lock")
+_SUBMISSIONS = (f"executions/*/slurm/{SUBMISSION}", f"executions/*/*/slurm/{SUBMISSION}")
 
 
 def entries(folder: Path) -> list[Path]:
@@ -26,7 +28,10 @@ def entries(folder: Path) -> list[Path]:
 
 
 def has_processes(folder: RunFolder) -> bool:
-    """A supervisor holds its lock for as long as it lives."""
+    """A supervisor holds its lock for as long as it lives, and a Slurm job is over once its end is written."""
+    for submission in (file for pattern in _SUBMISSIONS for file in folder.root.glob(pattern)):
+        if not any(submission.with_name(name).exists() for name in (ENDING, REPORT)):
+            return True
     for file in (file for pattern in _LOCKS for file in folder.root.glob(pattern)):
         with suppress(OSError):
             lock = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
@@ -46,10 +51,12 @@ def agent_copies(folder: RunFolder) -> list[Path]:
 def leftovers(folder: RunFolder) -> list[Path]:
     """All in the executions' folders but logs, exit statuses and results."""
     found = []
-    for entry in _files_below(folder.root / "executions"):
-        is_record = entry.name in _RECORDS or entry.name.endswith(_RECORD_SUFFIXES)
-        if not is_record and entry.lstat().st_size and not entry.is_symlink():
-            found.append(entry)
+    for entry in _everything_in(folder.root / "executions"):
+        # Slurm's files keep a job from running again, should the scheduler ever bring it back.
+        is_record = entry.name in _RECORDS or entry.name.endswith(_RECORD_SUFFIXES) or entry.parent.name == "slurm"
+        with suppress(OSError):
+            if not is_record and stat.S_ISREG((status := entry.lstat()).st_mode) and status.st_size:
+                found.append(entry)
     return found
 
 
@@ -117,10 +124,6 @@ def _everything_in(path: Path) -> Iterator[Path]:
     while waiting:
         yield (entry := waiting.pop())
         waiting += entries(entry)
-
-
-def _files_below(folder: Path) -> Iterator[Path]:
-    return (entry for entry in _everything_in(folder) if os.path.lexists(entry) and not _is_folder(entry))
 
 
 def _statuses(path: Path) -> Iterator[os.stat_result]:

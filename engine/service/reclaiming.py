@@ -80,7 +80,7 @@ class _Sweep:
 
     def ended_run(self, run: Run, folder: RunFolder, setup: Setup) -> None:
         if garbage.has_processes(folder):
-            self.kept.append(f"{run.id} still has a process running, and was left alone.")
+            self.kept.append(f"{run.id} still has a process or a Slurm job, and was left alone.")
             return
         self._take("workspaces", run.id, folder.workspaces, garbage.entries(folder.workspaces))
         self._take("agent_copies", run.id, folder.proposals, garbage.agent_copies(folder))

@@ -66,6 +66,7 @@ def test_a_restart_loses_nothing_and_each_run_keeps_its_state_and_environment(ow
     executions, pid = own_client.find(paused).executions, own_client.engine_status().pid
     waiter = subprocess.Popen([sys.executable, "-P", "-m", "autosci.tui.cli", "wait", busy], stdout=subprocess.DEVNULL)
     installation.set_version("1.1")
+    installation.replace("store/records/settings.py", "    goal: str", "    new_setting: int = 1\n    goal: str")
 
     with ThreadPoolExecutor() as threads:
         follower = threads.submit(list, own_client.events(busy))

@@ -38,7 +38,7 @@ def test_cards_their_users_and_refused_queries_are_told(client, tmp_path):
 
     assert "needs 3 GPUs, but 2 can be used" in about(checkup, "GPUs", "failure")
     assert "CUDA_VISIBLE_DEVICES=0,1,7 selects 2 cards" in about(checkup, "GPUs", "warning")
-    assert f"(pid {os.getpid()})" in about(checkup, "GPUs", "note", "warning")
+    assert f"(pid {os.getpid()})" in about(checkup, "GPUs", "warning")
     assert "withholds the power of card 0" in about(checkup, "GPUs", "note")
 
 
@@ -81,3 +81,11 @@ def test_a_model_is_asked_once_and_its_price_and_key_are_checked(client, tmp_pat
 
     assert "[prices]" in about(unpriced, "model", "warning")
     assert refused.returncode == 1 and "OPENAI_API_KEY" in refused.stdout and KEY not in refused.stdout
+
+
+def test_slurm_is_asked_whether_it_would_take_the_job(client, slurm, tmp_path):
+    wrong = make_project(tmp_path / "wrong", settings='backend = "slurm"', tables='[slurm]\npartition = "nowhere"')
+
+    assert "accepts" in about(cli_json("doctor", "--backend", "slurm", cwd=tmp_path), "Slurm", "ok")
+    assert "nowhere" in about(cli_json("doctor", wrong, status=1), "Slurm", "failure")
+    assert not slurm.jobs()

@@ -1,5 +1,6 @@
 """`gc` frees what is bulky, and keeps all that is worth reading or still needed."""
 
+import fcntl
 import os
 import time
 
@@ -120,3 +121,16 @@ def test_old_demos_backups_and_staging_folders_go_and_recent_ones_stay(own_clien
 def test_a_wrong_age_is_refused(client, age):
     with pytest.raises(UsageError, match='like "30d"'):
         client.gc(older_than=age)
+
+
+def test_an_ended_run_whose_process_or_job_goes_on_is_left_alone(client, tmp_path):
+    run = client.stop(client.wait(start_scripted(client, tmp_path)).id).run.id
+    execution = client.home.runs / run / "executions" / "1"
+    with (execution / "lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert client.gc(run, older_than=0).items == []
+    litter(execution / "slurm/submission.json")
+
+    assert "Slurm job" in client.gc(run, older_than=0).kept[0]
+    litter(execution / "slurm/ending.json")
+    assert client.gc(run, older_than=0).items
