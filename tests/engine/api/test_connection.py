@@ -37,6 +37,7 @@ def test_the_engine_is_started_by_need_and_stopped_on_request(own_client, monkey
     assert cli_json("engine", "stop")["running"] is False
     eventually(lambda: is_gone(pid))
     assert not own_client.engine_status().running
+    assert own_client.home.engine_log.read_text().endswith(f"engine {pid} has stopped\n")
 
 
 def test_closing_a_stream_from_another_thread_ends_it_quietly(client):
