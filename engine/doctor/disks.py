@@ -63,6 +63,8 @@ def _room(what: str, folder: Path, move: str) -> Finding:
 
 
 def _try_writing(folder: Path) -> None:
+    if shutil.disk_usage(folder).free < _TRIAL_BYTES:  # the trial would take the last room from a live run
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     block = os.urandom(1 << 20)  # zeros would take no room on a file system that compresses
     with tempfile.TemporaryFile(dir=folder) as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -44,6 +44,15 @@ def has_processes(folder: RunFolder) -> bool:
     return False
 
 
+def own_scratch(folder: RunFolder) -> Path | None:
+    """On a shared disk, anyone may have put a link in its place since the run."""
+    return folder.scratch if folder.scratch and all(map(_is_folder, (folder.scratch, folder.scratch.parent))) else None
+
+
+def workspaces(folder: RunFolder) -> list[Path]:
+    return entries(folder.workspaces) if own_scratch(folder) == folder.scratch else []
+
+
 def agent_copies(folder: RunFolder) -> list[Path]:
     return [entry for proposal in entries(folder.proposals) for entry in entries(proposal) if entry.name == "scratch"]
 

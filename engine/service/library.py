@@ -8,6 +8,7 @@ from autosci.engine.api.replies import Hits
 from autosci.engine.errors import UsageError
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.service.engine import Engine
+from autosci.engine.service.garbage import own_scratch
 from autosci.engine.text import one_line, printable
 from autosci.store.database import Store
 from autosci.store.records import Hit
@@ -87,7 +88,7 @@ async def delete(engine: Engine, command: commands.Delete) -> Receipt:
         folder = engine.folder(run.id)
         await engine.store(lambda store: store.delete(run.id))
         engine.forget(run.id)
-        for place in filter(None, [folder.root, None if run.imported else folder.scratch]):
+        for place in filter(None, [folder.root, await asyncio.to_thread(own_scratch, folder)]):
             await asyncio.to_thread(remove_folder, place)
         return Receipt(run=run, message=f"{run.id} ({run.name}) was deleted.")
 

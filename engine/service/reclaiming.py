@@ -82,20 +82,21 @@ class _Sweep:
         if garbage.has_processes(folder):
             self.kept.append(f"{run.id} still has a process or a Slurm job, and was left alone.")
             return
-        self._take("workspaces", run.id, folder.workspaces, garbage.entries(folder.workspaces))
+        self._take("workspaces", run.id, folder.workspaces, garbage.workspaces(folder))
         self._take("agent_copies", run.id, folder.proposals, garbage.agent_copies(folder))
         self._take("leftovers", run.id, folder.root / "executions", garbage.leftovers(folder))
         if self._is_old(run) and (bulk := garbage.project_copy(folder, setup)):
             if not self.dry_run:
                 garbage.mark_as_thinned(folder)
             self._take("project_copy", run.id, folder.base, bulk)
-        for emptied in filter(None, [] if self.dry_run else [folder.workspaces, folder.scratch]):
-            with suppress(OSError):
-                emptied.rmdir()
+        if not self.dry_run and (scratch := garbage.own_scratch(folder)):
+            for emptied in (folder.workspaces, scratch):
+                with suppress(OSError):
+                    emptied.rmdir()
 
     def interrupted_run(self, run: Run, folder: RunFolder, in_flight: Collection[int]) -> None:
         over = {str(number) for number in range(1, run.executions + 1) if number not in in_flight}
-        stale = [entry for entry in garbage.entries(folder.workspaces) if entry.name in over]
+        stale = [entry for entry in garbage.workspaces(folder) if entry.name in over]
         self._take("workspaces", run.id, folder.workspaces, stale)
         self.kept.append(f"{run.id} is interrupted, and keeps all that `resume` needs.")
 

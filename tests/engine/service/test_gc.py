@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import time
 
 import pytest
@@ -87,6 +88,14 @@ def test_leftovers_go_also_from_the_scratch_disk_and_no_link_is_followed(client,
     client.adjust(run, experiments=2)
     client.resume(run)
     assert client.wait(run).state == "finished"
+
+    client.stop(run)
+    shutil.rmtree(scratch)
+    scratch.symlink_to(tmp_path / "theirs")
+    theirs = litter(tmp_path / "theirs" / run / "workspaces/1/file")
+    client.gc(run)
+    client.delete(run)
+    assert theirs.exists()
 
 
 def test_a_live_or_interrupted_run_keeps_what_it_needs(own_client, tmp_path):

@@ -1,6 +1,7 @@
 """Clients that never speak or never read cost the engine a bounded amount, and hold nobody up."""
 
 import resource
+import signal
 import socket
 from contextlib import ExitStack
 
@@ -11,6 +12,7 @@ from autosci.engine.api import commands
 from support.engine import eventually
 from support.projects import TRAIN, make_project, with_lr
 from support.runs import is_gone, start_scripted, stored_events, until_asked
+from support.terminal import Terminal
 
 
 @pytest.fixture
@@ -74,3 +76,17 @@ def test_queries_whose_rows_nobody_reads_give_up_their_turn(client, stuck):
         stuck.enter_context(client.stream(commands.Query(sql="SELECT repeat('x', 100) FROM range(90000)")))
 
     assert client.sql("SELECT 42").rows == [[42]]
+
+
+def test_a_suspended_ui_holds_up_nothing_and_catches_up(client, tmp_path):
+    run = start_scripted(client, tmp_path, with_lr(0.03), review=True)
+    with Terminal("attach", run) as terminal:
+        terminal.shows("approve?")
+        terminal.process.send_signal(signal.SIGSTOP)
+        for number in range(40):
+            client.label(run, comment=f"{number} " + "x" * 9000)
+        client.adjust(run, review=False)
+
+        assert client.wait(run).best == 1
+        terminal.process.send_signal(signal.SIGCONT)
+        terminal.shows("finished")
