@@ -95,7 +95,7 @@ def _card(settings: Settings, card: Gpu, own: dict[str, str]) -> Finding:
         return _found("ok", f"{text}, by your run {own[card.uuid]}.")
     text += f", by {', '.join(others[:3])}{' and others' if others[3:] else ''}." if others else "."
     share = 100 * (card.memory_used or 0) / (card.memory_total or 1)
-    sighting = Sighting(0.0, card.utilisation or 0, share, others, has_newcomer=False)
+    sighting = Sighting(0.0, card.utilisation or 0, share, others)
     if Thresholds(settings.sharing, settings.sharing.is_timing(settings.metric.name), 0.0).is_use(sighting):
         return _found("warning", text, "Experiments take another card, or wait. [sharing] sets what counts as use.")
     return _found("ok", f"{text} That is little enough to share the card." if others else text)
