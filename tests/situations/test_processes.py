@@ -32,6 +32,11 @@ def processes_of(project):
     return [process for process in found if (process.info["environ"] or {}).get("AUTOSCI_PROJECT") == str(project)]
 
 
+def until_tidied(client, run):
+    """A run's workspaces go just after its end is told."""
+    eventually(lambda: not (client.home.runs / run / "workspaces").exists())
+
+
 def log_of(client, run, node):
     log = client.node(run, node).log
     return Path(log).read_text() if log and Path(log).exists() else ""
@@ -130,7 +135,7 @@ def test_a_candidate_that_writes_without_end_is_stopped_at_a_stated_cap(client, 
     flood = Path(client.node(report.id, 2).log)
     assert flood.stat().st_size < (3 if sandbox else 257) << 20
     flood.unlink()
-    assert not list((client.home.runs / report.id).rglob("*.pt"))
+    until_tidied(client, report.id)
 
 
 def test_an_idle_script_has_stalled_but_a_quiet_one_that_works_has_not(client, tmp_path):
@@ -199,6 +204,7 @@ def test_keys_reach_neither_the_state_folder_nor_an_experiment_unless_passed_by_
         "<OPENAI_API_KEY>",
         "exit status 1: RuntimeError: <HF_TOKEN>",
     )
+    until_tidied(client, report.id)
     state = [file for file in client.home.root.rglob("*") if file.is_file() and not file.is_symlink()]
     assert client.home.store in state
     assert not [
