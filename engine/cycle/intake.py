@@ -6,7 +6,7 @@ from autosci.engine.cycle import budget
 from autosci.engine.cycle.allowances import Allowances
 from autosci.engine.cycle.budget import Compute
 from autosci.engine.cycle.context import Context
-from autosci.engine.cycle.crew import Crew
+from autosci.engine.cycle.crew import Crew, Step
 from autosci.engine.cycle.judging import Judging
 from autosci.engine.cycle.lookahead import Lookahead
 from autosci.engine.cycle.proposing import Proposing
@@ -31,6 +31,11 @@ class Intake:
     def budget_changed(self) -> None:
         self.unaffordable = None
         self._judging.try_unpaid_again()
+
+    def step_done(self, step: Step, seconds: float) -> None:
+        self.lookahead.took(step, seconds)
+        if step == "review":  # it usually costs less than was kept for it
+            self.unaffordable = None
 
     def has_free_worker(self) -> bool:
         active = self._crew.at["execute"]

@@ -187,7 +187,7 @@ class Cycle:
 
     def _finished(self, node: int, step: Step, seconds: float, error: BaseException | None) -> None:
         if error is None:
-            self._intake.lookahead.took(step, seconds)
+            self._intake.step_done(step, seconds)
         elif isinstance(error, OverBudget):
             self._intake.unaffordable = str(error)
         elif is_lack_of_space(error) and not self._ending:

@@ -63,6 +63,8 @@ class Proposing:
 
     async def propose(self, node: Node) -> None:
         assert node.parent is not None
+        if self._context.settings.proposer_name != "llm":
+            await self._context.gateway.promise_review(node.id)
         baseline, parent = await self._context.files(BASELINE), await self._context.files(node.parent)
         proposal = None
 

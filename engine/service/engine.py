@@ -74,8 +74,10 @@ class Engine:
             async with self.ledger(run.id) as ledger:
                 seconds = run.seconds_at(self.folder(run.id).last_alive() or run.updated_at)
                 await _interrupt(ledger, "the engine ended unexpectedly", seconds=seconds)
-                await settle_open_calls(ledger)
             await stop_abandoned_agents(self.folder(run.id).proposals)
+        for run in [run for run in self.runs.values() if run.open_calls and not run.imported]:
+            async with self.ledger(run.id) as ledger:
+                await settle_open_calls(ledger)
         for run in [run for run in self.runs.values() if run.state == "interrupted" and not run.imported]:
             self._hold_unattended(run, (await self.store(partial(Store.snapshot, run=run.id))).running)
         for abandoned in self.home.runs.glob(f"{STARTING}*"):

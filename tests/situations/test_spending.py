@@ -50,6 +50,15 @@ def test_many_workers_and_a_greedy_server_stay_within_the_budget_and_all_is_judg
     assert not report.open_calls
 
 
+def test_the_tuner_runs_no_experiment_whose_review_cannot_be_paid_for(client, tmp_path):
+    with ModelServer(Provider(), characters_per_token=1) as server:
+        settings = {"proposer": "tuner", "workers": 4, "experiments": 500, "usd": 0.2, "max_output_tokens": 2000}
+        report = client.wait(start(client, tmp_path, server, **settings))
+
+    assert report.stop_reason == "budget of $0.2 reached"
+    assert {node.status for node in report.nodes[1:] if node.executions} == {"trusted"}
+
+
 def test_a_budget_too_small_for_one_experiment_is_refused_before_anything_is_spent(client, tmp_path):
     with ModelServer(Provider()) as server, pytest.raises(UsageError, match=r"too small .* Raise budget.tokens"):
         start(client, tmp_path, server, tokens=2000)
