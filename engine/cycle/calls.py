@@ -16,10 +16,10 @@ class CallRecorder:
 
     def __init__(self) -> None:
         self._ledger: Ledger | None = None
-        self._early: list[ModelCall] = []
+        self.early: list[ModelCall] = []
 
     async def attach(self, ledger: Ledger) -> None:
-        self._ledger, early, self._early = ledger, self._early, []
+        self._ledger, early, self.early = ledger, self.early, []
         await asyncio.gather(*(_close(ledger, None, call) for call in early))
 
     @property
@@ -28,7 +28,7 @@ class CallRecorder:
 
     @property
     def spent(self) -> Spend:
-        return self._ledger.tree.run.spend if self._ledger else sum(map(_spend, self._early), Spend())
+        return self._ledger.tree.run.spend if self._ledger else sum(map(_spend, self.early), Spend())
 
     @property
     def proposing(self) -> set[int]:
@@ -57,7 +57,7 @@ class CallRecorder:
         if self._ledger:
             await _close(self._ledger, note, call)
         elif call:
-            self._early.append(call)
+            self.early.append(call)
 
     def wait_for(self, reason: str | None) -> None:
         if self._ledger:

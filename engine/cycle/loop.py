@@ -79,6 +79,11 @@ class Cycle:
         self._halted, self._disk.has_paused = self._halted or halt, False
         self._ledger.changed.set()
 
+    @property
+    def is_paused_for_good(self) -> bool:
+        """Until the human resumes it."""
+        return self._tree.run.state == "paused" and not self._disk.has_paused
+
     def resume(self) -> None:
         """After a pause."""
         self._halted = False

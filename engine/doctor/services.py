@@ -50,7 +50,7 @@ async def _probe(patient: Patient) -> list[ModelCall]:
         await gateway.check()
     finally:
         await gateway.close()
-    return recorder._early
+    return recorder.early
 
 
 def check_slurm(patient: Patient) -> Iterator[Finding]:

@@ -18,7 +18,6 @@ _TEMPLATE_TOKENS = 256
 _SHORTEST_THOUGHTFUL_REPLY = 4096
 _REVIEW_BYTES = 4096
 """What a review reads beyond what the proposer did: the diff, the log and the checks."""
-_BYTES_PER_TOKEN = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Quotes:
             most, likely = max(sample.most_input for sample in samples), max(sample.input for sample in samples)
         else:
             most = _REVIEW_BYTES + (proposal.most_input if proposal else _REVIEW_BYTES)
-            share = proposal.likely_input / proposal.most_input if proposal else 1 / _BYTES_PER_TOKEN
+            share = proposal.likely_input / proposal.most_input if proposal else 1
             likely = min(math.ceil(most * share), window.size)
             most = min(most, math.ceil(likely / share))
         return self._quote("judge", route, window, most, likely)

@@ -44,6 +44,7 @@ class LiveRun:
     cycle: Cycle
     task: asyncio.Task[None]
     hook: Hook
+    caller: Caller
 
 
 class Engine:
@@ -136,7 +137,7 @@ class Engine:
         backend = self.backends.serving(ledger.tree.run.settings, caller.environment)
         cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self.queue, self.home.root))
         task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
-        self.live[run] = LiveRun(cycle, task, Hook(caller.environment))
+        self.live[run] = LiveRun(cycle, task, Hook(caller.environment), caller)
         self.load.wanted()
         return self.live[run]
 

@@ -113,11 +113,11 @@ async def resume(engine: Engine, command: commands.Resume) -> Receipt:
             engine.live[run.id].cycle.resume()
             await ledger.commit("run_resumed", "resumed", by_human=True, run={"state": "running"})
         else:
-            warnings = await _relaunch(engine, ledger, command.environment)
+            warnings = await relaunch(engine, ledger, command.environment)
         return Receipt(run=ledger.tree.run, message=f"{run.id} is running.", warnings=warnings)
 
 
-async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str]) -> list[str]:
+async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str], paused: bool = False) -> list[str]:
     await take_budget(ledger)
     await settle_open_calls(ledger)  # an engine was killed while this run was not live, as in an earlier resume
     tree, run = ledger.tree, ledger.tree.run
@@ -146,7 +146,10 @@ async def _relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, st
             f"{tree.setup.interpreter or 'none'}. Results may not be comparable."
         )
     news = " ".join(["resumed." if warnings else "resumed", *warnings])
-    await ledger.commit("run_resumed", news, by_human=True, run=_RUNNING_AGAIN)
+    if paused:
+        await ledger.commit("run_paused", "paused, as before the restart", run=_RUNNING_AGAIN | {"state": "paused"})
+    else:
+        await ledger.commit("run_resumed", news, by_human=True, run=_RUNNING_AGAIN)
     return warnings
 
 
