@@ -60,7 +60,7 @@ class Cycle:
                 await self._forecaster.update()
                 is_idle = not self._crew and not self._awaiting_room and not self._ledger.changed.is_set()
                 if is_idle and (ending := self._due_ending()) and await self._is_holdout_done(ending):
-                    await self._end(self._ending or ending)
+                    await self._end(ending)
                     return
                 await self._next_change()
         finally:
@@ -213,6 +213,9 @@ class Cycle:
                 await self._ledger.changed.wait()
 
     async def _end(self, ending: Ending) -> None:
+        await self.executing.tidied()
+        await asyncio.to_thread(remove_folder, self._context.folder.scratch or self._context.folder.workspaces)
+        ending = self._ending or ending  # the user may have stopped it meanwhile
         headline = ending.reason.partition("\n")[0]
         await self._ledger.commit(
             "run_ended",
@@ -220,5 +223,3 @@ class Cycle:
             by_human=ending.state == "stopped",
             run={"state": ending.state, "stop_reason": ending.reason},
         )
-        await self.executing.tidied()
-        await asyncio.to_thread(remove_folder, self._context.folder.scratch or self._context.folder.workspaces)

@@ -201,7 +201,9 @@ def test_resume_tries_the_judge_again_with_the_key_of_its_own_caller(story, clie
     [question] = report.inbox
     client.answer(run, question.id, "doubt", "the data is stale")
     assert (client.show(run).nodes[5].status, client.show(run).inbox) == ("suspect", [])
-    stored = b"".join(file.read_bytes() for file in client.home.root.rglob("*") if file.is_file())
+    stored = b"".join(
+        file.read_bytes() for file in client.home.root.rglob("*") if file.is_file() and not file.is_symlink()
+    )
     assert KEY.encode() not in stored and OTHER_KEY.encode() not in stored
 
 

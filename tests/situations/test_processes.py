@@ -18,7 +18,9 @@ FOR_EVER = "import time\ntime.sleep(600)\n"
 def run_steps(client, folder, *steps, **settings):
     project = make_project(folder / "project")
     agent = scripted_agent(folder / "agent", *steps)
-    return client.wait(client.start(project, agent_command=agent, experiments=len(steps), debug_depth=0, **settings).id)
+    return client.wait(
+        client.start(project, agent_command=agent, experiments=len(steps), debug_depth=0, ahead=0, **settings).id
+    )
 
 
 def outcomes(client, report):

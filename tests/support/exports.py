@@ -34,7 +34,7 @@ def eventful_run(client, folder, **settings):
     ]
     (folder / "said").write_text(f"=1+1 {HOSTILE}\n")
     agent = f"{scripted_agent(folder / 'agent', *steps)} && cat {folder / 'said'}"
-    run = client.start(project, agent_command=agent, experiments=4, debug_depth=0, **settings).id
+    run = client.start(project, agent_command=agent, experiments=4, debug_depth=0, ahead=0, **settings).id
     assert client.wait(run).best == 1
     client.overrule(run, 5, trust=False, reason=HOSTILE)
     return run

@@ -32,7 +32,7 @@ def project(tmp_path):
 def search(client, project, tmp_path):
     def run(*steps):
         agent = scripted_agent(tmp_path / "agent", *steps)
-        return client.wait(client.start(project, agent_command=agent, experiments=len(steps)).id).id
+        return client.wait(client.start(project, agent_command=agent, experiments=len(steps), ahead=0).id).id
 
     return run
 

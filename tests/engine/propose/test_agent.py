@@ -22,7 +22,7 @@ def start(client, folder, code, project=None, **settings):
     (folder / "agent.py").write_text(PRELUDE + code)
     command = shlex.join([sys.executable, str(folder / "agent.py")])
     settings["sandbox"] = {"write": [str(folder)]}
-    return client.start(project or make_project(folder / "project"), agent_command=command, **settings).id
+    return client.start(project or make_project(folder / "project"), agent_command=command, ahead=0, **settings).id
 
 
 def test_what_an_agent_is_given_and_what_is_taken_from_it(client, tmp_path, monkeypatch):
