@@ -26,6 +26,7 @@ from autosci.store.room import DiskFull
 T = TypeVar("T")
 
 _RETRY_SECONDS = 0.5
+_LONGEST_WAIT = 0.05
 _LARGEST_GROUP = 64
 
 
@@ -77,15 +78,21 @@ class ThreadedStore:
         self._jobs: deque[_Use | _Commit] = deque()
         self._queued = threading.Condition()
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._alarm: asyncio.TimerHandle | None = None
         self._thread = threading.Thread(target=self._work, name="store", daemon=True)
 
     def __call__(self, use: Callable[[Store], T]) -> asyncio.Future[T]:
         """Queues `use` at once. It runs to its end even if the caller is cancelled."""
         return self._queue(_Use(asyncio.Future(), use))
 
-    def commit(self, event: Event, attachments: Attachments, author: Author) -> asyncio.Future[None]:
-        """Done once the event is on the disk. It is stored even if the caller is cancelled."""
-        return self._queue(_Commit(asyncio.Future(), event, attachments, author))
+    def commit(
+        self, event: Event, attachments: Attachments, author: Author, can_wait: bool = False
+    ) -> asyncio.Future[None]:
+        """Done once the event is on the disk. It is stored even if the caller is cancelled.
+
+        One that `can_wait` does so for a moment, to share the fsync of the next.
+        """
+        return self._queue(_Commit(asyncio.Future(), event, attachments, author), can_wait)
 
     def after_commits(self, use: Callable[[Store], T]) -> asyncio.Future[T]:
         """Like a call, but on a full disk it waits until every commit so far is stored, or has failed."""
@@ -104,7 +111,7 @@ class ThreadedStore:
             self._is_closed = True
             await closed
 
-    def _queue(self, job: _Use | _Commit) -> asyncio.Future[Any]:
+    def _queue(self, job: _Use | _Commit, can_wait: bool = False) -> asyncio.Future[Any]:
         if self._is_closed:
             raise StoreError("The store is closed.")
         if self._loop is None:
@@ -112,8 +119,18 @@ class ThreadedStore:
             self._thread.start()
         with self._queued:
             self._jobs.append(job)
-            self._queued.notify()
+        if not can_wait:
+            self._wake()
+        elif self._alarm is None:
+            self._alarm = self._loop.call_later(_LONGEST_WAIT, self._wake)
         return job.future
+
+    def _wake(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+            self._alarm = None
+        with self._queued:
+            self._queued.notify()
 
     # The rest runs on the store's thread.
 

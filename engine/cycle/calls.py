@@ -1,7 +1,6 @@
 """Keeps every model call, and adds its cost to the run's."""
 
 import asyncio
-from collections.abc import Awaitable
 
 from autosci.engine.cycle.ledger import Ledger, unawaited
 from autosci.store.database import Attachments
@@ -55,7 +54,8 @@ class CallRecorder:
 
     async def close(self, note: OpenCall | None, call: ModelCall | None) -> None:
         if self._ledger:
-            await _close(self._ledger, note, call)
+            # If the engine is killed first, the note stands for the call.
+            _close(self._ledger, note, call, in_passing=True)
         elif call:
             self.early.append(call)
 
@@ -86,12 +86,14 @@ async def settle_open_calls(ledger: Ledger) -> None:
         await _close(ledger, note, call)
 
 
-def _close(ledger: Ledger, note: OpenCall | None, call: ModelCall | None) -> Awaitable[None]:
+def _close(
+    ledger: Ledger, note: OpenCall | None, call: ModelCall | None, in_passing: bool = False
+) -> asyncio.Future[None]:
     still_open = list(ledger.tree.run.open_calls)
     if note in still_open:
         still_open.remove(note)
     if call is None:
-        return ledger.commit("model_called", run={"open_calls": still_open})
+        return ledger.commit("model_called", run={"open_calls": still_open}, in_passing=in_passing)
     spend = _spend(call)
     # A failure that is stored without its prompt repeats one that the feed has had.
     is_news = call.error and (call.messages or call.error == _LOST)
@@ -102,6 +104,7 @@ def _close(ledger: Ledger, note: OpenCall | None, call: ModelCall | None) -> Awa
         run={"open_calls": still_open},
         spend=spend if spend.tokens or spend.usd is None else None,
         attachments=Attachments(calls=[call]),
+        in_passing=in_passing,
     )
 
 

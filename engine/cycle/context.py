@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from autosci.engine.cycle.files import RunFolder, files_of, files_with_seeds
+from autosci.engine.cycle.at_hand import AtHand
+from autosci.engine.cycle.files import RunFolder, files_with_seeds
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.execute.backend import Backend
@@ -14,7 +15,7 @@ from autosci.engine.llm import Gateway
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.project.workspace import context_files
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.secrets import Secrets
+from autosci.engine.secrets import Secrets, without_secrets
 from autosci.store.records import BASELINE, Mechanism, Settings
 
 _SHORTEST_DEFAULT_TIMEOUT = 60.0
@@ -109,8 +110,16 @@ class Context:
             agent=agent,
         )
 
+    @cached_property
+    def at_hand(self) -> AtHand:
+        return AtHand(self.ledger)
+
+    @cached_property
+    def environment_without_secrets(self) -> Mapping[str, str]:
+        return without_secrets(self.caller.environment, self.settings.pass_env)
+
     async def files(self, node: int) -> Files:
-        return await self.ledger.store(lambda store: files_of(store, self.tree.run.id, node))
+        return await self.at_hand.files(node)
 
     def related_files(self, files: Mapping[str, str]) -> dict[str, str]:
         """Protected files that help to understand these. Blocks."""

@@ -7,7 +7,6 @@ from autosci.engine.cycle.allowances import Allowances
 from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.disk import DiskGuard, mentions_lack_of_space, size_of
-from autosci.engine.cycle.files import changes_of
 from autosci.engine.cycle.leasing import Leasing
 from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
 from autosci.engine.cycle.streaks import Streaks
@@ -93,7 +92,7 @@ class Executing:
     async def _see_through(self, execution: Execution, lease: Lease, is_started: bool) -> None:
         """Each stage is recorded before it starts, so that a restart takes it up where it was."""
         context, tries = self._context, 0
-        changes = await context.ledger.store(lambda store: changes_of(store, self._tree.run.id, execution.node))
+        changes = await context.at_hand.changes(execution.node)
         while execution.outcome is None:
             stage = Stage(context, execution)
             try:
@@ -163,7 +162,7 @@ class Executing:
         if execution.stage == RUN:
             self.watches[execution.id] = watch
         try:
-            return await watch.until_end(), await asyncio.to_thread(watch.curves)
+            return await watch.until_end(), watch.curves()  # nothing else reads the log now
         finally:
             self.watches.pop(execution.id, None)
 
@@ -215,6 +214,8 @@ class Executing:
                 self._disk.all_went_well()
             elif execution.cause and execution.cause.startswith(_DISK_WAS_FULL):
                 self._disk.alarm(execution.cause.removeprefix(_DISK_WAS_FULL))
+        if curves is not None and execution.purpose == "screen":
+            self._context.at_hand.keep_curves(execution.id, curves)
         await self._context.ledger.commit(
             "execution_ended" if has_ended else "execution_advanced",
             self._news(execution) if has_ended else "",

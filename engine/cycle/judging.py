@@ -1,6 +1,7 @@
 """The third step of a node: the checks in code, and then a model's review."""
 
 import asyncio
+from collections.abc import Callable
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.standing import open_review
@@ -21,6 +22,8 @@ class Judging:
         self._context, self._tree = context, context.tree
         self._reviewed: set[int] = set()
         self._unpaid: set[int] = set()
+        self._latest_case: Case | None = None
+        """Its review usually follows its checks at once."""
 
     def is_checked(self, node: int) -> bool:
         return any(verdict.judge == "checks" for verdict in self._tree.verdicts[node])
@@ -39,32 +42,37 @@ class Judging:
         self._unpaid.clear()
 
     async def check(self, node: Node) -> None:
-        screen = self._screen(node.id)
+        screen, case = self._screen(node.id), None
         if node.id == BASELINE or screen.outcome != "ok":
             verdict = judge_outcome(screen)
         else:
-            verdict = await asyncio.to_thread(judge_by_checks, await self._case(node))
+            case, verdict = await asyncio.to_thread(_checked, await self._assembler(node))
         bounds = check_constraints(self._context.settings, screen) if screen.outcome == "ok" else []
         verdict = verdict.but(checks=[*verdict.checks, *bounds])
         if verdict.decision == "trusted" and (broken := [bound.detail for bound in bounds if bound.result == "failed"]):
             verdict = verdict.but(decision="failed", reason="; ".join(broken))
-        await self._record(verdict)
+        self._record(verdict)
+        if case and self._tree.nodes[node.id].status == "judging":
+            self._latest_case = case
 
     async def review(self, node: Node) -> None:
         checks = [
             check for verdict in self._tree.verdicts[node.id] if verdict.judge == "checks" for check in verdict.checks
         ]
+        case, self._latest_case = self._latest_case, None
+        if case is None or case.node != node.id:
+            case = await asyncio.to_thread(await self._assembler(node))
         try:
-            verdict = await judge_by_model(await self._case(node), checks, self._context.gateway)
+            verdict = await judge_by_model(case, checks, self._context.gateway)
         except OverBudget:
             self._unpaid.add(node.id)
             raise
         # A human who has ruled meanwhile has the last word.
         if self._tree.nodes[node.id].status == "judging":
             self._reviewed |= {node.id} if verdict.decision == "undecided" else set()
-            await self._record(verdict)
+            self._record(verdict)
 
-    async def _record(self, verdict: Verdict) -> None:
+    def _record(self, verdict: Verdict) -> None:
         settings, number = self._context.settings, verdict.node
         name = "the baseline" if number == BASELINE else f"node {number}"
         if verdict.decision != "trusted":
@@ -73,20 +81,21 @@ class Judging:
             news = ""  # the model has yet to speak
         else:
             news = f"{name} trusted: {settings.metric.name} {self._screen(number).metric:.5g}"
-        await self._context.ledger.commit("node_judged", news, node=number, verdicts=[verdict])
+        self._context.ledger.commit("node_judged", news, node=number, verdicts=[verdict], in_passing=True)
 
     def _screen(self, node: int) -> Execution:
         screen = self._tree.screen(node)
         assert screen, "only a node with a result is judged"
         return screen
 
-    async def _case(self, node: Node) -> Case:
+    async def _assembler(self, node: Node) -> Callable[[], Case]:
+        """What it returns blocks."""
         context = self._context
         ancestor = next(above for above in self._tree.ancestors(node.id) if above.status != "failed")
         before, after = await context.files(ancestor.id), await context.files(node.id)
         screen, baseline, reference = (self._screen(number) for number in (node.id, BASELINE, ancestor.id))
         run = self._tree.run
-        curves = await context.ledger.store(lambda store: [store.curves(run.id, e.id) for e in (screen, reference)])
+        curves = [await context.at_hand.curves(execution.id) for execution in (screen, reference)]
 
         def assemble() -> Case:
             files = {path: decode(content) for path, content in differences(before, after).items() if content}
@@ -108,7 +117,7 @@ class Judging:
                 reference_log=context.folder.log_end(reference, _REFERENCE_LOG_LINES, with_evaluator=False),
             )
 
-        return await asyncio.to_thread(assemble)
+        return assemble
 
     def _hypothesis(self, node: Node, ancestor: Node) -> str:
         """The diff of a repair includes the change that it repairs, so the hypothesis does too."""
@@ -118,3 +127,8 @@ class Judging:
                 break
             steps.insert(0, above.hypothesis)
         return "\nThat failed, and was repaired: ".join(steps)
+
+
+def _checked(assemble: Callable[[], Case]) -> tuple[Case, Verdict]:
+    case = assemble()
+    return case, judge_by_checks(case)

@@ -50,8 +50,13 @@ class Ledger:
         verdicts: Sequence[Verdict] = (),
         notes: Sequence[Note] = (),
         attachments: Attachments = _NO_ATTACHMENTS,
+        in_passing: bool = False,
     ) -> asyncio.Future[None]:
-        """`run` holds the run's changed fields. `spend` is added to the run's, and to that of `node`."""
+        """`run` holds the run's changed fields. `spend` is added to the run's, and to that of `node`.
+
+        `in_passing` is for a step that a restart would simply take again, and that nobody waits for. It shares the
+        next commit's fsync, and like any other it is told only once it is stored.
+        """
         moment, current = now(), self.tree.run
         fields = {"seconds": current.seconds_at(moment), "updated_at": moment, **(run or {})}
         if fields.get("state", "running") not in ("running", "paused"):
@@ -78,7 +83,10 @@ class Ledger:
         event = self.tree.apply(draft)
         self._number = event.number
         self.changed.set()
-        return self._store.commit(event, attachments, self)
+        stored = self._store.commit(event, attachments, self, can_wait=in_passing)
+        if in_passing:
+            unawaited(stored)
+        return stored
 
     def wait_for(self, topic: str, reason: str | None) -> None:
         """Says why work is held up or, with None, that it no longer is. It may be said again at no cost."""

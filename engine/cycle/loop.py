@@ -117,7 +117,7 @@ class Cycle:
                     crew.start(repeat.node, "execute", self.executing.execute(repeat.node, "confirm", repeat.draw))
             for _ in range(intake.places()):
                 if not intake.no_more_proposals():
-                    unawaited(self._proposing.new_node())
+                    self._proposing.new_node()
         for node in intake.within_budget():
             if node.id in crew or node.id in self._crashed:
                 continue

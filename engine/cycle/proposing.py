@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from autosci.engine.cycle.confirm import derived_seed
 from autosci.engine.cycle.context import Context
-from autosci.engine.cycle.sources import Candidate, checked, source_of
+from autosci.engine.cycle.sources import Candidate, check_is_new, checked, source_of
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.preflight import Objection, Preflight
@@ -45,7 +45,7 @@ class Proposing:
         self.given_up: str | None = None
         """Why no more nodes should be proposed."""
 
-    def new_node(self) -> asyncio.Future[None]:
+    def new_node(self) -> None:
         settings = self._context.settings
         focuses = settings.focus or self._proposer().focuses
         target = choose(frontier_of(self._tree), focuses, settings.debug_depth)
@@ -59,7 +59,7 @@ class Proposing:
             focus=target.focus,
             why=target.why,
         )
-        return self._context.ledger.commit("node_targeted", node=node.id, nodes=[node], run={"pinned": None})
+        self._context.ledger.commit("node_targeted", node=node.id, nodes=[node], run={"pinned": None}, in_passing=True)
 
     async def propose(self, node: Node) -> None:
         assert node.parent is not None
@@ -67,10 +67,11 @@ class Proposing:
             await self._context.gateway.promise_review(node.id)
         baseline, parent = await self._context.files(BASELINE), await self._context.files(node.parent)
         proposal = None
+        passed: list[tuple[Changes, Candidate]] = []
 
         async def objection(changes: Changes) -> str | None:
             try:
-                await self._candidate(parent, changes)
+                passed[:] = [(dict(changes), await self._candidate(parent, changes))]
             except Objection as error:
                 return str(error)
             return None
@@ -78,11 +79,13 @@ class Proposing:
         try:
             brief = await self._brief(node, baseline, parent, objection)
             proposal = await self._proposer().propose(brief)
-            candidate = await self._candidate(parent, proposal.changes)
+            known = (candidate for changes, candidate in passed if changes == proposal.changes)
+            candidate = next(known, None) or await self._candidate(parent, proposal.changes)
+            check_is_new(self._tree, candidate, None)  # another proposal may have got there meanwhile
         except (ProposalFailed, Objection, NothingLeft) as error:
             await self._reject(node.id, error, proposal)
         else:
-            await self._accept(node.id, proposal, candidate, baseline)
+            self._accept(node.id, proposal, candidate, baseline)
 
     def _proposer(self) -> Proposer:
         context, settings = self._context, self._context.settings
@@ -105,11 +108,11 @@ class Proposing:
     async def _candidate(self, parent: Files, changes: Changes) -> Candidate:
         return await checked(self._tree, self._preflight, parent, changes)
 
-    async def _accept(self, node: int, proposal: Proposal, candidate: Candidate, baseline: Files) -> None:
+    def _accept(self, node: int, proposal: Proposal, candidate: Candidate, baseline: Files) -> None:
         hypothesis = self._clean(proposal.hypothesis) or "(no hypothesis was given)"
         source, attachments = source_of(node, candidate, baseline, self._context.settings.proposer_name)
         self._rejected_in_a_row = 0
-        await self._context.ledger.commit(
+        self._context.ledger.commit(
             "node_proposed",
             f"node {node} proposed: {hypothesis}",
             node=node,
@@ -118,7 +121,9 @@ class Proposing:
                 source.but(model=proposal.model, skill_version=proposal.skill_version, knobs=dict(proposal.knobs))
             ],
             attachments=attachments,
+            in_passing=True,
         )
+        self._context.at_hand.keep_files(node, candidate.files)
 
     async def _reject(self, node: int, error: Exception, proposal: Proposal | None) -> None:
         reason = self._clean(str(error))

@@ -29,7 +29,6 @@ from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.mechanisms import overlay_works
 from autosci.engine.sandbox.overlay import Overlay
 from autosci.engine.sandbox.process import Job
-from autosci.engine.secrets import without_secrets
 from autosci.store.records import BASELINE, Execution, Protection, Purpose, Settings
 
 RUN, EVALUATE = "run", "evaluate"
@@ -182,9 +181,8 @@ class Stage:
 
     def _job(self, command: str) -> Job:
         context, settings, execution = self.context, self.context.settings, self.execution
-        callers = without_secrets(context.caller.environment, settings.pass_env)
         environment = {
-            **in_workspace(callers, context.project, self.workspace),
+            **in_workspace(context.environment_without_secrets, context.project, self.workspace),
             "AUTOSCI_SEED": str(execution.seed),
             "AUTOSCI_RESULT": str(self.folder / RESULT_FILE),
         }

@@ -1,6 +1,7 @@
 """`python -m autosci.engine.service HOME` detaches an engine. Anything that it prints says why it could not."""
 
 import fcntl
+import gc
 import os
 import sys
 import time
@@ -31,6 +32,7 @@ def _take_lock(path: Path) -> bool:
 def main(root: Path) -> None:
     if os.fork():  # the launcher reaps the parent, and the engine is nobody's child
         return
+    gc.disable()  # until it serves: imports make many objects and no garbage
     with warnings.catch_warnings(action="ignore"):
         from autosci.engine.api.home import Home
         from autosci.engine.errors import AutosciError

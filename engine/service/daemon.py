@@ -1,6 +1,7 @@
 """The life of the engine's process: open the store, recover, listen, and stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -35,6 +36,9 @@ def serve(home: Home, tenure: Tenure) -> None:
             return super().__getattribute__(name)
 
     os.chdir("/")
+    gc.freeze()  # a full collection would otherwise walk all that the imports made
+    gc.set_threshold(20_000)
+    gc.enable()
     try:
         tenure.confirm()
         store = OwnedStore(home.store)
