@@ -16,6 +16,7 @@ from autosci.engine.cycle import budget
 from autosci.engine.cycle.budget import Compute
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.disk import size_of
+from autosci.engine.cycle.tree import Slot, slot_of
 from autosci.engine.sandbox.allowance import Allowance
 from autosci.engine.text import size
 from autosci.store.records import Execution
@@ -38,8 +39,7 @@ class _Share:
 class Allowances:
     def __init__(self, context: Context) -> None:
         self._context, self._tree = context, context.tree
-        self._shares: dict[int, _Share] = {}
-        """By node."""
+        self._shares: dict[Slot, _Share] = {}
         self._granting = asyncio.Lock()
         self._ran_out_under: float | None = None
         self.kept: int | None = None
@@ -53,8 +53,8 @@ class Allowances:
         by_cards = len(cards) // caller.cards_each if cards and caller.cards_each else math.inf
         return int(max(1, min(self._context.settings.workers, by_cards, self._disk_places)))
 
-    def refusal(self, active: Collection[int]) -> str | None:
-        """Why no further execution fits beside those of the `active` nodes."""
+    def refusal(self, active: Collection[Slot]) -> str | None:
+        """Why no further execution fits beside the `active` ones."""
         limit, each = self._context.settings.budget.disk, self._context.caller.cards_each
         if limit and len(active) >= self._disk_places:
             return f"disk budget of {size(limit)} reached"
@@ -64,43 +64,43 @@ class Allowances:
         kept = budget.kept_for_holdout(self._tree, each)
         return budget.out_of_compute(self._tree.run, usual + kept + self.reserved(active))
 
-    def reserved(self, active: Collection[int]) -> Compute:
+    def reserved(self, active: Collection[Slot]) -> Compute:
         if not self._context.settings.budget.gpu_hours:
             return Compute()
-        seconds = sum(max(self._tree.pace.seconds, self.elapsed(node)) for node in active)
+        seconds = sum(max(self._tree.pace.seconds, self.elapsed(slot)) for slot in active)
         return Compute(cards=seconds * self._context.caller.cards_each)
 
-    def elapsed(self, node: int) -> float:
-        """Of the stage that a node is at."""
-        return time.time() - self._shares[node].began if node in self._shares else 0.0
+    def elapsed(self, slot: Slot) -> float:
+        """Of the stage that an execution is at."""
+        return time.time() - self._shares[slot].began if slot in self._shares else 0.0
 
     async def open(self, execution: Execution, folder: Path, is_started: bool) -> None:
         """Before each stage starts, or is collected."""
         is_later_stage = self._context.settings.budget.disk and execution.total_seconds
         used = await asyncio.to_thread(self._size_before, execution) if is_later_stage else 0
-        share = self._shares[execution.node] = _Share(folder, used)
+        share = self._shares[slot_of(execution)] = _Share(folder, used)
         if is_started:
             share.began, share.is_collected = execution.started_at.timestamp() + execution.total_seconds, True
             share.granted = Allowance(seconds=0)  # unknown, so that it is written afresh
         await self.grant()
 
-    def still_queued(self, node: int) -> None:
-        if node in self._shares:
-            self._shares[node].began = time.time()
+    def still_queued(self, slot: Slot) -> None:
+        if slot in self._shares:
+            self._shares[slot].began = time.time()
 
-    def is_used_up(self, node: int) -> bool:
-        return bool(budget.out_of_compute(self._tree.run)) or self._has_run_out(node)
+    def is_used_up(self, slot: Slot) -> bool:
+        return bool(budget.out_of_compute(self._tree.run)) or self._has_run_out(slot)
 
-    def close(self, node: int) -> None:
-        if self._has_run_out(node):
+    def close(self, slot: Slot) -> None:
+        if self._has_run_out(slot):
             self._ran_out_under = self._context.settings.budget.gpu_hours
-        self._shares.pop(node, None)
+        self._shares.pop(slot, None)
 
-    def _has_run_out(self, node: int) -> bool:
-        share = self._shares.get(node)
+    def _has_run_out(self, slot: Slot) -> bool:
+        share = self._shares.get(slot)
         if share is None or share.is_collected or share.granted is None or share.granted.seconds is None:
             return False
-        return self.elapsed(node) >= share.granted.seconds
+        return self.elapsed(slot) >= share.granted.seconds
 
     async def add_kept(self, execution: Execution) -> None:
         if self.kept is not None:
@@ -113,22 +113,22 @@ class Allowances:
             if self._context.settings.budget.disk and self.kept is None:
                 folder = self._context.folder
                 self.kept = await asyncio.to_thread(size_of, folder.root, but=folder.workspaces)
-            wanted = [(share, self._allowance(node)) for node, share in self._shares.items()]
+            wanted = [(share, self._allowance(slot)) for slot, share in self._shares.items()]
             if changed := [(share, new) for share, new in wanted if new != (share.granted or Allowance())]:
                 await asyncio.to_thread(_write, changed)
 
-    def _allowance(self, node: int) -> Allowance:
+    def _allowance(self, slot: Slot) -> Allowance:
         run, each, limit = self._tree.run, self._context.caller.cards_each, self._context.settings.budget.disk
         seconds = None
         if run.settings.budget.gpu_hours and each:
-            is_holdout = node in self._tree.running and self._tree.running[node].purpose == "holdout"
+            is_holdout = slot in self._tree.running and self._tree.running[slot].purpose == "holdout"
             kept = 0.0 if is_holdout else budget.kept_for_holdout(self._tree, each).cards
             free = (budget.left(run).cards - kept) / each - sum(map(self.elapsed, self._shares))
-            seconds = max(0.01, self.elapsed(node) + free / len(self._shares) - _REACTION)
+            seconds = max(0.01, self.elapsed(slot) + free / len(self._shares) - _REACTION)
         disk = None
         if limit:
             places = max(self.at_once, len(self._shares))
-            disk = max(1, (limit - (self.kept or 0)) // places - self._shares[node].disk_used)
+            disk = max(1, (limit - (self.kept or 0)) // places - self._shares[slot].disk_used)
         return Allowance(seconds, run.stop_at.timestamp() if run.stop_at else None, disk)
 
     @property

@@ -70,7 +70,9 @@ def needed_to_confirm(tree: Tree, at_once: int, cards_each: int) -> Compute:
     is_exact = run.settings.deterministic or (run.noise is not None and not run.noise.deviation)
     own = pairs + _SPARE_REPEATS
     both = own + (0 if is_exact else max(0, pairs + 1 - len(tree.scores(run.best))))
-    return Compute((own if at_once > 1 else both) * each, both * each * cards_each)
+    side_by_side = min(at_once, 2) if run.settings.budget.gpu_hours else at_once
+    rounds = own if is_exact else both if at_once == 1 else math.ceil(both / side_by_side) + _SPARE_REPEATS
+    return Compute(rounds * each, both * each * cards_each)
 
 
 def kept_for_confirming(tree: Tree, at_once: int, cards_each: int) -> Compute:

@@ -35,6 +35,11 @@ def next_move(tree: Tree, closing: bool) -> Verdict | list[Repeat]:
     return [*move, *(repeat for repeat in _requested(tree) if all(repeat.node != other.node for other in move))]
 
 
+def later_repeats(tree: Tree, workers: int) -> list[Repeat]:
+    """For that many workers which would otherwise be idle."""
+    return referee.later_repeats(tree, workers) if workers > 2 else []
+
+
 def _requested(tree: Tree) -> list[Repeat]:
     """By a judge that found a result odd. One repeat is enough where it gives the very same value."""
     repeats = []

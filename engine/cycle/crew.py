@@ -1,4 +1,4 @@
-"""The steps that a cycle has under way: at most one for each node."""
+"""The steps that a cycle has under way: at most one in each slot."""
 
 import asyncio
 import time
@@ -6,37 +6,39 @@ from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from typing import Any, Literal
 
+from autosci.engine.cycle.tree import Slot
+
 Step = Literal["propose", "execute", "check", "review"]
 
 
 class Crew:
-    def __init__(self, finished: Callable[[int, Step, float, BaseException | None], None]) -> None:
-        """`finished` gets the node, the step, its seconds and its error, which may be a cancellation."""
+    def __init__(self, finished: Callable[[Slot, Step, float, BaseException | None], None]) -> None:
+        """`finished` gets the slot, the step, its seconds and its error, which may be a cancellation."""
         self._finished = finished
-        self._tasks: dict[int, asyncio.Task[None]] = {}
-        self.at: defaultdict[Step, set[int]] = defaultdict(set)
+        self._tasks: dict[Slot, asyncio.Task[None]] = {}
+        self.at: defaultdict[Step, set[Slot]] = defaultdict(set)
 
-    def __contains__(self, node: int) -> bool:
-        return node in self._tasks
+    def __contains__(self, slot: Slot) -> bool:
+        return slot in self._tasks
 
     def __bool__(self) -> bool:
         return bool(self._tasks)
 
-    def start(self, node: int, step: Step, work: Coroutine[Any, Any, None]) -> None:
+    def start(self, slot: Slot, step: Step, work: Coroutine[Any, Any, None]) -> None:
         def done(task: asyncio.Task[None]) -> None:
-            del self._tasks[node]
-            self.at[step].discard(node)
+            del self._tasks[slot]
+            self.at[step].discard(slot)
             error = asyncio.CancelledError() if task.cancelled() else task.exception()
-            self._finished(node, step, time.monotonic() - began, error)
+            self._finished(slot, step, time.monotonic() - began, error)
 
         began = time.monotonic()
-        self.at[step].add(node)
-        self._tasks[node] = asyncio.create_task(work)
-        self._tasks[node].add_done_callback(done)
+        self.at[step].add(slot)
+        self._tasks[slot] = asyncio.create_task(work)
+        self._tasks[slot].add_done_callback(done)
 
-    def cancel(self, node: int) -> None:
-        if not self._tasks[node].cancelling():
-            self._tasks[node].cancel()
+    def cancel(self, slot: Slot) -> None:
+        if not self._tasks[slot].cancelling():
+            self._tasks[slot].cancel()
 
     async def dismiss(self) -> None:
         for task in self._tasks.values():

@@ -10,6 +10,7 @@ from autosci.engine.cycle.disk import DiskGuard, mentions_lack_of_space, size_of
 from autosci.engine.cycle.leasing import Leasing
 from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
 from autosci.engine.cycle.streaks import Streaks
+from autosci.engine.cycle.tree import Slot, slot_of
 from autosci.engine.cycle.warnings import warnings_after
 from autosci.engine.errors import AutosciError
 from autosci.engine.execute.gpus.lease import Lease
@@ -34,18 +35,18 @@ class Executing:
         self._allowances, self._disk = allowances, disk
         self._tidying: set[asyncio.Task[None]] = set()
         self.streaks, self.leasing = Streaks(), Leasing(context)
-        self.queued: set[int] = set()
-        """Nodes whose execution has not begun, so that their task can simply be cancelled."""
+        self.queued: set[Slot] = set()
+        """Those whose execution has not begun, so that their task can simply be cancelled."""
         self.watches: dict[int, Watch] = {}
 
-    async def execute(self, node: int, purpose: Purpose, draw: int) -> None:
-        self.queued.add(node)
+    async def execute(self, slot: Slot, purpose: Purpose) -> None:
+        self.queued.add(slot)
         try:
-            async with self.leasing.turn(node) as lease:
-                self.queued.discard(node)
-                await self._see_through(await self._record_start(node, purpose, draw, lease), lease, is_started=False)
+            async with self.leasing.turn(slot.node) as lease:
+                self.queued.discard(slot)
+                await self._see_through(await self._record_start(slot, purpose, lease), lease, is_started=False)
         finally:
-            self.queued.discard(node)
+            self.queued.discard(slot)
 
     async def collect(self, execution: Execution) -> None:
         """For an execution that an earlier engine started."""
@@ -57,16 +58,17 @@ class Executing:
         """Says why jobs wait in a scheduler's queue."""
         backend = self._context.backend
         while not backend.is_local:
-            reasons = {node: backend.held_up_by(execution.handle) for node, execution in self._tree.running.items()}
-            for node in filter(reasons.get, reasons):
-                self._allowances.still_queued(node)
+            reasons = {slot: backend.held_up_by(execution.handle) for slot, execution in self._tree.running.items()}
+            for slot in filter(reasons.get, reasons):
+                self._allowances.still_queued(slot)
             self._context.ledger.wait_for("slurm", next(filter(None, reasons.values()), None))
             await asyncio.sleep(_QUEUE_LOOK)
 
     async def tidied(self) -> None:
         await asyncio.gather(*self._tidying)
 
-    async def _record_start(self, node: int, purpose: Purpose, draw: int, lease: Lease) -> Execution:
+    async def _record_start(self, slot: Slot, purpose: Purpose, lease: Lease) -> Execution:
+        node, draw = slot
         context, number = self._context, self._tree.run.executions + 1
         folder = lease.folder = context.folder.execution(number)
         folder.mkdir(parents=True, exist_ok=True)  # before the record, so that a cancel always has a place
@@ -108,7 +110,7 @@ class Executing:
                 seen, curves = execution.but(seconds=0.0), {}
                 execution = execution.but(outcome="no_metric", cause=str(error), metric=None, metrics={})
             finally:
-                self._allowances.close(execution.node)
+                self._allowances.close(slot_of(execution))
             if execution.outcome:
                 execution = await self.leasing.conclude(lease, execution)
             await self._record(
@@ -122,7 +124,7 @@ class Executing:
 
     async def _can_try_again(self, stage: Stage) -> bool:
         """A later stage by itself, so that what `run` made in hours is not thrown away."""
-        if stage.execution.stage == RUN or self._allowances.is_used_up(stage.execution.node):
+        if stage.execution.stage == RUN or self._allowances.is_used_up(slot_of(stage.execution)):
             return False
         return await asyncio.to_thread(lambda: stage.has_outputs_of_run and not self._disk.problem(probe=False))
 

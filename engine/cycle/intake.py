@@ -10,6 +10,7 @@ from autosci.engine.cycle.crew import Crew, Step
 from autosci.engine.cycle.judging import Judging
 from autosci.engine.cycle.lookahead import Lookahead
 from autosci.engine.cycle.proposing import Proposing
+from autosci.engine.cycle.tree import Slot
 from autosci.store.records import BASELINE, Node
 
 _REVIEWS_BEHIND = 2
@@ -48,12 +49,17 @@ class Intake:
         if len(at["review"]) > _REVIEWS_BEHIND * workers:
             return 0
         judged = at["check"] | at["review"] if self.lookahead.is_off else set()
-        return workers + ahead - len(at["execute"] | tree.promised | judged)
+        return workers + ahead - len({*at["execute"], *map(Slot, tree.promised), *judged})
+
+    def workers_to_spare(self) -> int:
+        """For repeats that may prove needless. Idle workers cost nothing, unless GPU-hours are counted."""
+        is_free = not self._tree.promised and not self._context.settings.budget.gpu_hours and self.no_more_proposals()
+        return self._allowances.at_once if is_free else 0
 
     def within_budget(self) -> list[Node]:
         """The unsettled nodes, oldest first. More can be promised than fits, after a restore or a lower budget."""
         tree, limit = self._tree, self._context.settings.budget.experiments
-        promised = sorted(tree.promised, key=lambda node: (node not in self._crew.at["execute"], node))
+        promised = sorted(tree.promised, key=lambda node: (Slot(node) not in self._crew.at["execute"], node))
         beyond = [] if limit is None else promised[max(0, limit - tree.run.experiments) :]
         return [tree.nodes[node] for node in sorted(tree.unsettled.difference(beyond))]
 
@@ -64,7 +70,7 @@ class Intake:
             return reason
         if budget.left(tree.run) == Compute(math.inf, math.inf):
             return self._allowances.refusal(())
-        waiting, usual = len(tree.promised - active) + 1, tree.pace.seconds
+        waiting, usual = len(set(map(Slot, tree.promised)) - active) + 1, tree.pace.seconds
         screens = Compute(math.ceil((waiting + len(active)) / at_once) * usual, waiting * usual * each)
         kept = budget.kept_for_confirming(tree, at_once, each) + budget.kept_for_holdout(tree, each)
         wanted = screens + kept + self._allowances.reserved(active)
@@ -99,5 +105,5 @@ class Intake:
 
     def _is_expected(self, node: Node) -> bool:
         if node.status == "proposing":
-            return node.id in self._crew or not self.unaffordable
-        return node.status != "judging" or node.id in self._crew
+            return Slot(node.id) in self._crew or not self.unaffordable
+        return node.status != "judging" or Slot(node.id) in self._crew

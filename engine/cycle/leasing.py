@@ -133,7 +133,8 @@ class Leasing:
         node = lease.claim.node
         while True:
             await self._queue.sampler.next_reading()
-            if execution := self._context.tree.running.get(node):
+            running = self._context.tree.running.values()
+            if execution := next((e for e in running if self._context.folder.execution(e.id) == lease.folder), None):
                 disturbance = lease.reason_to_leave(time.monotonic())
                 heeded = disturbance if disturbance and self._heeds(disturbance, node) else None
                 # Said again after each reading, since the execution may have gone on to its next stage.

@@ -9,7 +9,7 @@ import logging
 from contextlib import suppress
 
 from autosci.engine.cycle.allowances import Allowances
-from autosci.engine.cycle.confirm import holdout_move, next_move
+from autosci.engine.cycle.confirm import holdout_move, later_repeats, next_move
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.crew import Crew, Step
 from autosci.engine.cycle.disk import DiskGuard, is_lack_of_space
@@ -20,9 +20,9 @@ from autosci.engine.cycle.intake import Intake
 from autosci.engine.cycle.judging import Judging
 from autosci.engine.cycle.ledger import unawaited
 from autosci.engine.cycle.proposing import Proposing
+from autosci.engine.cycle.tree import Slot
 from autosci.engine.llm import OverBudget
 from autosci.engine.project.workspace import remove_folder
-from autosci.engine.stats.referee import SCREEN
 from autosci.store.records import BASELINE, Holdout, Node, Verdict, now
 
 log = logging.getLogger(__name__)
@@ -37,8 +37,8 @@ class Cycle:
         self._crew = Crew(self._finished)
         self._intake = Intake(context, self._crew, self._allowances, self._proposing, self._judging)
         self._forecaster = Forecaster(context, self._allowances, self._intake.lookahead)
-        self._crashed: set[int] = set()
-        self._awaiting_room: set[int] = set()
+        self._crashed: set[Slot] = set()
+        self._awaiting_room: set[Slot] = set()
         self._ending: Ending | None = None
         self._halted = self._scores_holdout = False
 
@@ -112,35 +112,35 @@ class Cycle:
             while isinstance(move := next_move(tree, intake.is_closing()), Verdict):
                 news = f"node {move.node}: {move.reason}"
                 unawaited(self._ledger.commit("node_compared", news, node=move.node, verdicts=[move]))
-            for repeat in move:
-                if repeat.node not in crew and intake.has_free_worker():
-                    crew.start(repeat.node, "execute", self.executing.execute(repeat.node, "confirm", repeat.draw))
+            for repeat in [*move, *(later_repeats(tree, intake.workers_to_spare()) if move else [])]:
+                if (slot := Slot(repeat.node, repeat.draw)) not in crew and intake.has_free_worker():
+                    crew.start(slot, "execute", self.executing.execute(slot, "confirm"))
             for _ in range(intake.places()):
                 if not intake.no_more_proposals():
                     self._proposing.new_node()
         for node in intake.within_budget():
-            if node.id in crew or node.id in self._crashed:
+            if (slot := Slot(node.id)) in crew or slot in self._crashed:
                 continue
             if node.status == "proposing" and not intake.unaffordable:
-                crew.start(node.id, "propose", self._proposing.propose(node))
+                crew.start(slot, "propose", self._proposing.propose(node))
             elif node.status == "proposed" and not tree.awaits_approval(node.id) and intake.has_free_worker():
-                crew.start(node.id, "execute", self.executing.execute(node.id, "screen", SCREEN))
+                crew.start(slot, "execute", self.executing.execute(slot, "screen"))
 
     def _follow_up(self) -> None:
         """What has run is collected and judged, also during a pause."""
         tree, crew = self._tree, self._crew
         if not self._disk.is_full or self._ending:
             self._awaiting_room.clear()
-        for number in sorted((tree.unsettled | tree.running.keys()) - self._crashed - self._awaiting_room):
-            node = tree.nodes[number]
-            if number in crew:
+        for slot in sorted({*map(Slot, tree.unsettled), *tree.running} - self._crashed - self._awaiting_room):
+            number, node = slot.node, tree.nodes[slot.node]
+            if slot in crew:
                 continue
-            if number in tree.running:
-                crew.start(number, "execute", self.executing.collect(tree.running[number]))
+            if slot in tree.running:
+                crew.start(slot, "execute", self.executing.collect(tree.running[slot]))
             elif node.status == "judging" and not self._judging.is_checked(number):
-                crew.start(number, "check", self._judging.check(node))
+                crew.start(slot, "check", self._judging.check(node))
             elif node.status == "judging" and self._judging.wants_review(number) and not (self._ending or self._halted):
-                crew.start(number, "review", self._judging.review(node))
+                crew.start(slot, "review", self._judging.review(node))
 
     async def _drop_unwanted_work(self) -> None:
         tree, crew = self._tree, self._crew
@@ -148,10 +148,10 @@ class Cycle:
         owes_holdout = is_finishing and not self._intake.all_spent()
         if self._scores_holdout and owes_holdout and not self._halted:
             return
-        for node in crew.at["propose"] | crew.at["review"] | self.executing.queued:
-            is_held = node in self.executing.queued and (not self._may_start or tree.awaits_approval(node))
-            if is_held or self._halted or self._is_unwanted(tree.nodes[node]):
-                crew.cancel(node)
+        for slot in crew.at["propose"] | crew.at["review"] | self.executing.queued:
+            is_held = slot in self.executing.queued and (not self._may_start or tree.awaits_approval(slot.node))
+            if is_held or self._halted or self._is_unwanted(tree.nodes[slot.node]):
+                crew.cancel(slot)
         for execution in list(tree.running.values()):
             is_owed = owes_holdout and execution.purpose == "holdout"  # an earlier engine started it
             if self._halted or (self._is_unwanted(tree.nodes[execution.node]) and not is_owed):
@@ -183,24 +183,24 @@ class Cycle:
             return True
         if run.state == "running" and not self._halted:
             for node in move[: run.settings.workers]:
-                self._crew.start(node, "execute", self.executing.execute(node, "holdout", 0))
+                self._crew.start(Slot(node), "execute", self.executing.execute(Slot(node), "holdout"))
         return False
 
     @property
     def _may_start(self) -> bool:
         return self._tree.run.state == "running" and not self._ending
 
-    def _finished(self, node: int, step: Step, seconds: float, error: BaseException | None) -> None:
+    def _finished(self, slot: Slot, step: Step, seconds: float, error: BaseException | None) -> None:
         if error is None:
             self._intake.step_done(step, seconds)
         elif isinstance(error, OverBudget):
             self._intake.unaffordable = str(error)
         elif is_lack_of_space(error) and not self._ending:
-            self._awaiting_room.add(node)
+            self._awaiting_room.add(slot)
             self._disk.alarm(f"a file could not be written ({error})")
         elif not isinstance(error, asyncio.CancelledError):
-            log.error("%s, node %d, step %s", self._tree.run.id, node, step, exc_info=error)
-            self._crashed.add(node)
+            log.error("%s, node %d, step %s", self._tree.run.id, slot.node, step, exc_info=error)
+            self._crashed.add(slot)
             self.end(crash(error, self._context.secrets))
         self._ledger.changed.set()
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from autosci.engine.cycle.tree import Slot, slot_of
 from autosci.store.records import Execution
 
 MOST_IN_A_ROW = 10
@@ -14,19 +15,20 @@ _PARTICULARS = re.compile(r"0x[0-9a-f]+|[-+]?\d[\d.,]*(?:e[-+]?\d+)?")
 class Streaks:
     def __init__(self) -> None:
         self._kind, self._count = "", 0
-        self._interruptions: Counter[int] = Counter()
+        self._interruptions: Counter[Slot] = Counter()
         self.reason: str | None = None
         """Why the run should stop."""
 
     def observe(self, ended: Execution) -> None:
+        slot = slot_of(ended)
         if ended.outcome == "interrupted":
-            # By node, because one lost machine interrupts many at once. Pre-emption after real work is no streak.
+            # By slot, because one lost machine interrupts many at once. Pre-emption after real work is no streak.
             is_pre_empted = ended.handle.backend != "local" and ended.total_seconds > _REAL_WORK
-            self._interruptions[ended.node] = 0 if is_pre_empted else self._interruptions[ended.node] + 1
-            if self._interruptions[ended.node] >= MOST_IN_A_ROW:
+            self._interruptions[slot] = 0 if is_pre_empted else self._interruptions[slot] + 1
+            if self._interruptions[slot] >= MOST_IN_A_ROW:
                 self.reason = f"node {ended.node} was interrupted {MOST_IN_A_ROW} times in a row: {ended.cause}"
         elif ended.conclusive:
-            self._interruptions.pop(ended.node, None)
+            self._interruptions.pop(slot, None)
             kind = _PARTICULARS.sub("#", ended.cause or "")
             self._count = 0 if ended.outcome == "ok" else self._count + 1 if kind == self._kind else 1
             self._kind = kind

@@ -4,6 +4,7 @@ import bisect
 import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from autosci.engine.cycle.pace import Pace
 from autosci.engine.cycle.standing import Facts, metrics_of, question_about, screen_of, status_of
@@ -28,6 +29,17 @@ from autosci.store.records import (
 _NODES_FOR_NOISE = 24
 
 
+class Slot(NamedTuple):
+    """Where one thing at a time happens. Each repeat of a node has its own, and all its other steps share one."""
+
+    node: int
+    draw: int = referee.SCREEN
+
+
+def slot_of(execution: Execution) -> Slot:
+    return Slot(execution.node, execution.draw)
+
+
 def rules_of(settings: Settings) -> referee.Rules:
     return referee.Rules(settings.confidence, settings.min_gain, settings.deterministic)
 
@@ -42,8 +54,7 @@ class Tree:
         self.sources: dict[int, Source] = {}
         self.fingerprints: dict[str, int] = {}
         self.verdicts: defaultdict[int, list[Verdict]] = defaultdict(list)
-        self.running: dict[int, Execution] = {}
-        """By node: a node has one execution at a time."""
+        self.running: dict[Slot, Execution] = {}
         self.unsettled: set[int] = set()
         self.ranking: list[tuple[float, int]] = []
         """The nodes that may be parents, best screen first. All screens share a seed, so they compare fairly."""
@@ -148,9 +159,9 @@ class Tree:
             if execution.purpose == "confirm" and execution.node not in (BASELINE, *self._repeated):
                 self._repeated.append(execution.node)
             if execution.outcome is None:
-                self.running[execution.node] = execution
+                self.running[slot_of(execution)] = execution
             else:
-                self.running.pop(execution.node, None)
+                self.running.pop(slot_of(execution), None)
                 self.pace.observe(execution)
         for verdict in verdicts:
             self.verdicts[verdict.node].append(verdict)

@@ -29,6 +29,7 @@ __all__ = [
     "Rules",
     "Standings",
     "gain",
+    "later_repeats",
     "load_distributions",
     "next_move",
     "noise_floor",
@@ -56,6 +57,22 @@ def next_move(standings: Standings, rules: Rules) -> Challenge | list[Repeat]:
     if repeats and (challenger is not None or standings.closing or len(list(top_screens(standings))) >= SHORTLIST):
         return repeats
     return [] if challenger is None else Challenge(challenger, best, "open")
+
+
+def later_repeats(standings: Standings, count: int) -> list[Repeat]:
+    """The next repeats that the open challenge will want if it goes on, so that they can run side by side.
+
+    Pairs are still taken in order. Several at once skip some of the test's looks, which spends no more error.
+    """
+    last = standings.challenges[-1] if standings.challenges else None
+    if not last or last.outcome != "open" or last.against != standings.best or not standings.is_eligible(last.node):
+        return []
+    if not varies(usable(standings.scores(last.against)).values()):
+        return []  # a tie or two may settle it
+    tried = {node: standings.scores(node) for node in (last.node, last.against)}
+    paired = len(_shared_draws(standings, list(tried))[0])
+    draws = _DRAWS[: FEWEST_PAIRS if paired < FEWEST_PAIRS else min(MOST_PAIRS, 2 * paired)]
+    return [Repeat(node, draw) for draw in draws for node, scores in tried.items() if draw not in scores][:count]
 
 
 def gain(standings: Standings, rules: Rules) -> Interval | None:

@@ -19,7 +19,7 @@ class RunModel:
         self.results: dict[int, float] = {}
         """The metric of each trusted node."""
         self.confirmed: set[int] = set()
-        self.running = {execution.node: execution for execution in snapshot.running}
+        self.running = {execution.id: execution for execution in snapshot.running}
         self.inbox = {item.id: item for item in snapshot.inbox if item.closed_at is None}
         self.activity: deque[Event] = deque(maxlen=_REMEMBERED)
         self.verdicts: deque[Verdict] = deque(maxlen=_REMEMBERED)
@@ -38,9 +38,9 @@ class RunModel:
             self._put(node)
         for execution in event.executions:
             if execution.outcome is None:
-                self.running[execution.node] = execution
+                self.running[execution.id] = execution
             else:
-                self.running.pop(execution.node, None)
+                self.running.pop(execution.id, None)
         for item in event.inbox:
             if item.closed_at is None:
                 self.inbox[item.id] = item

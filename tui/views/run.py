@@ -1,5 +1,6 @@
 """A run at a glance: is it making real progress, what is it doing, what does it cost, does it need me."""
 
+from collections import Counter
 from datetime import datetime
 
 from autosci.engine.api.text import counted, duration, size
@@ -115,12 +116,12 @@ def _doing(model: RunModel, width: int) -> Line:
             width,
         )
     parts: list[Line] = [waiting] if waiting else []
-    for execution in list(model.running.values())[:8]:
+    copies = Counter(execution.node for execution in model.running.values())
+    for execution in list({execution.node: execution for execution in model.running.values()}.values())[:8]:
         verb = _VERBS[execution.purpose] if execution.stage == "run" else "scoring"
         age = max(0, round((model.now - execution.started_at).total_seconds()))
-        parts.append(
-            [(f"{verb} ", "accent"), (f"node {execution.node}", ""), (f" for {duration(age)}" if age else "", "dim")]
-        )
+        name = f"node {execution.node}" + (f" ×{copies[execution.node]}" if copies[execution.node] > 1 else "")
+        parts.append([(f"{verb} ", "accent"), (name, ""), (f" for {duration(age)}" if age else "", "dim")])
     for status in ("judging", "proposing", "proposed"):
         numbers = [
             n for n in sorted(model.unsettled) if model.nodes[n].status == status and not model.question_about(n)

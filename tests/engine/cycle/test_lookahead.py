@@ -2,16 +2,20 @@
 
 import json
 import threading
+from textwrap import indent
 
 import pytest
 
+from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.lookahead import Lookahead
 from autosci.engine.cycle.tree import Tree
 from autosci.store.records import History, Metric, Node, Run, Settings, Setup
 from support.engine import eventually, until_status
 from support.model_server import ModelServer
-from support.projects import with_lr
+from support.projects import make_project, with_lr
 from support.runs import Barrier, start_scripted, statuses, until_asked
+
+LOSS = Metric(name="loss", direction="minimize")
 
 
 def test_the_next_proposal_is_ready_while_the_worker_is_busy(client, tmp_path):
@@ -71,7 +75,7 @@ def test_approved_work_and_repeats_go_on_while_a_proposal_awaits_approval(client
 
 
 def lookahead(experiment, proposal, **settings):
-    settings = Settings(run="true", edit=["a"], metric=Metric(name="loss", direction="minimize"), **settings)
+    settings = Settings(run="true", edit=["a"], metric=LOSS, **settings)
     run, baseline = (
         Run(id="r1", name="n", project="p", settings=settings),
         Node(id=0, parent=None, operation="baseline"),
@@ -94,3 +98,19 @@ def test_where_the_wait_would_not_show_a_proposal_sees_the_last_result():
     assert lookahead(3 * 3600, 30, model="m").wanted([3 * 3600]) == (0, None)
     assert lookahead(1, 0.1).wanted([1]) == (0, None), "the tuner"
     assert lookahead(3 * 3600, 30, model="m", ahead=2).wanted([0]) == (2, None)
+
+
+def test_at_the_end_idle_workers_repeat_the_leader_side_by_side(client, tmp_path):
+    barrier = Barrier(tmp_path / "barrier")
+    noisy = "import os, random\nrandom.seed(os.environ['AUTOSCI_SEED'])\nprint('val_loss:', {} + random.random())\n"
+    project = make_project(tmp_path / "project", {"train.py": noisy.format(10)})
+    first_seed = seed_of(Settings(run="true", edit=["a"], metric=LOSS), "screen", 0)
+    waits = f"import os\nif os.environ['AUTOSCI_SEED'] != '{first_seed}':\n{indent(barrier.code, '    ')}"
+    run = start_scripted(client, tmp_path, waits + noisy.format(8), project=project, workers=6)
+
+    barrier.reached(6)
+    assert sorted(e.draw for e in client.snapshot(run).running if e.node == 1) == [1, 2, 3, 4, 5, 6]
+    barrier.open()
+    report = client.wait(run)
+
+    assert (report.best, report.gain.evidence, report.nodes[1].executions) == (1, "replicated", 9)

@@ -68,7 +68,7 @@ class World:
 
     def advance(self, node, luck):
         tree, status = self.tree, self.tree.nodes[node].status
-        if execution := tree.running.get(node):
+        if execution := next((e for e in tree.running.values() if e.node == node), None):
             self._finish(execution, {8: "crashed", 9: "cancelled"}.get(luck if node else 0, "ok"))
         elif tree.run.ended:
             return
@@ -95,7 +95,7 @@ class World:
                 self.commit(verdicts=[move])
             else:
                 node, draw = move[0].node, move[0].draw
-                self._finish(self.tree.running.get(node) or self._start(node, "confirm", draw), "ok")
+                self._finish(self.tree.running.get((node, draw)) or self._start(node, "confirm", draw), "ok")
         raise AssertionError("the confirmations never end")
 
     def veto(self, node, _):
