@@ -69,7 +69,7 @@ class Replay:
     def closing_event(self) -> Event:
         """Ends all that was under way, since nothing here will carry it on."""
         assert self.last
-        run, moment = self.last.run.but(waiting=0, pinned=None, archived=False, applied=None), now()
+        run, moment = self.last.run.but(waiting=0, pinned=None, archived=False, applied=None, waits={}), now()
         if len(run.model_dump_json()) > _LARGEST_RUN:
             raise Unsound(f"the run's summary is larger than {_LARGEST_RUN:,} bytes")
         if run.live:

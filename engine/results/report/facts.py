@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from autosci.engine.cycle.files import files_of
 from autosci.engine.cycle.standing import screen_of
 from autosci.engine.project.diffs import readable_diff
+from autosci.engine.results.report.delays import Delay, read_delays
 from autosci.store import summaries
 from autosci.store.database import Store
 from autosci.store.records import BASELINE, Curves, Event, Execution, Node, Run, Setup, Verdict
@@ -46,6 +47,9 @@ class Facts:
     verdicts: Sequence[Verdict]
     """Of the best."""
     failed_screens: dict[int, Execution]
+    cut_off: Sequence[Execution]
+    """Interrupted, lost or disturbed, which says nothing about their nodes."""
+    delays: Sequence[Delay]
     models: Sequence[summaries.ModelUse]
     actions: Sequence[Event]
     """The human's first and last."""
@@ -68,6 +72,8 @@ def read_facts(store: Store, run: Run) -> Facts:
         diff=readable_diff(files_of(store, run.id, BASELINE), files_of(store, run.id, run.best)) if best else "",
         verdicts=store.verdicts(run.id, run.best) if best else [],
         failed_screens={e.node: e for e in unsuccessful if e.purpose == "screen" and e.conclusive},
+        cut_off=[e for e in unsuccessful if not e.conclusive and e.outcome != "cancelled"],
+        delays=read_delays(store, run.id),
         models=summaries.model_use(store, run.id),
         actions=summaries.events_numbered(store, run.id, [number for number, _ in shown]),
         actions_left_out=Counter(kind for _, kind in left_out),

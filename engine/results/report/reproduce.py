@@ -11,7 +11,17 @@ from autosci.engine.results.report.words import number, some
 from autosci.engine.text import one_line, printable
 from autosci.store.records import Execution, Run, Settings, Setup
 
-_FLAGS = ("workers", "seed", "veto_window", "model", "judge_model", "api_base", "agent_command")
+_FLAGS = (
+    "workers",
+    "seed",
+    "veto_window",
+    "model",
+    "judge_model",
+    "fallback_model",
+    "api_base",
+    "agent_command",
+    "scratch",
+)
 _DURATIONS = ("time", "veto_window")
 _SIMPLE_COMMAND = re.compile(r"[\w./-]+(?: [\w./=,:+-]+)*", re.ASCII)
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]*@")
@@ -85,6 +95,8 @@ def _flags(settings: Settings) -> Iterator[str]:
         text = f"{value:f}".rstrip("0").rstrip(".") + "s" if name in _DURATIONS else str(value)
         text = _LOGIN_IN_URL.sub("", text) if name == "api_base" else text  # a report gets passed around
         yield f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{_quoted(text)}"
+    if settings.backend != "local":
+        yield f"--backend {settings.backend}"
     if settings.review:
         yield "--review"
 

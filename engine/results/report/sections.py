@@ -25,12 +25,13 @@ def compose(facts: Facts) -> Report:
         outcome=headline,
         tone=tone,
         figures=_figures(facts),
-        opening=[*_standing(run), *results_plot(facts)],
+        opening=[*_standing(run), *troubles.delays_in_brief(facts), *results_plot(facts)],
         sections=[
             Section("The best change", _best_change(facts)),
             Section("Gain against the noise", [*outcome.against_noise(facts), *curve_plots(facts)]),
             Section("How it was verified", verification(facts)),
             Section("Spend", _spend(facts)),
+            Section("Waits and interruptions", troubles.delays(facts)),
             Section("Failures", troubles.failures(facts)),
             Section("Suspect results", troubles.suspects(facts)),
             Section("Lessons", _lessons(run)),
@@ -81,6 +82,7 @@ def _standing(run: Run) -> list[Block]:
         Paragraph(f"{state}{waiting}{goal}"),
         *([Code(first_lines(details, _REASON_LINES)[0], "text")] if details.strip() else []),
         *([Paragraph(f"Comment: {one_line(run.comment, 600)}")] if run.comment else []),
+        *(Paragraph(f"Just now: {one_line(text, 400)}") for text in [*run.waits.values()][:_MOST_WARNINGS]),
         *(Paragraph(f"Warning: {one_line(text, 400)}") for text in [*run.warnings.values()][:_MOST_WARNINGS]),
     ]
 
@@ -135,6 +137,8 @@ def _spend(facts: Facts) -> list[Block]:
         ["Experiments", f"{run.experiments:,}", "-" if budget.experiments is None else f"{budget.experiments:,}"],
         ["Running time", _running_time(run), duration(budget.time) if budget.time else "-"],
     ]
+    if run.stop_at:
+        rows.append(["Stop time", "-", moment(run.stop_at)[:-3]])
     if budget.disk:
         rows.append(["Disk", size(run.disk or 0), size(budget.disk)])
     if spend.gpu_hours or budget.gpu_hours:

@@ -5,15 +5,68 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from autosci.engine.results.report.blocks import Block, Paragraph, Table
+from autosci.engine.results.report.delays import FALLBACK, INTERRUPTION, Delay, by_topic, total
 from autosci.engine.results.report.facts import Facts
-from autosci.engine.results.report.words import number, some
-from autosci.engine.text import counted, one_line
+from autosci.engine.results.report.words import moment, number, some
+from autosci.engine.text import counted, duration, one_line
 from autosci.store.records import BASELINE, Node
 
 _MOST_CAUSES, _MOST_SUSPECTS = 10, 8
 _LONGEST_REASON = 240
 _PARTICULARS = re.compile(r"'[^']*'|\"[^\"]*\"|0x[0-9a-f]+|[-+]?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?")
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
+_DELAYS = {
+    INTERRUPTION: "was interrupted",
+    FALLBACK: "used the fallback",
+    "model": "waited for a model",
+    "gpu": "waited for a GPU",
+    "slurm": "waited for Slurm",
+    "disk": "waited for disk space",
+}
+_WORTH_A_HEADLINE = 60.0
+
+
+def delays_in_brief(facts: Facts) -> list[Block]:
+    groups = [group for group in by_topic(facts.delays) if total(group) >= _WORTH_A_HEADLINE]
+    parts = [f"{_what(group)} for {duration(round(total(group)))}" for group in groups[: len(_DELAYS)]]
+    return [Paragraph(f"On the way, it {', and '.join(parts)}.")] if parts else []
+
+
+def delays(facts: Facts) -> list[Block]:
+    blocks: list[Block] = []
+    if groups := by_topic(facts.delays)[: len(_DELAYS)]:
+        rows = [
+            [
+                _what(group),
+                f"{len(group):,}",
+                duration(round(total(group))),
+                moment(group[0].start),
+                one_line(group[0].cause, _LONGEST_REASON),
+            ]
+            for group in groups
+        ]
+        blocks.append(Table(["The run", "Times", "In all", "The longest began", "Its cause"], rows, {1, 2}))
+    if facts.cut_off:
+        by_outcome = defaultdict(list)
+        for execution in facts.cut_off:
+            by_outcome[execution.outcome or ""].append(execution)
+        rows = [
+            [
+                f"{len(group):,}",
+                outcome,
+                one_line(group[-1].cause or "", _LONGEST_REASON),
+                some(sorted({execution.node for execution in group}), 4),
+            ]
+            for outcome, group in by_outcome.items()
+        ]
+        count = counted(len(facts.cut_off), "execution")
+        text = f"Cut off or disturbed from outside, and not held against any idea: {count}."
+        blocks += [Paragraph(text), Table(["Count", "Outcome", "Latest cause", "Nodes"], rows, {0})]
+    return blocks or [Paragraph("Nothing held the run up.")]
+
+
+def _what(group: Sequence[Delay]) -> str:
+    return _DELAYS.get(group[0].topic, "waited")
 
 
 def failures(facts: Facts) -> list[Block]:
