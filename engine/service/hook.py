@@ -1,38 +1,65 @@
 """Runs the user's `notify` command. It is the engine's job, since the user has usually left."""
 
+import asyncio
 import logging
 import os
 import signal
 import subprocess
 import threading
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.text import one_line
-from autosci.store.records import Run, announcements
+from autosci.engine.text import duration, one_line
+from autosci.store.records import Announcement, Run, announcements
 
 _PATIENCE = 60.0
+_LONG_WAIT = 600.0
 
 log = logging.getLogger(__name__)
 
 
 class Hook:
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = environment
+    def __init__(self, environment: Mapping[str, str], long_wait: float = _LONG_WAIT) -> None:
+        self._environment, self._long_wait = environment, long_wait
+        self._latest: Run | None = None
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._waits_told: Counter[str] = Counter()
 
     def announce(self, before: Run, after: Run) -> None:
         if not after.settings.notify or not self._environment:
             return
+        self._latest = after
+        self._time_waits(after)
         for announcement in announcements(before, after):
-            # The text travels in the environment, so that no shell ever reads it.
-            variables = {
-                "AUTOSCI_EVENT": announcement.kind,
-                "AUTOSCI_MESSAGE": one_line(announcement.text, 1000),
-                "AUTOSCI_RUN": after.id,
-            }
-            arguments = (after.settings.notify, after.project, {**self._environment, **variables})
-            threading.Thread(target=_run, args=arguments, daemon=True).start()
+            self._tell(after, announcement)
+
+    def _time_waits(self, run: Run) -> None:
+        topics = set(run.waits) if run.state == "running" else set()
+        for topic in self._timers.keys() - topics:
+            self._timers.pop(topic).cancel()
+        for topic in topics - self._timers.keys():
+            # Doubled each time, or a busy cluster would send news with every job.
+            patience = self._long_wait * 2 ** self._waits_told[topic]
+            self._timers[topic] = asyncio.get_running_loop().call_later(patience, self._tell_of_wait, topic, patience)
+
+    def _tell_of_wait(self, topic: str, seconds: float) -> None:
+        assert self._latest
+        run = self._latest
+        self._waits_told[topic] += 1
+        text = f"{run.name} has waited {duration(seconds)}: {run.waits[topic]}"
+        self._tell(run, Announcement(kind="wait", text=text))
+
+    def _tell(self, run: Run, announcement: Announcement) -> None:
+        # The text travels in the environment, so that no shell ever reads it.
+        variables = {
+            "AUTOSCI_EVENT": announcement.kind,
+            "AUTOSCI_MESSAGE": one_line(announcement.text, 1000),
+            "AUTOSCI_RUN": run.id,
+        }
+        arguments = (run.settings.notify, run.project, {**self._environment, **variables})
+        threading.Thread(target=_run, args=arguments, daemon=True).start()
 
 
 def _run(command: str, folder: str, environment: Mapping[str, str]) -> None:

@@ -7,8 +7,17 @@ from autosci.store.records.run import Run
 
 
 class Announcement(Record):
-    kind: Literal["win", "inbox", "end"]
+    kind: Literal["win", "inbox", "pause", "wait", "end"]
     text: str
+
+
+def pause_by_engine(run: Run) -> str | None:
+    """The pause and its cause, where that was not the user's wish."""
+    if run.state != "paused":
+        return None
+    if "disk" in run.waits:
+        return f"paused. {run.waits['disk']}"
+    return next((text for text in run.waits.values() if text.startswith("paused")), None)
 
 
 def announcements(before: Run, after: Run) -> list[Announcement]:
@@ -18,6 +27,8 @@ def announcements(before: Run, after: Run) -> list[Announcement]:
         found.append(Announcement(kind="win", text=text))
     if after.asked > before.asked and after.waiting:
         found.append(Announcement(kind="inbox", text=f"{after.name}: {after.waiting} waiting for you"))
+    if (cause := pause_by_engine(after)) and not pause_by_engine(before):
+        found.append(Announcement(kind="pause", text=f"{after.name} {cause}"))
     if before.live and not after.live:
         reason = (after.stop_reason or "").partition("\n")[0]
         found.append(Announcement(kind="end", text=f"{after.name} {after.state}: {reason}"))

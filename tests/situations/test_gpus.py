@@ -107,7 +107,9 @@ def test_in_a_container_our_own_process_is_no_colleague(own_client, scene, tmp_p
 
 
 def test_endless_disturbance_pauses_the_run(client, scene, colleague, tmp_path):
-    run = HeldRun(client, tmp_path, sharing={"tolerate": 0.01, "repeats": 1})
+    heard = tmp_path / "heard"
+    notify = f'echo "$AUTOSCI_EVENT $AUTOSCI_MESSAGE" >> {heard}'
+    run = HeldRun(client, tmp_path, sharing={"tolerate": 0.01, "repeats": 1}, notify=notify)
     for attempt in (1, 2):
         ours = run.experiment(attempt).pid
         scene.put(0, ours)
@@ -119,6 +121,7 @@ def test_endless_disturbance_pauses_the_run(client, scene, colleague, tmp_path):
 
     run.waits_for("node 1 was disturbed 2 times in a row")
     assert client.show(run.id).state == "paused"
+    eventually(lambda: heard.exists() and heard.read_text().startswith("pause "))
     client.resume(run.id)
     run.experiment(3).finish()
     assert statuses(client.wait(run.id)) == ["trusted", "trusted"]

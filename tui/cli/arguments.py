@@ -168,7 +168,9 @@ def _add_run_flags(parser: argparse.ArgumentParser) -> None:
     mode.add_argument("--headless", action="store_true", help="print progress and, at the end, the run")
     mode.add_argument("--detach", action="store_true", help="print the run at once, and leave it going")
     parser.add_argument("--name", help="a name to use in place of the run's id")
-    parser.add_argument("--notify", action=_Setting, metavar="CMD", help="run on a win, a question and the end")
+    parser.add_argument(
+        "--notify", action=_Setting, metavar="CMD", help="run on a win, a question, a hold-up and the end"
+    )
     _add_adjustable_flags(parser)
     group = parser.add_argument_group("search (each is also a setting)")
     group.add_argument("--seed", action=_Setting, type=int, metavar="N", help="from which all seeds follow")
