@@ -60,6 +60,7 @@ _OTHER_NAMES = {
     "low": "min",
     "high": "max",
     "values": "choices",
+    "cpus_per_task": "cpus",
 }
 _WHEN_MISSING = {
     "run": 'Add the command that runs one experiment: run = "python train.py"',
@@ -79,9 +80,13 @@ _EXPECTED = {
     "model_type": "a table",
 }
 _DURATIONS = ("timeout", "stall", "time", "veto_window", "agent_timeout", "model_timeout")
+_SIZES = ("disk", "memory", "log")
+_PERCENTS = ("busy_utilisation", "busy_memory")
 _EXPECTED_BY_KEY = {
     **dict.fromkeys(("min", "max"), "a number"),
-    **dict.fromkeys(_DURATIONS, 'a duration, like "10m"'),
+    **dict.fromkeys((*_DURATIONS, "quiet", "tolerate", "poll"), 'a duration, like "10m"'),
+    **dict.fromkeys(_PERCENTS, "a percentage as a plain number, like 25"),
+    "until": 'a clock time in quotes, like "08:30" or "2027-01-31 08:30"',
     "choices": "a list of numbers, texts or booleans",
     "run": 'one shell command in quotes, like "python train.py"',
 }
@@ -198,6 +203,8 @@ def _explain(details: ErrorDetails, path: list[str]) -> str:
         return f"is {shown}, but must be like {{ min = 0.001, max = 1.0 }} or {{ choices = [1, 2] }}"
     if kind == "model_type" and path == ["metric"]:
         return f"is {shown}, but must be a table. {_WHEN_MISSING['metric']}"
+    if path[-1] in _SIZES and path[0] in ("budget", "sandbox", "slurm"):
+        return f'is {shown}, but must be a size of at least 1 MB with its unit, like "500MB" or "64GB"'
     if kind == "string_unicode":
         return "holds a byte that is not text. Type the value again"
     if kind in ("int_type", "float_type") and isinstance(given, str) and re.fullmatch(r"[-+\d][\d._e-]*", given):
@@ -217,6 +224,8 @@ def _unknown_key(path: list[str], given: object) -> str:
         return "unknown key. Keys are read from the environment, and never from this file"
     if section is Metric and given in ("minimize", "maximize"):
         return 'unknown key. Did you mean "direction"'
+    if section is Slurm and key == "gres":
+        return "unknown key. Set gpus above the first table, and gpu_type under [slurm]"
     if section is not Settings and key in Settings.model_fields:
         return f"unknown key in [{path[0]}]. Move it above the first table"
     for name in ("metric", "budget", "sandbox", "sharing", "slurm"):

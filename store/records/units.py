@@ -46,7 +46,7 @@ def next_moment(text: str, after: datetime) -> datetime:
         if not clock or not (clock[2] or clock[4]):
             if ":" not in text:
                 raise ValueError
-            return datetime.fromisoformat(text.strip()).astimezone()
+            return datetime.fromisoformat(re.sub(r"(?<=[ T])(?=\d:)", "0", text.strip())).astimezone()
         hour = int(clock[1])
         if clock[4]:
             hour = range(13).index(hour) % 12 + (12 if clock[4] == "pm" else 0)
