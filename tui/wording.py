@@ -65,6 +65,12 @@ def clock(moment: datetime, seen_at: datetime) -> str:
     return moment.astimezone().strftime("%H:%M" if abs(moment - seen_at) < timedelta(days=1) else "%b %d %H:%M")
 
 
+def stop_time(run: Run) -> str:
+    if run.ended or run.imported or not run.stop_at:
+        return ""
+    return f"{'It stops by' if run.stop_at > now() else 'Its stop time was'} {moment(run.stop_at)}."
+
+
 def waits(run: Run) -> list[str]:
     return [text if text.endswith(".") else f"{text}." for text in run.waits.values()]
 

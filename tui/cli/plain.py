@@ -74,7 +74,7 @@ def summary(run: Run, with_cause: bool = True) -> list[str]:
         f"  {wording.result(run)}",
         *([f"  {', '.join(wording.assurance(run))}"] if wording.assurance(run) else []),
         f"  {', '.join([*effort, *wording.spend(run.spend)])}",
-        *(f"  {line}" for line in [wording.forecast(run), *wording.waits(run)] if line),
+        *(f"  {line}" for line in [wording.stop_time(run), wording.forecast(run), *wording.waits(run)] if line),
     ]
 
 
@@ -92,7 +92,9 @@ def run_report(run: RunReport, with_cause: bool = True) -> str:
     header = ["node", "from", "status", one_line(run.settings.metric.name, 30), "hypothesis"]
     nodes = table([header, *(_node_row(run, node) for node in run.nodes)])
     waiting = [f"  {line}" for line in [*map(_question, run.inbox), *run.warnings.values()]]
-    return "\n".join([nodes, "", *summary(run, with_cause), *waiting, next_steps(run)]).rstrip()
+    is_worth_a_report = run.ended and run.experiments and not run.imported
+    report = [f"Its report, with any waits and interruptions: autosci-tui report {run.id}"] if is_worth_a_report else []
+    return "\n".join([nodes, "", *summary(run, with_cause), *waiting, *report, next_steps(run)]).rstrip()
 
 
 def _node_row(run: Run, node: Node) -> list[str]:

@@ -15,7 +15,9 @@ HINT = "What you leave empty comes from the project's autosci.toml. The run gets
 _SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
     "experiments": (int, "50"),
     "time": (None, "8h"),
+    "until": (None, "08:30"),
     "usd": (float, "10"),
+    "gpu_hours": (float, "24"),
     "workers": (int, "2"),
     "model": (None, "provider/model (without one: the tuner)"),
     "api_base": (None, "http://localhost:8000/v1"),

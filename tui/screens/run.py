@@ -20,7 +20,7 @@ from autosci.tui.state.outline import FILTERS
 from autosci.tui.state.run_model import RunModel
 from autosci.tui.views import machine, nodes, run
 from autosci.tui.views.lines import Line
-from autosci.tui.widgets.canvas import Drawing
+from autosci.tui.widgets.canvas import Banner, Drawing
 from autosci.tui.widgets.rows import Listing, Page
 from autosci.tui.widgets.tabs import Tabs
 from autosci.tui.widgets.tree_view import TreeView
@@ -38,7 +38,7 @@ class TreeScreen(SteeringScreen):
         super().__init__()
         self.model = model
         self.tree_view = TreeView(model)
-        self.header = Drawing(lambda width, _: self.header_lines(width), "header")
+        self.header = Banner(self.header_lines, "header")
         self._plot = Drawing(lambda width, height: run.plot(self.model, width, height), "plot", "Plot")
         self._preview = Page("preview", "Node")
         self._gpus = Drawing(lambda w, h: machine.brief(self.cockpit.machine, self.model.run.id, w, h), "gpus", "GPUs")
@@ -92,7 +92,6 @@ class TreeScreen(SteeringScreen):
         self._tabs.on_change = self._tab_changed
         at_gate = any(item.kind == "approval" for item in self.model.inbox.values())
         self._tabs.show(self._preview if at_gate or self.model.run.state == "failed" else self._plot)
-        self._fit_header()
         self.machine_changed()
         self._selection_changed()
 
@@ -103,15 +102,12 @@ class TreeScreen(SteeringScreen):
     def on_screen_resume(self) -> None:
         self._selection_changed()
 
-    def _fit_header(self) -> None:
-        self.header.set_class(bool(run.warnings(self.model.run)), "-warns")
-
     def _tab_changed(self) -> None:
         self.query_one("#run-panes").set_class(self._tabs.current.parent is self.query_one("#below"), "-below")
 
     def changed(self, numbers: set[int]) -> None:
         self.tree_view.update(numbers)
-        self._fit_header()
+        self.header.fit(len(run.warnings(self.model.run, self.header.size.width)))
         if self.is_current:
             for pane in (self.header, self._activity, self._verdicts, self._lessons):
                 pane.redraw()

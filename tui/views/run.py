@@ -9,10 +9,11 @@ from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATES, STATUSES
 from autosci.tui.state.run_model import RunModel
 from autosci.tui.views.chart import Chart, Point, without_outliers
-from autosci.tui.views.lines import Line, as_many_as_fit, bar, fit, joined, length, paragraph, spread
+from autosci.tui.views.lines import Line, as_many_as_fit, bar, joined, length, paragraph, spread
 from autosci.tui.views.nodes import change
 
 _GAP = ("   ", "")
+_MOST_WARNING_LINES, _MORE = 3, "(`show` has all)"
 _VERBS = {"screen": "running", "confirm": "repeating", "holdout": "holdout of"}
 
 
@@ -27,14 +28,17 @@ def header(model: RunModel, width: int) -> list[Line]:
         as_many_as_fit([state(run), *_result(run, width)], width, _GAP),
         _with_assurance(_budgets(run, width, model.now), run, width),
         _doing(model, width),
-        fit(warnings(run), width),
+        *warnings(run, width),
     ]
 
 
-def warnings(run: Run) -> Line:
+def warnings(run: Run, width: int) -> list[Line]:
     """What holds the run up, and then the latest warning: it is the one that the user may have just caused."""
     texts = [*wording.waits(run), *reversed(run.warnings.values())]
-    return [("! " + " ".join(texts), "warning")] if texts else []
+    lines = paragraph(" ".join(" ".join(texts).split()), width, "warning", [("! ", "warning")]) if texts else []
+    if len(lines) > _MOST_WARNING_LINES:
+        lines[_MOST_WARNING_LINES - 1 :] = [spread(lines[_MOST_WARNING_LINES - 1], [(_MORE, "dim")], width)]
+    return lines
 
 
 def _result(run: Run, width: int) -> list[Line]:
@@ -92,6 +96,12 @@ def _budgets(run: Run, width: int, at: datetime) -> Line:
             for (used, limit, amount, of), unit, show in zip(meters, units, shown, strict=True)
             if show
         ]
+        if length(line := joined([*parts, left], _GAP)) <= width:
+            return line
+    # The experiments, the time and the end stay. Of the others, those that are furthest from a limit go first.
+    shares = [used / limit if limit else -1 for (used, limit, _, _), show in zip(meters, shown, strict=True) if show]
+    for spare in sorted(range(2, len(parts)), key=lambda index: (shares[index], -index)):
+        parts[spare] = []
         if length(line := joined([*parts, left], _GAP)) <= width:
             break
     return line

@@ -85,3 +85,20 @@ class Drawing(Canvas):
 
     def draw(self, width: int, height: int) -> list[Line]:
         return self._source(width, height)
+
+
+class Banner(Drawing):
+    """As high as its lines are at its width."""
+
+    def __init__(self, lines: Callable[[int], list[Line]], id: str) -> None:
+        super().__init__(lambda width, _: lines(width), id)
+        self._varying = -1
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self.draw(width, 0))
+
+    def fit(self, varying: int) -> None:
+        """Takes the number of those lines that come and go. A layout is costly, so there is one only for a change."""
+        if varying != self._varying:
+            self._varying = varying
+            self.refresh(layout=True)

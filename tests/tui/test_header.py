@@ -1,0 +1,33 @@
+"""The run's header in a narrow terminal."""
+
+from datetime import timedelta
+
+from autosci.store.records import Budget, Metric, Run, Settings, Spend, now
+from autosci.tui.views import run as views
+from autosci.tui.views.lines import length, plain
+
+SETTINGS = Settings(run="true", edit=["a"], metric=Metric(name="loss", direction="minimize"))
+RUN = Run(id="r1", name="night", project="/p", settings=SETTINGS)
+
+
+def test_a_reason_is_wrapped_and_an_endless_one_says_where_the_rest_is():
+    reason = "The model is rate limited (429: too many tokens in this minute for this account). Next try at 03:12."
+    lines = views.warnings(RUN.but(waits={"model": reason}), 78)
+    assert " ".join(plain(line).strip() for line in lines) == f"! {reason}"
+
+    lines = views.warnings(RUN.but(waits={"model": reason * 4}), 78)
+    assert len(lines) == 3
+    assert plain(lines[-1]).endswith("(`show` has all)")
+    assert all(length(line) <= 78 for line in lines)
+
+
+def test_with_many_budgets_the_stop_time_and_the_nearest_limit_stay_in_view():
+    budget = Budget(experiments=4000, usd=20.0, gpu_hours=48.0, disk=200 << 30)
+    run = RUN.but(settings=SETTINGS.but(budget=budget), stop_at=now() + timedelta(minutes=10), seconds=40_000.0)
+    run = run.but(experiments=120, disk=150 << 30, spend=Spend(usd=12.5, tokens=2_340_000, gpu_hours=11.5))
+
+    line = plain(views._budgets(run, 78, now()))
+
+    assert len(line) <= 78
+    assert "150 GB/200 GB" in line
+    assert "until" in line
