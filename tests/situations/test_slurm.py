@@ -81,6 +81,28 @@ def test_after_preemption_and_a_lost_node_the_execution_is_done_again(slurm, cli
     assert "pre-empted" in causes[0] and "node was lost" in causes[1]
 
 
+def test_a_preempted_evaluator_is_started_again_and_the_training_is_kept(slurm, client, tmp_path):
+    files = {
+        "train.py": "print(0.25, file=open('model', 'w'))\n",
+        "score.py": "print('val_loss: 9', flush=True)\n"
+        f"{blocked_until(tmp_path / 'data' / 'open')}\nprint('val_loss:', open('model').read())\n",
+    }
+    (tmp_path / "data").mkdir()
+    project = make_project(tmp_path / "project", files, settings='evaluate = "python score.py"\noutputs = ["model"]\n')
+    run = client.start(project, experiments=0, sandbox={"read": [str(tmp_path / "data")]}, **FAST).id
+    until_running(client, slurm, run, "1/evaluate")
+    urgent = slurm.occupy("urgent")
+    until_waiting(client, run, "is queued (")
+    (tmp_path / "data" / "open").touch()
+    slurm.run("scancel", urgent)
+
+    assert statuses(client.wait(run)) == ["trusted"]
+
+    executions = client.node(run, 0).executions
+    assert {(execution.outcome, execution.metric) for execution in executions} == {("ok", 0.25)}
+    assert slurm.calls("sbatch") == 2 * len(executions) + 1
+
+
 @pytest.mark.parametrize("instant", ["before", "during", "after"])
 def test_a_kill_around_sbatch_never_submits_a_job_twice(slurm, own_client, tmp_path, instant):
     client, reached, go = own_client, tmp_path / "reached", tmp_path / "go"

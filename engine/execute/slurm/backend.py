@@ -117,10 +117,11 @@ class SlurmBackend:
         label = "-".join(part for part in handle.key.split("/") if part not in ("runs", "executions"))
         name = f"{NAME_PREFIX}{re.sub(r'[^A-Za-z0-9-]', '_', label)[:40]}-{secrets.token_hex(6)}"
         folder.path.mkdir(parents=True, exist_ok=True)
-        if ENDING in folder.names():  # a stage that was lost is done again in its own folder
-            folder.clear()
         (folder.path / SCRIPT).write_text(request.SCRIPT_TEXT)
         folder.write(SUBMISSION, {"name": name, "programs": site.programs, "variables": dict(site.variables)})
+        # A stage that was lost is done again in its own folder. Its old job must never find that free and its own.
+        if ENDING in folder.names():
+            folder.clear()
 
     async def _follow(self, handle: Handle) -> _Followed:
         return self._jobs.get(handle.key) or self._jobs.setdefault(handle.key, await self._read(handle))
@@ -236,11 +237,15 @@ class _Withdrawn(Exception):
 
 async def _pause(ticket: Ticket, seconds: float) -> None:
     deadline = time.monotonic() + seconds
-    while not {CLAIM, CANCEL} & await asyncio.to_thread(ticket.folder.names):
+    while await asyncio.to_thread(_is_wanted, ticket):
         if (left := deadline - time.monotonic()) <= 0:
             return
         await asyncio.sleep(min(left, _LONGEST_TICK))
     raise _Withdrawn
+
+
+def _is_wanted(ticket: Ticket) -> bool:
+    return not ({CLAIM, CANCEL} & ticket.folder.names() or ticket.folder.has_given_up(ticket.name))
 
 
 def _open_receipt(folder: JobFolder) -> IO[bytes]:
@@ -253,7 +258,7 @@ def _open_receipt(folder: JobFolder) -> IO[bytes]:
 def _ask_to_end(folder: JobFolder) -> bool:
     """Whether the job may be waiting still, so that no node will see the request."""
     names = folder.names()
-    if ENDING not in names and CANCEL not in names:
+    if CANCEL not in names:
         with suppress(FileNotFoundError):
             folder.path.mkdir(exist_ok=True)
             (folder.path / CANCEL).touch()
@@ -263,6 +268,4 @@ def _ask_to_end(folder: JobFolder) -> bool:
 def _write_ending(folder: JobFolder, conclusion: Conclusion) -> None:
     if ENDING not in folder.names():
         with suppress(OSError):  # on a full disk, the next engine concludes it again
-            if conclusion.is_left_in_slurm:
-                (folder.path / CANCEL).touch()  # a node that was only cut off may still be running it
             folder.write(ENDING, asdict(conclusion.exit))

@@ -56,9 +56,13 @@ class JobFolder:
         partial.replace(self.path / name)
 
     def clear(self) -> None:
-        """Of an earlier job that has ended."""
-        for name in (RECEIPT, CLAIM, CANCEL, REPORT, OUTPUT, ENDING):
+        """Of an earlier job that has ended. A request to cancel stays, since it is meant for any try."""
+        for name in (RECEIPT, CLAIM, REPORT, OUTPUT, ENDING):
             (self.path / name).unlink(missing_ok=True)
+
+    def has_given_up(self, name: str) -> bool:
+        """Whether the engine is done with this job, which may be queued still, or on a node that was only cut off."""
+        return ENDING in self.names() or self.read(SUBMISSION).get("name", name) != name
 
     def claim(self, **claimant: object) -> bool:
         """Whether this was the first claim."""

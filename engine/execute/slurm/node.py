@@ -1,4 +1,4 @@
-"""The batch job: `python -m autosci.engine.execute.slurm.node FOLDER`.
+"""The batch job: `python -m autosci.engine.execute.slurm.node FOLDER NAME`.
 
 It runs the command under the same supervisor as on the engine's machine, and reports how it ended.
 """
@@ -17,6 +17,7 @@ from autosci.engine.errors import UsageError
 from autosci.engine.execute.slurm.folder import CANCEL, REPORT, JobFolder
 from autosci.engine.execute.slurm.parcel import unpack
 from autosci.engine.sandbox import job_folder
+from autosci.engine.sandbox.descendants import signal_descendants
 from autosci.engine.sandbox.mechanisms import choose_mechanism
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess
 
@@ -27,8 +28,8 @@ _SIGNAL_DELAY = 0.1
 
 
 class BatchJob:
-    def __init__(self, folder: JobFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: JobFolder, name: str) -> None:
+        self._folder, self._name = folder, name
         self._process = SupervisedProcess(folder.execution)
         self._is_signalled = False
         self._suspended = 0.0
@@ -40,6 +41,7 @@ class BatchJob:
         job = unpack(os.environ)
         if problem := _unfit_for(job):
             return {"unfit": problem}
+        (self._folder.execution / job_folder.CANCEL).unlink(missing_ok=True)  # that of an earlier try
         self._pass_on_cancel()
         try:
             self._process.start(job)
@@ -47,7 +49,6 @@ class BatchJob:
             return {"unfit": f"the supervisor could not be started: {error}"}
         ending = self._follow()
         time.sleep(_SIGNAL_DELAY)
-        (self._folder.execution / job_folder.CANCEL).unlink(missing_ok=True)  # or it would end a second try too
         ending = replace(ending, seconds=max(0.0, ending.seconds - self._suspended))
         if self._suspended and ending.stopped in ("timeout", "stalled"):
             ending = replace(ending, stopped="interrupted", detail="Slurm suspended it until its deadline was near")
@@ -66,7 +67,9 @@ class BatchJob:
         return ending
 
     def _pass_on_cancel(self) -> None:
-        if self._is_signalled or CANCEL in self._folder.names():
+        if self._folder.has_given_up(self._name):
+            signal_descendants(signal.SIGTERM)  # a request through the folder would end the next try too
+        elif self._is_signalled or CANCEL in self._folder.names():
             self._process.cancel()
 
     def _share_progress(self) -> None:
@@ -98,13 +101,15 @@ def _unfit_for(job: Job) -> str | None:
     return None
 
 
-def main(execution: Path) -> None:
+def main(execution: Path, name: str) -> None:
     folder = JobFolder(execution)
-    batch_job = BatchJob(folder)
+    batch_job = BatchJob(folder, name)
     node = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
-    if folder.claim(job=os.environ.get("SLURM_JOB_ID"), node=node):
-        folder.write(REPORT, batch_job.run())
+    if not folder.has_given_up(name) and folder.claim(job=os.environ.get("SLURM_JOB_ID"), node=node):
+        report = batch_job.run()
+        if not folder.has_given_up(name):
+            folder.write(REPORT, report)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2])

@@ -61,7 +61,7 @@ def submission(name: str, folder: JobFolder, asked: list[str]) -> list[str]:
         "--open-mode=append",
         *asked,
         str(folder.path / SCRIPT),
-        *(sys.executable, "-P", "-m", "autosci.engine.execute.slurm.node", str(folder.execution)),
+        *(sys.executable, "-P", "-m", "autosci.engine.execute.slurm.node", str(folder.execution), name),
     ]
 
 

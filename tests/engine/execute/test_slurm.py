@@ -127,6 +127,54 @@ async def test_a_job_that_slurm_starts_twice_runs_its_command_once(slurm, tmp_pa
     assert (tmp_path / "job" / "runs").read_text() == "ran\n"
 
 
+async def given_up(slurm, backend, handle, job):
+    """The controller reports its node as lost, and can no longer reach the job."""
+    slurm.wrap("squeue", f'"$@" | sed "s/|{job}|[A-Z]*|/|{job}|NODE_FAIL|/"')
+    slurm.wrap("scancel", "exit 0")
+    assert await ending(backend, handle) == (None, "interrupted")
+
+
+async def test_a_job_that_was_taken_for_lost_ends_and_does_not_speak_for_the_next_in_its_folder(slurm, tmp_path):
+    backend, handle, job = await running_job(slurm, tmp_path, "echo started; sleep 600")
+    await given_up(slurm, backend, handle, job)
+    await start(backend, tmp_path / "job", "exit 4")
+    async with asyncio.timeout(30):
+        assert await ending(backend, handle) == (4, None)
+        await until(lambda: not slurm.jobs())
+
+
+async def test_a_job_that_was_left_in_the_queue_does_not_take_the_place_of_the_next(slurm, tmp_path):
+    backend = slurm_backend(tmp_path, options=["--hold"])
+    handle = await start(backend, tmp_path / "job", "echo first >>runs")
+    [first] = await until(slurm.jobs)
+    await given_up(slurm, backend, handle, first)
+    await start(backend, tmp_path / "job", "echo second >>runs")
+    [second] = await until(lambda: set(slurm.jobs()) - {first})
+    slurm.run("scontrol", "release", first)
+    await until(lambda: first not in slurm.jobs())
+    slurm.run("scontrol", "release", second)
+    assert await ending(backend, handle) == (0, None)
+    assert (tmp_path / "job" / "runs").read_text() == "second\n"
+
+
+async def test_a_cancel_between_two_tries_ends_the_second(slurm, tmp_path):
+    backend, handle, job = await running_job(slurm, tmp_path)
+    slurm.run("scancel", job)
+    assert await ending(backend, handle) == (None, "interrupted")
+    await backend.cancel(handle)
+    await start(backend, tmp_path / "job", "true")
+    assert await ending(backend, handle) == (None, "cancelled")
+
+
+async def test_a_node_that_died_while_it_ended_one_try_does_not_end_the_next(slurm, tmp_path):
+    backend, handle, job = await running_job(slurm, tmp_path)
+    slurm.lose_node_of(job)
+    (tmp_path / "job" / "cancel").touch()  # its request to the supervisor
+    assert await ending(backend, handle) == (None, "interrupted")
+    await start(backend, tmp_path / "job", "true")
+    assert await ending(backend, handle) == (0, None)
+
+
 async def test_a_report_that_shows_up_late_is_waited_for(slurm, tmp_path):
     backend, report = slurm_backend(tmp_path, poll=0.02), tmp_path / "job" / "slurm" / "report.json"
     handle = await start(backend, tmp_path / "job", "exit 4")
