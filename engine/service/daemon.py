@@ -1,6 +1,7 @@
 """The life of the engine's process: open the store, recover, listen, and stop."""
 
 import asyncio
+import errno
 import gc
 import logging
 import os
@@ -8,6 +9,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -22,6 +24,7 @@ from autosci.store.threaded import ThreadedStore
 
 _IDLE_EXIT = 3600.0
 _HOUSEKEEPING = 5.0
+_RETRY = 0.5
 _LARGEST_LOG = 5_000_000
 
 log = logging.getLogger(__name__)
@@ -32,7 +35,7 @@ def serve(home: Home, tenure: Tenure) -> None:
         """Each use first makes sure that the state folder is still this engine's."""
 
         def __getattribute__(self, name: str) -> Any:
-            tenure.confirm()
+            _confirm_patiently(tenure)
             return super().__getattribute__(name)
 
     os.chdir("/")
@@ -48,6 +51,15 @@ def serve(home: Home, tenure: Tenure) -> None:
         sys.exit(str(error))
     except ValidationError:
         sys.exit(f"The store {home.store} holds records that this version cannot read. Upgrade autosci-tui.")
+
+
+def _confirm_patiently(tenure: Tenure) -> None:
+    """An error here would end the store's thread, and all that uses the store would wait for ever."""
+    while True:
+        try:
+            return tenure.confirm()
+        except OSError:  # the file server is away, a ticket has expired, or no descriptor is free
+            time.sleep(_RETRY)
 
 
 async def _serve(home: Home, store: ThreadedStore, tenure: Tenure) -> None:
@@ -76,7 +88,16 @@ async def _serve(home: Home, store: ThreadedStore, tenure: Tenure) -> None:
 
 def _is_needed(engine: Engine, server: Server) -> bool:
     recently_used = server.connections or time.monotonic() - server.last_used < _IDLE_EXIT
-    return engine.home.socket.exists() and bool(engine.live or recently_used)
+    return not _was_removed(engine.home.socket) and bool(engine.live or recently_used)
+
+
+def _was_removed(file: Path) -> bool:
+    """One that cannot be looked at just now is still there."""
+    try:
+        file.stat()
+    except OSError as error:
+        return error.errno in (errno.ENOENT, errno.ENOTDIR)
+    return False
 
 
 def _leave_launcher(home: Home) -> None:

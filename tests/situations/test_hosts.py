@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -163,6 +164,32 @@ def test_an_engine_that_has_lost_the_folder_ends_without_touching_it(tmp_path):
         client.home.engine_log
     ]
     assert client.home.socket.exists() and "no longer owns" in client.home.engine_log.read_text()
+
+
+def test_an_engine_waits_while_it_cannot_read_its_claim(own_client, tmp_path):
+    client = own_client
+    run = client.start(make_project(tmp_path / "project"), experiments=0).id
+    client.wait(run)
+    pid, follower = client.engine_status().pid, socket.socket(socket.AF_UNIX)
+    with client.home.socket_address() as address:
+        follower.connect(address)
+    request = {"command": "GetSnapshot", "arguments": {"run": run}, "token": client.home.token.read_text()}
+    folder, away = client.home.socket.parent, tmp_path / "away"
+    with follower:
+        os.kill(pid, signal.SIGSTOP)
+        folder.rename(away)
+        folder.symlink_to(folder.name)  # every use now fails, as with a file server that is away
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(3 * owner.HEARTBEAT)  # until its heartbeat is overdue, and it has looked for its socket
+        follower.sendall(json.dumps(request).encode() + b"\n")
+        time.sleep(0.3)
+        os.kill(pid, signal.SIGSTOP)
+        folder.unlink()
+        away.rename(folder)
+        os.kill(pid, signal.SIGCONT)
+        follower.settimeout(30)
+        assert follower.recv(9) == b'{"reply":'
+    assert client.engine_status().pid == pid
 
 
 def test_of_hosts_that_claim_at_once_exactly_one_wins(tmp_path, monkeypatch):
