@@ -1,8 +1,10 @@
 """Hands a job's layout and private folders on to the next job, if neither they nor what they rest on has changed."""
 
+import functools
 import os
 import secrets
 import shutil
+import stat
 import threading
 import time
 from collections.abc import Mapping
@@ -11,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.descendants import read
 from autosci.engine.sandbox.layout import Layout, lay_out
 from autosci.engine.sandbox.observations import Observations, Stamp, observing, stamp
 from autosci.engine.sandbox.overlay import WorkspaceView
@@ -36,6 +39,8 @@ class Reusable:
     scratch: Path
     """Where the private folders are now."""
     stamps: dict[str, Stamp]
+    contents: dict[str, bytes]
+    """Of the files whose stamp may not show a write."""
     top: tuple[Stamp, list[str]]
     expires: float
 
@@ -60,7 +65,11 @@ class Reusable:
 
     def _is_untouched(self) -> bool:
         scratch = str(self.scratch)
-        return _top(scratch) == self.top and all(stamp(scratch + path) == was for path, was in self.stamps.items())
+        return (
+            _top(scratch) == self.top
+            and all(stamp(scratch + path) == was for path, was in self.stamps.items())
+            and all(read(scratch + path) == was for path, was in self.contents.items())
+        )
 
 
 _spares: list[Reusable] = []
@@ -89,9 +98,9 @@ def reused_or_new(
     is_sound = all(around[len(given) :]) and str(folder) not in layout.withheld
     if not (is_sound and seen.conclude((*own_folders, str(folder))) and _clock_has_passed(scratch, stamps)):
         return layout, None
-    expires = time.monotonic() + _LONGEST_USE
+    contents, top, expires = _contents_in_memory(scratch, stamps), _top(scratch), time.monotonic() + _LONGEST_USE
     return layout, Reusable(
-        kind, layout, own_folders, around, seen, workspace, confinement.scratch, stamps, _top(scratch), expires
+        kind, layout, own_folders, around, seen, workspace, confinement.scratch, stamps, contents, top, expires
     )
 
 
@@ -128,6 +137,20 @@ def _top(scratch: str) -> tuple[Stamp, list[str]]:
 def _stamps_within(scratch: str) -> dict[str, Stamp]:
     paths = (f"{parent}/{name}" for parent, folders, files in os.walk(scratch) for name in (*folders, *files))
     return {path[len(scratch) :]: stamp(path) for path in paths}
+
+
+def _contents_in_memory(scratch: str, stamps: dict[str, Stamp]) -> dict[str, bytes]:
+    """On tmpfs, a write through `mmap` changes no time. The files here are few and small."""
+    if not _is_in_memory(os.lstat(scratch).st_dev):
+        return {}
+    return {path: read(scratch + path) for path, was in stamps.items() if was and stat.S_ISREG(was[2])}
+
+
+@functools.cache
+def _is_in_memory(device: int) -> bool:
+    number = f"{os.major(device)}:{os.minor(device)}".encode()
+    mounts = (line.partition(b" - ") for line in read("/proc/self/mountinfo").split(b"\n") if line)
+    return any(mount.split()[2] == number and kind.startswith((b"tmpfs ", b"ramfs ")) for mount, _, kind in mounts)
 
 
 def _clock_has_passed(scratch: str, stamps: dict[str, Stamp]) -> bool:

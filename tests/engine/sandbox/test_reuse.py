@@ -1,5 +1,8 @@
 """A job may get the sandbox of the one before it, but never anything of that job, nor an outdated view."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from support.engine import eventually
@@ -36,6 +39,18 @@ def test_nothing_that_a_job_does_to_its_private_folders_reaches_the_next(machine
     for change in [same_size_and_time, "chmod 711 ~/.tool", "> ~/new", "> $TMPDIR/left-behind", "> ~/../new"]:
         machine.output(change)
         assert machine.output(look) == pristine, change
+
+
+def test_a_write_that_tmpfs_does_not_stamp_does_not_reach_the_next_job(machine):
+    through_memory = (
+        "import mmap, os; file = open(os.path.expanduser('~/.tool/settings'), 'r+b'); "
+        "mapped = mmap.mmap(file.fileno(), 0); mapped[:] = mapped[:].upper()"
+    )
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        machine.state = Path(name)
+        until_reused(machine)
+        machine.output(machine.script(through_memory))
+        assert machine.output("cat ~/.tool/settings") == "mine"
 
 
 def test_what_becomes_secret_between_two_jobs_is_withheld_from_the_second(machine):
