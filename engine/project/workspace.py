@@ -76,11 +76,11 @@ def files_in(folder: Path) -> Iterator[str]:
     return (path for path in _regular_files(folder) if storable(path) == path)
 
 
-def _regular_files(folder: Path) -> Iterator[str]:
+def _regular_files(folder: Path, links_too: bool = False) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in ("__pycache__", ".git"))
-        for file in (Path(parent, name) for name in sorted(names)):
-            if stat.S_ISREG(file.lstat().st_mode):
+        for file in (Path(parent, name) for name in sorted([*names, *folders] if links_too else names)):
+            if stat.S_ISREG(mode := file.lstat().st_mode) or (links_too and stat.S_ISLNK(mode)):
                 yield file.relative_to(folder).as_posix()
 
 
@@ -111,7 +111,7 @@ def keep_downloads(base: Path, workspace: Path, settings: Settings) -> list[str]
 
 
 def _restamped(base: Path, layers: Layers) -> list[str]:
-    suspects = _regular_files(base) if layers.lower is None else _files_at(base, layers.covered())
+    suspects = _regular_files(base, links_too=True) if layers.lower is None else _files_at(base, layers.covered())
     return sorted((path for path in suspects if _stamp(base / path) != _stamp(layers.find(path))), key=shallow_first)
 
 
@@ -125,14 +125,17 @@ def _files_at(base: Path, paths: Iterable[str]) -> Iterator[str]:
     for path in paths:
         mode = (base / path).lstat().st_mode
         if stat.S_ISDIR(mode):
-            yield from (Path(path, inner).as_posix() for inner in _regular_files(base / path))
-        elif stat.S_ISREG(mode):
+            yield from (Path(path, inner).as_posix() for inner in _regular_files(base / path, links_too=True))
+        elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
             yield path
 
 
-def _stamp(file: Path | None) -> tuple[int, int] | None:
+def _stamp(file: Path | None) -> tuple[int, int] | Path | None:
+    """Linked data is known by where the link leads, so that putting other data in its place shows."""
     try:
-        status = file and file.stat()
+        status = file and file.lstat()
+        if file and status and stat.S_ISLNK(status.st_mode):
+            return file.readlink()
     except OSError:
         return None
     return (status.st_size, status.st_mtime_ns) if status else None

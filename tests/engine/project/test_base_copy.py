@@ -130,3 +130,17 @@ def test_a_workspace_has_the_nodes_files_and_shows_what_a_command_did_to_the_oth
     assert touched_files(base, workspace, changes) == ["changed", "removed"]
     assert "same" in written_files(base, workspace)
     assert (base / "changed").read_bytes() == (base / "run.sh").read_bytes() == b"\0"
+
+
+def test_other_data_in_the_place_of_a_link_counts_as_a_change(tmp_path):
+    base, workspace = tmp_path / "base", tmp_path / "workspace"
+    for folder in (base, tmp_path / "data"):
+        folder.mkdir()
+    for name in ("data", "left alone"):
+        (base / name).symlink_to(tmp_path / "data")
+    create_workspace(base, workspace, {})
+
+    (workspace / "data").unlink()
+    (workspace / "data").mkdir()
+
+    assert touched_files(base, workspace, {}) == ["data"]
