@@ -65,6 +65,10 @@ def clock(moment: datetime, seen_at: datetime) -> str:
     return moment.astimezone().strftime("%H:%M" if abs(moment - seen_at) < timedelta(days=1) else "%b %d %H:%M")
 
 
+def awaited(run: Run) -> str:
+    return ", ".join({"gpu": "GPU", "slurm": "Slurm"}.get(topic, topic) for topic in run.waits)
+
+
 def stop_time(run: Run) -> str:
     if run.ended or run.imported or not run.stop_at:
         return ""

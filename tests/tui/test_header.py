@@ -1,9 +1,11 @@
-"""The run's header in a narrow terminal."""
+"""What holds a run up and what will end it, in a narrow terminal."""
 
 from datetime import timedelta
 
 from autosci.store.records import Budget, Metric, Run, Settings, Spend, now
+from autosci.tui.cli.plain import run_list
 from autosci.tui.views import run as views
+from autosci.tui.views import runs
 from autosci.tui.views.lines import length, plain
 
 SETTINGS = Settings(run="true", edit=["a"], metric=Metric(name="loss", direction="minimize"))
@@ -19,6 +21,14 @@ def test_a_reason_is_wrapped_and_an_endless_one_says_where_the_rest_is():
     assert len(lines) == 3
     assert plain(lines[-1]).endswith("(`show` has all)")
     assert all(length(line) <= 78 for line in lines)
+
+
+def test_the_lists_of_runs_say_what_a_run_waits_for():
+    run = RUN.but(waits={"gpu": "alice is using GPU 1"})
+
+    assert "running, waits for GPU" in run_list([run])
+    assert "night [waits for GPU]" in plain(runs.row(run, 76, marked=False))
+    assert "alice is using GPU 1." in [plain(line).strip() for line in runs.summary(run, 76)]
 
 
 def test_with_many_budgets_the_stop_time_and_the_nearest_limit_stay_in_view():

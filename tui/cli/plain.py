@@ -115,7 +115,7 @@ def run_list(runs: Sequence[Run]) -> str:
         [
             run.id,
             one_line(run.name, 40),
-            run.state,
+            run.state + (f", waits for {wording.awaited(run)}" if run.waits else ""),
             wording.moment(run.created_at),
             wording.experiments(run),
             wording.result(run),

@@ -24,13 +24,14 @@ def columns(width: int) -> Line:
 def row(run: Run, width: int, marked: bool) -> Line:
     flags = {
         f"{run.waiting} waiting": run.waiting,
+        f"waits for {wording.awaited(run)}": run.waits,
         "archived": run.archived,
         "imported": run.imported,
     }
     name: Line = [
         ("[marked] " if marked else "", "info"),
         (run.name, "bold" if run.live else ""),
-        *((f" [{flag}]", "warning" if "waiting" in flag else "info") for flag, holds in flags.items() if holds),
+        *((f" [{flag}]", "warning" if "wait" in flag else "info") for flag, holds in flags.items() if holds),
         *((f" #{tag}", "info") for tag in run.tags),
     ]
     cost = "" if not run.spend.tokens else "unknown" if run.spend.usd is None else wording.dollars(run.spend.usd)
@@ -68,6 +69,8 @@ def summary(run: Run | None, width: int) -> list[Line]:
     ]
     if run.stop_reason:
         lines.append([(run.stop_reason.partition("\n")[0], "bad" if run.state == "failed" else "dim")])
+    if run.waits:
+        lines += paragraph(" ".join(wording.waits(run)), width, "warning")
     return [*(fit(line, width) for line in lines), *(paragraph(run.comment, width, "info") if run.comment else [])]
 
 

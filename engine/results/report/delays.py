@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from autosci.store import transfer
 from autosci.store.database import Store
@@ -22,6 +23,7 @@ class Delay:
     start: datetime
     seconds: float
     cause: str
+    """The one that stood longest."""
 
 
 def read_delays(store: Store, run: str) -> list[Delay]:
@@ -36,7 +38,7 @@ def _turning_points(store: Store, run: str) -> Iterator[Event]:
 
 
 def _delays_in(events: Iterable[Event]) -> Iterator[Delay]:
-    begun: dict[str, tuple[datetime, str]] = {}
+    begun: dict[str, list[tuple[datetime, str]]] = {}
     last: Event | None = None
     fallback: dict[str, str] = {}
     for event in events:
@@ -47,12 +49,12 @@ def _delays_in(events: Iterable[Event]) -> Iterator[Delay]:
         if event.kind == "run_imported":
             standing = {}
         for topic in [topic for topic in begun if topic not in standing]:
-            yield _ended(topic, *begun.pop(topic), at)
+            yield _ended(topic, begun.pop(topic), at)
         for topic, cause in standing.items():
-            begun[topic] = (begun[topic][0] if topic in begun else at, cause)
+            begun.setdefault(topic, []).append((at, cause))
         last = event
-    for topic, (start, cause) in begun.items():
-        yield _ended(topic, start, cause, now())
+    for topic, causes in begun.items():
+        yield _ended(topic, causes, now())
 
 
 def _true_moment(event: Event, last: Event | None) -> datetime:
@@ -63,8 +65,11 @@ def _true_moment(event: Event, last: Event | None) -> datetime:
     return event.at
 
 
-def _ended(topic: str, start: datetime, cause: str, end: datetime) -> Delay:
-    return Delay(topic, start, max(0.0, (end - start).total_seconds()), cause)
+def _ended(topic: str, causes: list[tuple[datetime, str]], end: datetime) -> Delay:
+    lasted: dict[str, float] = defaultdict(float)
+    for (since, cause), (until, _) in pairwise([*causes, (end, "")]):
+        lasted[cause] += max(0.0, (until - since).total_seconds())
+    return Delay(topic, causes[0][0], sum(lasted.values()), max(lasted, key=lambda cause: lasted[cause]))
 
 
 def by_topic(delays: Iterable[Delay]) -> list[list[Delay]]:

@@ -46,6 +46,7 @@ def delays(facts: Facts) -> list[Block]:
             for group in groups
         ]
         blocks.append(Table(["The run", "Times", "In all", "The longest began", "Its cause"], rows, {1, 2}))
+        blocks.append(Paragraph("A wait holds up only the work that needs what it is for.", aside=True))
     if facts.cut_off:
         by_outcome = defaultdict(list)
         for execution in facts.cut_off:

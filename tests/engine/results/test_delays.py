@@ -34,6 +34,7 @@ def waits(night, seconds, **reasons):
 def test_waits_are_added_up_by_what_they_were_for(night):
     waits(night, 600, model="429, try 1")
     waits(night, 1200, model="429, try 2", gpu="alice is using GPU 1")
+    waits(night, 0, model="429, try 3")
     waits(night, HOUR)
     waits(night, 600, model="500")
     night.commit("model_changed", "the fallback, a/spare, answers for now")
