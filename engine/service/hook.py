@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 class Hook:
     def __init__(self, environment: Mapping[str, str], long_wait: float = _LONG_WAIT) -> None:
         self._environment, self._long_wait = environment, long_wait
+        self.is_handed_over = False
+        """The next engine will go on with the run, so its interruption is no news."""
         self._latest: Run | None = None
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waits_told: Counter[str] = Counter()
@@ -32,6 +34,8 @@ class Hook:
             return
         self._latest = after
         self._time_waits(after)
+        if self.is_handed_over and after.state == "interrupted":
+            return
         for announcement in announcements(before, after):
             self._tell(after, announcement)
 

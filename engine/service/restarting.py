@@ -13,6 +13,8 @@ async def hand_over(engine: Engine, _: commands.HandOver) -> HeldRuns:
         async with engine.ledger(run):  # a `stop` that is under way finishes first, or its run would come back
             pass
     engine.stopping.set()
+    for live in engine.live.values():
+        live.hook.is_handed_over = True
     held = [
         # A pause for a full disk is not passed on: the next engine makes its own, which ends once there is room.
         HeldRun(run=run, paused=live.cycle.is_paused_for_good, environment=dict(live.caller.environment))

@@ -57,7 +57,7 @@ def test_a_restart_loses_nothing_and_each_run_keeps_its_state_and_environment(ow
     with monkeypatch.context() as first_shell:
         first_shell.setenv("FLAVOUR", "only-in-memory")
         steps = with_lr(0.05, barrier.code), with_lr(0.03, needs_variable)
-        busy = start_scripted(own_client, tmp_path / "busy", *steps)
+        busy = start_scripted(own_client, tmp_path / "busy", *steps, notify=f"echo $AUTOSCI_MESSAGE >> {tmp_path}/told")
     barrier.reached()
     paused = start_scripted(own_client, tmp_path / "paused", with_lr(0.03), with_lr(0.5), review=True)
     until_asked(own_client, paused, 1)
@@ -82,6 +82,7 @@ def test_a_restart_loses_nothing_and_each_run_keeps_its_state_and_environment(ow
     assert (own_client.find(paused).state, own_client.find(paused).executions) == ("paused", executions)
     own_client.resume(paused)
     assert own_client.wait(paused).best == 1
+    assert "finished" in (news := (tmp_path / "told").read_text()) and "interrupted" not in news
 
 
 def test_changed_files_are_noticed_and_a_broken_installation_does_not_replace_the_engine(own_client, tmp_path):
