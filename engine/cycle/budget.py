@@ -4,13 +4,15 @@ import math
 from dataclasses import dataclass
 
 from autosci.engine.cycle.tree import Tree
+from autosci.engine.errors import UsageError
 from autosci.engine.stats.evidence import FEWEST_PAIRS
-from autosci.engine.text import counted, duration
-from autosci.store.records import Run, now
+from autosci.engine.text import counted, duration, size
+from autosci.store.records import Run, Settings, now
 
 _SPARE_REPEATS, _SLOWER_THAN_USUAL = 2, 1.2
 _MOST_KEPT_FOR_CONFIRMING, _MOST_KEPT_FOR_HOLDOUT = 0.5, 0.2
 _HOLDOUT_EXECUTIONS = 3  # two, with room for a holdout that is larger than what the search is scored on
+_LEAST_DISK, _DISK_MARGIN = 1 << 18, 1.25
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,44 @@ def out_of_proposals(run: Run, promised: int = 0) -> str | None:
     if budget.tokens is not None and run.spend.tokens >= budget.tokens:
         return f"budget of {counted(budget.tokens, 'token')} reached"
     return None
+
+
+def out_of_search(tree: Tree, screens: Compute, at_once: int, cards_each: int) -> str | None:
+    """Why these `screens` would not leave enough to confirm a leader, and to score the holdout."""
+    kept = kept_for_confirming(tree, at_once, cards_each) + kept_for_holdout(tree, cards_each)
+    reason = out_of_compute(tree.run, screens + kept)
+    return reason and f"{reason}, as the rest is too little to try and confirm another idea"
+
+
+def disk_places(tree: Tree, kept: int) -> float:
+    """How many executions fit beside the `kept` bytes. One alone needs no margin."""
+    if not (limit := tree.run.settings.budget.disk):
+        return math.inf
+    room, usual = limit - kept, tree.pace.disk
+    return max(room // max(_LEAST_DISK, _DISK_MARGIN * usual), int(room >= max(_LEAST_DISK, usual)))
+
+
+def out_of_disk(tree: Tree, kept: int, active: int = 0) -> str | None:
+    limit = tree.run.settings.budget.disk
+    return f"disk budget of {size(limit)} reached" if limit and active >= disk_places(tree, kept) else None
+
+
+def check_holds_project(settings: Settings, copy: int) -> None:
+    if settings.budget.disk and settings.budget.disk - copy < _LEAST_DISK:
+        raise UsageError(
+            f"budget.disk: the run's copy of the project takes {size(copy)}, which leaves no room within "
+            f"{size(settings.budget.disk)}. Raise it, or exclude files."
+        )
+
+
+def check_can_end(settings: Settings, uses_cards: bool) -> None:
+    limits = settings.budget.model_dump(exclude_none=True)
+    asks_a_model = settings.model_for("propose") or settings.model_for("judge")
+    idle = {} if uses_cards else {"gpu_hours": "its experiments use no GPU"}
+    idle |= {} if asks_a_model else dict.fromkeys(("usd", "tokens"), "it calls no model itself")
+    if limits and limits.keys() <= idle.keys():
+        key = next(iter(limits))
+        raise UsageError(f"budget.{key}: the run would never end, since {idle[key]}. Add experiments, time or until.")
 
 
 def needed_to_confirm(tree: Tree, at_once: int, cards_each: int) -> Compute:

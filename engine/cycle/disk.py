@@ -10,9 +10,15 @@ from pathlib import Path
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.ledger import unawaited
 from autosci.engine.text import size
+from autosci.store.records import BASELINE, Execution, Verdict
+
+NO_ROOM = "there was no room: "
+"""Begins the cause of an execution that ended on a full disk."""
 
 _LOOK_EVERY = 2.0
-_LEAST_FREE, _LEAST_FREE_SHARE = 64 << 20, 0.02
+_LEAST_FREE, _LEAST_FREE_SHARE = 256 << 20, 0.1
+"""As much as supervisors keep free: with less, they would stop one execution after the other."""
+_MOST_FILLINGS = 3
 _PROBE = bytes(range(256)) * 1024
 _LONGEST_RETRY = 300.0
 
@@ -39,12 +45,12 @@ def size_of(folder: Path, but: Path | None = None) -> int:
     return total
 
 
-def lack_of_room(folder: Path, margin: int = 1, probe: bool = True) -> str | None:
+def lack_of_room(folder: Path, margin: int = 1, probe: bool = True, wanted: int = 0) -> str | None:
     """Blocks. Only a write reveals a quota, or a lack of inodes."""
     try:
         disk = os.statvfs(folder)
         free, total = disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
-        if free < margin * min(_LEAST_FREE, _LEAST_FREE_SHARE * total):
+        if free - wanted < margin * min(_LEAST_FREE, _LEAST_FREE_SHARE * total):
             return f"the disk of {folder} is full ({size(free)} free)"
         if probe:
             with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
@@ -89,6 +95,7 @@ class DiskGuard:
             if problem := await asyncio.to_thread(self._look):
                 self._pause(problem)
             elif self.is_full and self._hold <= 0:
+                await self._set_aside_greedy_nodes()
                 self._continue()
             await asyncio.sleep(_LOOK_EVERY)
             self._hold -= _LOOK_EVERY
@@ -96,6 +103,21 @@ class DiskGuard:
     def _look(self) -> str | None:
         self._context.folder.mark_alive()
         return self.problem(margin=2 if self.is_full else 1, probe=self.is_full)
+
+    async def _set_aside_greedy_nodes(self) -> None:
+        """Where there is ample room for the usual execution, a node that keeps filling it must not hold up the rest."""
+        tree, wanted = self._ledger.tree, 2 * self._context.settings.workers * self._ledger.tree.pace.disk
+        if await asyncio.to_thread(lambda: any(lack_of_room(folder, 1, False, wanted) for folder in self._folders)):
+            return
+        for node in sorted(tree.unsettled - {BASELINE}):
+            is_restored = any(verdict.decision == "restored" for verdict in tree.verdicts[node])
+            if (
+                sum(map(_ran_out_of_room, tree.executions(node)[-_MOST_FILLINGS:])) == _MOST_FILLINGS
+                and not is_restored
+            ):
+                reason = f"it filled the disk {_MOST_FILLINGS} times in a row. Restore it once there is more room"
+                verdict = Verdict(node=node, judge="gate", decision="vetoed", reason=reason)
+                unawaited(self._ledger.commit("node_vetoed", f"node {node}: {reason}", node=node, verdicts=[verdict]))
 
     def _pause(self, problem: str) -> None:
         run = self._ledger.tree.run
@@ -113,3 +135,9 @@ class DiskGuard:
         if self.has_paused and self._ledger.tree.run.state == "paused":
             unawaited(self._ledger.commit("run_resumed", "resumed: the disk has room again", run={"state": "running"}))
         self.has_paused = False
+
+
+def _ran_out_of_room(execution: Execution) -> bool:
+    """Not out of quota, of which nobody says how much is left."""
+    cause = execution.cause or ""
+    return cause.startswith(NO_ROOM) and "is full" in cause

@@ -6,7 +6,7 @@ from contextlib import suppress
 from autosci.engine.cycle.allowances import Allowances
 from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
-from autosci.engine.cycle.disk import DiskGuard, mentions_lack_of_space, size_of
+from autosci.engine.cycle.disk import NO_ROOM, DiskGuard, mentions_lack_of_space, size_of
 from autosci.engine.cycle.leasing import Leasing
 from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
 from autosci.engine.cycle.streaks import Streaks
@@ -23,7 +23,6 @@ from autosci.engine.sandbox.refusals import explain_refusal
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Verdict, now
 
-_DISK_WAS_FULL = "there was no room: "
 _MOST_LOSSES = _MOST_TRIES = 3
 _WATCHED_LINKS = 200
 _QUEUE_LOOK = 1.0
@@ -147,7 +146,7 @@ class Executing:
         if execution.outcome not in ("ok", "over_limit", "cancelled"):
             was_refused = mentions_lack_of_space(log_tail(stage.folder / "log", 4000))
             if problem := self._disk.problem(probe=was_refused):
-                return execution.but(outcome="interrupted", cause=f"{_DISK_WAS_FULL}{problem}")
+                return execution.but(outcome="interrupted", cause=f"{NO_ROOM}{problem}")
         return execution
 
     async def _start(self, stage: Stage, changes: Changes) -> Stage:
@@ -214,8 +213,8 @@ class Executing:
             self.streaks.observe(execution)
             if execution.outcome == "ok":
                 self._disk.all_went_well()
-            elif execution.cause and execution.cause.startswith(_DISK_WAS_FULL):
-                self._disk.alarm(execution.cause.removeprefix(_DISK_WAS_FULL))
+            elif execution.cause and execution.cause.startswith(NO_ROOM):
+                self._disk.alarm(execution.cause.removeprefix(NO_ROOM))
         if curves is not None and execution.purpose == "screen":
             self._context.at_hand.keep_curves(execution.id, curves)
         await self._context.ledger.commit(

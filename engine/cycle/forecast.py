@@ -10,7 +10,7 @@ from autosci.engine.cycle.ledger import unawaited
 from autosci.engine.cycle.lookahead import Lookahead
 from autosci.engine.errors import AutosciError
 from autosci.engine.text import counted, duration
-from autosci.store.records import BASELINE, Forecast, Role, Settings, Spend
+from autosci.store.records import BASELINE, Forecast, Role, Run, Settings, Spend, now
 
 # Until the run has its own figures: half as many repeats as experiments, and the usual size of a call.
 _PRIOR_EXPERIMENTS, _PRIOR_EXECUTIONS = 10, 15
@@ -51,7 +51,7 @@ class Forecaster:
         log_bytes = executions * min(_LOG_BYTES, tree.pace.disk or _LOG_BYTES)
         fits = {
             "experiments": _share(limits.experiments, run.experiments, 1),
-            "until" if not limits.time else "time": (left.clock - kept.clock) / clock,
+            _nearer_clock(run): (left.clock - kept.clock) / clock,
             "gpu_hours": (left.cards - kept.cards) / (busy * cards) if cards else math.inf,
             "usd": _share(limits.usd, run.spend.usd, calls.usd),
             "tokens": _share(limits.tokens, run.spend.tokens, calls.tokens),
@@ -87,6 +87,11 @@ class Forecaster:
                 usd = (read * price.input + written * price.output) / 1e6 if price else None
                 total += Spend(usd=usd, tokens=read + written)
         return total
+
+
+def _nearer_clock(run: Run) -> str:
+    until = (run.stop_at - now()).total_seconds() if run.stop_at else math.inf
+    return "time" if (run.settings.budget.time or math.inf) - run.seconds < until else "until"
 
 
 def _share(limit: float | None, used: float | None, each: float | None) -> float:

@@ -58,10 +58,12 @@ class Intake:
 
     def within_budget(self) -> list[Node]:
         """The unsettled nodes, oldest first. More can be promised than fits, after a restore or a lower budget."""
+        return [self._tree.nodes[node] for node in sorted(self._tree.unsettled.difference(self.beyond_budget()))]
+
+    def beyond_budget(self) -> list[int]:
         tree, limit = self._tree, self._context.settings.budget.experiments
         promised = sorted(tree.promised, key=lambda node: (Slot(node) not in self._crew.at["execute"], node))
-        beyond = [] if limit is None else promised[max(0, limit - tree.run.experiments) :]
-        return [tree.nodes[node] for node in sorted(tree.unsettled.difference(beyond))]
+        return [] if limit is None else promised[max(0, limit - tree.run.experiments) :]
 
     def no_more_proposals(self) -> str | None:
         tree, each, at_once = self._tree, self._context.caller.cards_each, self._allowances.at_once
@@ -72,9 +74,8 @@ class Intake:
             return self._allowances.refusal(())
         waiting, usual = len(set(map(Slot, tree.promised)) - active) + 1, tree.pace.seconds
         screens = Compute(math.ceil((waiting + len(active)) / at_once) * usual, waiting * usual * each)
-        kept = budget.kept_for_confirming(tree, at_once, each) + budget.kept_for_holdout(tree, each)
-        wanted = screens + kept + self._allowances.reserved(active)
-        return budget.out_of_compute(tree.run, wanted) or self._allowances.refusal(())
+        wanted = screens + self._allowances.reserved(active)
+        return self._allowances.refusal(()) or budget.out_of_search(tree, wanted, at_once, each)
 
     def is_closing(self) -> bool:
         """No further candidate will be screened or judged."""
@@ -94,7 +95,7 @@ class Intake:
 
     def all_spent(self) -> str | None:
         cards = _SPENT_WITHIN * self._context.caller.cards_each
-        return budget.out_of_compute(self._tree.run, Compute(cards=cards))
+        return budget.out_of_compute(self._tree.run, Compute(cards=cards)) or self._allowances.out_of_disk()
 
     def timers(self, is_ending: bool) -> list[float]:
         """Seconds after which an answer here may change, with no event to say so."""

@@ -44,7 +44,10 @@ class Cycle:
 
     async def run(self) -> None:
         """Returns when the run has ended. If this is cancelled, executions go on under their supervisors."""
-        watchers = [asyncio.create_task(work) for work in (self._disk.watch(), self.executing.watch_scheduler())]
+        watches = self._disk.watch(), self._allowances.watch(), self.executing.watch_scheduler()
+        watchers = [asyncio.create_task(watch) for watch in watches]
+        for watcher in watchers:
+            watcher.add_done_callback(self._watcher_ended)
         settings = None
         try:
             while not self._ledger.failure:
@@ -57,7 +60,8 @@ class Cycle:
                 self._ending = self._ending or self._forced_ending()
                 self._start_work()
                 await self._drop_unwanted_work()
-                await self._forecaster.update()
+                if not self._ending:
+                    await self._forecaster.update()
                 is_idle = not self._crew and not self._awaiting_room and not self._ledger.changed.is_set()
                 if is_idle and (ending := self._due_ending()) and await self._is_holdout_done(ending):
                     await self._end(ending)
@@ -148,8 +152,10 @@ class Cycle:
         owes_holdout = is_finishing and not self._intake.all_spent()
         if self._scores_holdout and owes_holdout and not self._halted:
             return
-        for slot in crew.at["propose"] | crew.at["review"] | self.executing.queued:
-            is_held = slot in self.executing.queued and (not self._may_start or tree.awaits_approval(slot.node))
+        queued = self.executing.queued
+        beyond = self._intake.beyond_budget() if queued else []
+        for slot in crew.at["propose"] | crew.at["review"] | queued:
+            is_held = slot in queued and (not self._may_start or tree.awaits_approval(slot.node) or slot.node in beyond)
             if is_held or self._halted or self._is_unwanted(tree.nodes[slot.node]):
                 crew.cancel(slot)
         for execution in list(tree.running.values()):
@@ -182,7 +188,7 @@ class Cycle:
             self._ending = Ending("finished", f"{spent} before the holdout was scored. Raise it, and resume")
             return True
         if run.state == "running" and not self._halted:
-            for node in move[: run.settings.workers]:
+            for node in move[: self._allowances.at_once]:
                 self._crew.start(Slot(node), "execute", self.executing.execute(Slot(node), "holdout"))
         return False
 
@@ -197,12 +203,19 @@ class Cycle:
             self._intake.unaffordable = str(error)
         elif is_lack_of_space(error) and not self._ending:
             self._awaiting_room.add(slot)
+            self.executing.streaks.excuse(slot)
             self._disk.alarm(f"a file could not be written ({error})")
         elif not isinstance(error, asyncio.CancelledError):
             log.error("%s, node %d, step %s", self._tree.run.id, slot.node, step, exc_info=error)
             self._crashed.add(slot)
             self.end(crash(error, self._context.secrets))
         self._ledger.changed.set()
+
+    def _watcher_ended(self, watcher: asyncio.Task[None]) -> None:
+        """Without its watchers a run could stay paused for ever, or pass a budget."""
+        if not watcher.cancelled() and (error := watcher.exception()):
+            log.error("%s, a watcher", self._tree.run.id, exc_info=error)
+            self.end(crash(error, self._context.secrets))
 
     async def _next_change(self) -> None:
         timers = self._intake.timers(is_ending=bool(self._ending))

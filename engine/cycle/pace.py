@@ -14,10 +14,13 @@ class Pace:
         self.seconds = self.shortest = 0.0
         """Of all stages together. Zero until the baseline has ended."""
         self.disk = 0
-        """Bytes that the last one to be measured left in its workspaces and its log."""
+        """The most bytes that one left in its workspaces and its log, of the last that were measured."""
+        self._sizes: deque[int] = deque(maxlen=_REMEMBERED)
 
     def observe(self, execution: Execution) -> None:
         if execution.outcome == "ok" and execution.purpose != "holdout":
             self._latest.append(max(execution.total_seconds, execution.longest_stage))
             self.seconds, self.shortest = median(self._latest), min(self._latest)
-            self.disk = execution.disk or self.disk
+            if execution.disk:
+                self._sizes.append(execution.disk)
+                self.disk = max(self._sizes)

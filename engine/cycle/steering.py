@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Mapping
 from datetime import datetime
 from typing import Any
 
+from autosci.engine.cycle import budget
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.standing import standing_veto
 from autosci.engine.errors import UsageError
@@ -121,6 +122,8 @@ async def adjust(ledger: Ledger, changes: Mapping[str, Any], **run_fields: Any) 
         raise UsageError("usd: this run's model has no known price, so a dollar cap could not be kept.")
     if settings.budget == Budget():
         raise UsageError("That would leave the run without any budget. Keep at least one limit.")
+    if any(value is None for value in changes.values()):
+        budget.check_can_end(settings, uses_cards=bool(run.spend.gpu_hours) or not ledger.tree.screen(BASELINE))
     if "until" in changes:
         run_fields["stop_at"] = stop_time(settings.budget.until)
     gate = [f"the gate is now {_gate(settings)}"] if {"review", "veto_window"} & set(changes) else []

@@ -11,6 +11,7 @@ from autosci.engine.cycle import budget
 from autosci.engine.cycle.calls import CallRecorder, settle_open_calls
 from autosci.engine.cycle.confirm import next_move
 from autosci.engine.cycle.context import Caller
+from autosci.engine.cycle.disk import size_of
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
@@ -28,7 +29,7 @@ from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STARTING, Engine
 from autosci.engine.service.library import check_name, unused_id
 from autosci.engine.service.reading import show_run
-from autosci.engine.text import one_line
+from autosci.engine.text import counted, one_line
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, History, Node, Run, Settings
 
@@ -44,12 +45,15 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     file_budget = await asyncio.to_thread(budget_in, file)
     check_holds_no_key(settings, Secrets(command.environment))
     caller = await _caller(engine, project, settings, command.environment)
+    budget.check_can_end(settings, uses_cards=bool(caller.cards_each))
     recorder = CallRecorder()
     gateway = Gateway(settings, command.environment, recorder)
     staging = RunFolder(Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs)))
     try:
         check_name(engine, command.name)
         prepared = await asyncio.to_thread(prepare, project, settings, caller, staging, engine.home.root)
+        if settings.budget.disk:
+            budget.check_holds_project(settings, await asyncio.to_thread(size_of, staging.root))
         await gateway.check()
         number = await unused_id(engine)
         check_name(engine, command.name)
@@ -123,13 +127,13 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
     tree, run = ledger.tree, ledger.tree.run
     if tree.nodes[BASELINE].status == "failed":
         raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
-    spent = budget.out_of_compute(run) or (None if _has_paid_work(tree) else budget.out_of_proposals(run))
-    usual = budget.Compute(tree.pace.seconds, tree.pace.seconds * len(_cards_of_baseline(tree)))
-    if run.state == "finished" and (spent := spent or budget.out_of_compute(run, usual)):
-        raise UsageError(f"{run.id} is finished: {spent}. Raise it with `autosci-tui adjust {run.id}`, then resume.")
     if not engine.folder(run.id).base.is_dir():
         raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
     caller = await _caller(engine, Path(run.project), run.settings, environment)
+    spent = await _spent_budget(tree, caller, engine.folder(run.id))
+    advice = f"Raise it with `autosci-tui adjust {run.id}`, then resume."
+    if spent and run.state == "finished":
+        raise UsageError(f"{run.id} is finished: {spent}. {advice}")
     recorder = CallRecorder()
     await recorder.attach(ledger)
     gateway = Gateway(run.settings, environment, recorder)
@@ -150,12 +154,23 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
         await ledger.commit("run_paused", "paused, as before the restart", run=_RUNNING_AGAIN | {"state": "paused"})
     else:
         await ledger.commit("run_resumed", news, by_human=True, run=_RUNNING_AGAIN)
-    return warnings
+    return warnings + ([f"It will try nothing new: {spent}. {advice}"] if spent else [])
 
 
-def _cards_of_baseline(tree: Tree) -> list[str]:
-    screen = tree.screen(BASELINE)
-    return screen.gpus if screen else []
+async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | None:
+    """Why a cycle would find nothing that it may do."""
+    run, each, limits = tree.run, caller.cards_each, tree.run.settings.budget
+    kept = await asyncio.to_thread(size_of, folder.root, but=folder.workspaces) if limits.disk else 0
+    usual = budget.Compute(tree.pace.seconds, tree.pace.seconds * each)
+    spent = budget.out_of_compute(run, usual) or budget.out_of_disk(tree, kept)
+    if spent or _has_paid_work(tree):
+        return spent
+    # What a call needs is known only once it is written, so the last refusal stands while its limit does.
+    unchanged = [f"budget of ${limits.usd or 0:g} reached", f"budget of {counted(limits.tokens or 0, 'token')} reached"]
+    if run.stop_reason in unchanged:
+        return run.stop_reason
+    at_once = min(run.settings.workers, len(caller.cards) // each) if each and caller.cards else run.settings.workers
+    return budget.out_of_proposals(run) or budget.out_of_search(tree, usual, at_once, each)
 
 
 def _has_paid_work(tree: Tree) -> bool:

@@ -65,6 +65,16 @@ def test_a_run_that_the_user_paused_stays_paused_when_there_is_room_again(disk):
         assert client.find(run).state == "paused"
 
 
+@on_a_tiny_disk
+def test_an_endless_writer_on_a_nearly_full_disk_is_set_aside_and_the_run_goes_on(disk):
+    endless = "import time\nwhile True:\n    open('weights', 'ab').write(bytes(1 << 20))\n    time.sleep(0.01)\n"
+    with TemporaryDirectory() as folder, running_engine(Path(folder, "home")) as client:
+        report = client.wait(start_scripted(client, Path(folder), endless, with_lr(0.2), scratch=str(disk)))
+
+    assert (report.state, statuses(report)) == ("finished", ["trusted", "vetoed", "trusted"]), report.stop_reason
+    assert "filled the disk" in report.nodes[1].reason
+
+
 def test_a_script_that_only_speaks_of_a_full_disk_has_failed(client, tmp_path):
     report = client.wait(start_scripted(client, tmp_path, "raise OSError(28, 'No space left on device')"))
 
