@@ -16,7 +16,7 @@ from autosci.store.records import BASELINE, Forecast, Role, Run, Settings, Spend
 _PRIOR_EXPERIMENTS, _PRIOR_EXECUTIONS = 10, 15
 _TOKENS_BESIDES_FILES, _BYTES_PER_TOKEN = 2500, 3.5
 _OUTPUT_TOKENS: dict[Role, int] = {"propose": 1200, "judge": 400}
-_OWN_FIGURES_AFTER = 3
+_FIRST_REVISION, _NODES_FOR_COST = 3, 32
 _LEAST_SECONDS = 0.1
 _LOG_BYTES = 16_000
 
@@ -26,15 +26,21 @@ class Forecaster:
         self._context, self._tree, self._allowances, self._lookahead = context, context.tree, allowances, lookahead
         self._settings: Settings | None = None
         self._due = 0
+        self._knows_calls = False
 
     async def update(self) -> None:
-        """It speaks at first and after a change of settings, and otherwise revises quietly, ever less often."""
+        """It speaks at first, on learning what calls cost, and after a change of settings.
+
+        Otherwise it revises quietly, ever less often.
+        """
         run = self._tree.run
         is_news = self._settings is not run.settings
+        if run.spend.tokens and not self._knows_calls and self._paid_for_each():
+            self._knows_calls = is_news = True
         if not self._tree.is_eligible(BASELINE) or not (is_news or run.experiments >= self._due):
             return
-        self._settings, self._due = run.settings, max(_OWN_FIGURES_AFTER, math.ceil(1.25 * run.experiments) + 1)
-        forecast = self._forecast(await self._calls_for_each())
+        self._settings, self._due = run.settings, max(_FIRST_REVISION, math.ceil(1.25 * run.experiments) + 1)
+        forecast = self._forecast(self._paid_for_each() or await self._guessed_for_each())
         if forecast.experiments and self._tree.run.live:
             news = _in_words(forecast, run.settings) if is_news else ""
             unawaited(self._context.ledger.commit("run_forecast", news, run={"forecast": forecast}))
@@ -72,12 +78,18 @@ class Forecaster:
             can_confirm=can_confirm,
         )
 
-    async def _calls_for_each(self) -> Spend:
+    def _paid_for_each(self) -> Spend | None:
+        """From the latest nodes that are owed no further call, with those that never ran."""
+        tree = self._tree
+        latest = range(max(1, len(tree.nodes) - len(tree.unsettled) - _NODES_FOR_COST), len(tree.nodes))
+        settled = [tree.nodes[node] for node in latest if node not in tree.unsettled]
+        if not (ran := sum(bool(node.executions) for node in settled)):
+            return None
+        total = sum((node.spend for node in settled), Spend())
+        return Spend(usd=None if total.usd is None else total.usd / ran, tokens=total.tokens // ran)
+
+    async def _guessed_for_each(self) -> Spend:
         run, total = self._tree.run, Spend()
-        if run.experiments >= _OWN_FIGURES_AFTER:
-            proposed = len(self._tree.sources) - 1
-            usd = None if run.spend.usd is None else run.spend.usd / proposed
-            return Spend(usd=usd, tokens=run.spend.tokens // proposed)
         for role, written in _OUTPUT_TOKENS.items():
             if run.settings.model_for(role):
                 files = await self._context.files(BASELINE)

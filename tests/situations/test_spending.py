@@ -13,6 +13,7 @@ from autosci.engine.skills import load_skill
 from support.engine import eventually, kill_engine
 from support.model_server import Answer, ModelServer, text_of
 from support.projects import make_project
+from support.runs import stored_events
 
 MODEL = "openai/scripted"
 PRICES = {MODEL: {"input": 2.0, "output": 10.0}}
@@ -48,6 +49,26 @@ def test_many_workers_and_a_greedy_server_stay_within_the_budget_and_all_is_judg
     assert 0.4 < sum(provider.billed) <= report.spend.usd <= 0.6
     assert {node.status for node in report.nodes if node.executions} == {"trusted"}
     assert not report.open_calls
+
+
+def test_the_forecast_is_said_again_once_the_cost_of_an_experiment_is_known(client, tmp_path):
+    with ModelServer(Provider(), characters_per_token=1) as server:
+        report = client.wait(start(client, tmp_path, server, experiments=4, usd=9, ahead=0, max_output_tokens=2000))
+
+    said = [event.run for event in stored_events(client, report.id) if event.kind == "run_forecast" and event.text]
+    assert [run.experiments for run in said] == [0, 1]
+    assert said[1].forecast.spend.usd == pytest.approx(report.spend.usd, rel=0.1)
+
+
+def test_a_run_that_could_not_pay_for_another_call_is_not_resumed_in_vain(client, tmp_path):
+    with ModelServer(Provider(), characters_per_token=1) as server:
+        report = client.wait(start(client, tmp_path, server, usd=0.15, max_output_tokens=2000))
+
+        with pytest.raises(UsageError, match="Raise it"):
+            client.resume(report.id)
+        client.adjust(report.id, usd=0.3)
+        client.resume(report.id)
+        assert client.wait(report.id).experiments > report.experiments
 
 
 def test_the_tuner_runs_no_experiment_whose_review_cannot_be_paid_for(client, tmp_path):
