@@ -32,8 +32,8 @@ class Lookahead:
             return settings.ahead == 0
         if settings.gate != "automatic" or "model" in self._tree.run.waits:
             return False
-        if settings.proposer_name == "tuner" and not settings.model_for("judge"):
-            return True
+        if settings.proposer_name == "tuner" and not settings.model_for("judge") and settings.workers == 1:
+            return True  # it takes milliseconds, and the same seed then gives the same run
         wait = self._longest("propose") + self._longest("review")
         return bool(self._seconds["propose"]) and wait < _NEGLIGIBLE_WAIT * self._tree.pace.seconds
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice, takewhile
 
@@ -41,6 +42,7 @@ class Proposing:
         self._context, self._tree = context, context.tree
         self._preflight = Preflight(context.settings, context.folder.base, context.secrets)
         self._rejected_in_a_row = 0
+        self._tuning = asyncio.Lock()
         self._attempts: dict[int, tuple[Node, Attempt]] = {}
         self.given_up: str | None = None
         """Why no more nodes should be proposed."""
@@ -62,6 +64,11 @@ class Proposing:
         self._context.ledger.commit("node_targeted", node=node.id, nodes=[node], run={"pinned": None}, in_passing=True)
 
     async def propose(self, node: Node) -> None:
+        # The tuner is bound by the CPU. In turn, the first proposal is ready sooner, and each knows of those before it.
+        async with self._tuning if self._context.settings.proposer_name == "tuner" else nullcontext():
+            await self._propose(node)
+
+    async def _propose(self, node: Node) -> None:
         assert node.parent is not None
         if self._context.settings.proposer_name != "llm":
             await self._context.gateway.promise_review(node.id)
