@@ -18,6 +18,7 @@ from autosci.engine.execute.watch import Watch
 from autosci.engine.project.kinds import holds_keys
 from autosci.engine.project.sealed import MissingOutput
 from autosci.engine.project.workspace import remove_folder
+from autosci.engine.sandbox.job_folder import DISK_FULL
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.sandbox.refusals import explain_refusal
 from autosci.store.database import Attachments
@@ -144,7 +145,7 @@ class Executing:
             folders = stage.all_workspaces, self._context.folder.execution(execution.id)
             execution = execution.but(disk=sum(map(size_of, folders)))
         if execution.outcome not in ("ok", "over_limit", "cancelled"):
-            was_refused = mentions_lack_of_space(log_tail(stage.folder / "log", 4000))
+            was_refused = seen.cause == DISK_FULL or mentions_lack_of_space(log_tail(stage.folder / "log", 4000))
             if problem := self._disk.problem(probe=was_refused):
                 return execution.but(outcome="interrupted", cause=f"{NO_ROOM}{problem}")
         return execution
