@@ -149,13 +149,13 @@ class Tree:
         for source in sources:
             if replaced := self.sources.get(source.node):
                 self.fingerprints.pop(replaced.fingerprint, None)
-            self.sources[source.node] = source
+            self.sources[source.node] = source.slimmed()
             self.fingerprints.setdefault(source.fingerprint, source.node)
         for execution in executions:
             known = self._executions[execution.node]
             self._execution_count += execution.id not in known
             self._experiment_count += not known and execution.node != BASELINE
-            known[execution.id] = execution
+            known[execution.id] = execution.slimmed()
             if execution.purpose == "confirm" and execution.node not in (BASELINE, *self._repeated):
                 self._repeated.append(execution.node)
             if execution.outcome is None:
@@ -164,7 +164,7 @@ class Tree:
                 self.running.pop(slot_of(execution), None)
                 self.pace.observe(execution)
         for verdict in verdicts:
-            self.verdicts[verdict.node].append(verdict)
+            self.verdicts[verdict.node].append(verdict.slimmed())
             if verdict.next_action == "repeat":
                 self.to_repeat.add(verdict.node)
             if verdict.comparison:
@@ -180,7 +180,7 @@ class Tree:
         while queue:  # parents first: a child's id is always higher
             old = self.nodes[heapq.heappop(queue)]
             passed_on = (old.pruned, self._doubted.get(old.id))
-            node = self.nodes[old.id] = self._derived(old)
+            node = self.nodes[old.id] = self._derived(old).slimmed()
             self._reindex(node)
             if node != old:
                 changed.add(node.id)

@@ -1,6 +1,7 @@
 """The life of the engine's process: open the store, recover, listen, and stop."""
 
 import asyncio
+import ctypes
 import errno
 import gc
 import logging
@@ -25,6 +26,7 @@ from autosci.store.threaded import ThreadedStore
 _IDLE_EXIT = 3600.0
 _HOUSEKEEPING = 5.0
 _RETRY = 0.5
+_M_ARENA_MAX = -8
 _LARGEST_LOG = 5_000_000
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,7 @@ def serve(home: Home, tenure: Tenure) -> None:
             return super().__getattribute__(name)
 
     os.chdir("/")
+    _share_one_heap()
     gc.freeze()  # a full collection would otherwise walk all that the imports made
     gc.set_threshold(20_000)
     gc.enable()
@@ -84,6 +87,12 @@ async def _serve(home: Home, store: ThreadedStore, tenure: Tenure) -> None:
     await server.finish()
     await store.close()
     log.info("engine %d has stopped", os.getpid())
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap that keeps what it has freed. Under the GIL that gains nothing."""
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _is_needed(engine: Engine, server: Server) -> bool:
