@@ -203,6 +203,7 @@ class Proposing:
             requirements=_requirements(settings),
             noise=tree.run.noise.deviation if tree.run.noise else None,
             notes=_notes(tree),
+            has_tried=tree.has_tried,
         )
 
 

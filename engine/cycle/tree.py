@@ -3,7 +3,7 @@
 import bisect
 import heapq
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from autosci.engine.cycle.pace import Pace
@@ -17,6 +17,7 @@ from autosci.store.records import (
     Gain,
     History,
     InboxItem,
+    KnobValue,
     Node,
     Noise,
     Run,
@@ -65,6 +66,7 @@ class Tree:
         self.closing = False
         self.to_repeat: set[int] = set()
         self._repeated: deque[int] = deque(maxlen=_NODES_FOR_NOISE)
+        self._tuned: set[str] = set()
         self._wins: list[Verdict] = []
         self._executions: defaultdict[int, dict[int, Execution]] = defaultdict(dict)
         self._execution_count = self._experiment_count = 0
@@ -121,6 +123,10 @@ class Tree:
         """Whether it may be a parent, or the best."""
         return node in self._ranks
 
+    def has_tried(self, knobs: Mapping[str, KnobValue]) -> bool:
+        """Whether the tuner has proposed these values. It may be called from any thread."""
+        return repr(sorted(knobs.items())) in self._tuned
+
     def awaits_approval(self, node: int) -> bool:
         return node in self.inbox and self.inbox[node].kind == "approval"
 
@@ -151,6 +157,8 @@ class Tree:
                 self.fingerprints.pop(replaced.fingerprint, None)
             self.sources[source.node] = source.slimmed()
             self.fingerprints.setdefault(source.fingerprint, source.node)
+            if source.proposer == "tuner":
+                self._tuned.add(repr(sorted(source.knobs.items())))
         for execution in executions:
             known = self._executions[execution.node]
             self._execution_count += execution.id not in known

@@ -64,6 +64,8 @@ class Brief:
     noise: float | None = None
     """The metric's standard deviation between seeds."""
     notes: Sequence[str] = ()
+    has_tried: Callable[[Mapping[str, KnobValue]], bool] = lambda _: False
+    """Whether the tuner has proposed these values before, also outside `history`."""
 
     @property
     def parent(self) -> Attempt:

@@ -14,6 +14,8 @@ Values = Mapping[str, KnobValue]
 
 _LARGEST_LISTED_SPACE = 512
 _DRAWS = 12
+_CROWDED = 100
+_SPREADS = [0.003 * 1.2**step for step in range(24)]
 # How much of the way to Optuna's suggestion a step goes. With few trials its suggestions scatter
 # over the whole range, while the parent is known to be good; in simulation shorter steps gain more.
 _DRAFT_REACHES = (0.6, 0.6, 1.0)
@@ -45,7 +47,7 @@ class Search:
         """Values for all knobs that no known attempt has had. A small space is listed to its end."""
         seen = {self._key(self._parent), *(self._key(values) for _, values in self._tried)}
         for values in self._drawn():
-            if (key := self._key(values)) not in seen:
+            if (key := self._key(values)) not in seen and not self._brief.has_tried(values):
                 seen.add(key)
                 yield values
 
@@ -66,12 +68,22 @@ class Search:
 
     def _sampled(self, axes: Sequence[Axis], start: Values, reaches: Sequence[float]) -> Iterator[Values]:
         targets = study.positions(axes, self._observations(), self._random.getrandbits(32))
-        for target in islice(targets, _DRAWS):
+        # In a long run the good region fills up. Asking again would cost ever more, and lead to the same region.
+        is_crowded = len(self._tried) >= _CROWDED
+        for target in islice(targets, 1 if is_crowded else _DRAWS):
             reach = self._random.choice(reaches)
             values = dict(start)
             for axis, position in zip(axes, target, strict=True):
                 values[axis.name] = _toward(axis, start[axis.name], position, reach)
             yield values
+            if is_crowded:
+                yield from self._around(axes, values)
+
+    def _around(self, axes: Sequence[Axis], centre: Values) -> Iterator[Values]:
+        """Ever further from values that have been tried."""
+        for spread in _SPREADS:
+            places = {axis: axis.position(centre[axis.name]) or 0.0 for axis in axes}
+            yield {**centre, **{axis.name: axis.value(self._random.gauss(at, spread)) for axis, at in places.items()}}
 
     def _unguided(self, axes: Sequence[Axis], start: Values) -> Iterator[Values]:
         """For when the sampler only repeats itself: all of a small space, or random points of a large one."""

@@ -266,3 +266,18 @@ async def test_it_beats_random_search(size):
     print(f"{size} knobs: tuner {statistics.mean(tuned):.3f}, random {statistics.mean(blind):.3f}")
     assert max(tuned) < 1
     assert statistics.mean(tuned) < 0.8 * statistics.mean(blind)
+
+
+async def test_a_long_run_finds_new_values_without_a_preflight_for_each_old_one():
+    tree, tried, asked = Tree("LR = 0.1\n"), set(), []
+    for number in range(1, 151):
+        tree.attempts.append(Attempt(number, 0, "", "trusted", abs(number - 75) / 100, knobs={"LR": number / 1000}))
+
+    async def objection(changes):
+        asked.append(changes)
+
+    for seed in range(60):
+        brief = replace(tree.brief(), seed=seed, objection=objection, has_tried=lambda values: values["LR"] in tried)
+        tried.add((await Tuner(tree.knobs).propose(brief)).knobs["LR"])
+
+    assert len(tried) == len(asked) == 60
