@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from autosci.store.records import KnobValue, Metric, Operation, Status
+from autosci.store.records import KnobValue, Lesson, Metric, Narrowing, Operation, Status
 
 Changes = Mapping[str, str | None]
 """The whole new text of each changed file, by its path in the project; None deletes the file."""
@@ -64,6 +64,12 @@ class Brief:
     noise: float | None = None
     """The metric's standard deviation between seeds."""
     notes: Sequence[str] = ()
+    lessons: Sequence[Lesson] = ()
+    """The established ones."""
+    narrowed: Mapping[str, Narrowing] = field(default_factory=dict)
+    """By knob: where the lessons keep the tuner for this proposal."""
+    donor: Attempt | None = None
+    """For `combine`."""
     has_tried: Callable[[Mapping[str, KnobValue]], bool] = lambda _: False
     """Whether the tuner has proposed these values before, also outside `history`."""
 

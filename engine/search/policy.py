@@ -47,6 +47,7 @@ class Target:
     operation: Operation
     focus: str
     why: str
+    donor: int | None = None
 
 
 def choose(frontier: Frontier, focuses: Sequence[str], debug_depth: int) -> Target:

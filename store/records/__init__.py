@@ -17,18 +17,17 @@ from autosci.store.records.execution import (
     total_usage,
 )
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
-from autosci.store.records.knob import Knob, KnobGroup, Suggestion
+from autosci.store.records.knob import Knob, KnobGroup, KnobRange, KnobValue, Suggestion
+from autosci.store.records.lesson import Lesson, Narrowing
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
+from autosci.store.records.metric import Metric
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
-from autosci.store.records.run import Forecast, Lesson, Run, Setup, State
+from autosci.store.records.run import Forecast, Run, Setup, State
 from autosci.store.records.sandbox import Sandbox
 from autosci.store.records.settings import (
     DEFAULT_EXPERIMENTS,
     Budget,
     Constraint,
-    KnobRange,
-    KnobValue,
-    Metric,
     Price,
     ProposerName,
     Role,
@@ -88,6 +87,7 @@ __all__ = [
     "Metric",
     "MetricSource",
     "ModelCall",
+    "Narrowing",
     "NextAction",
     "Node",
     "Noise",

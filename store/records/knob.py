@@ -1,11 +1,40 @@
 """The constants of a project that the tuner may turn, and those that it leaves alone."""
 
-from typing import Literal
+import math
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from autosci.store.records.base import Record
-from autosci.store.records.settings import KnobValue
+from autosci.store.records.units import Section, Text
 
+KnobValue = bool | int | float | str
 KnobGroup = Literal["optimiser", "regularisation", "model", "other"]
+
+
+class KnobRange(Section):
+    """One entry of `[knobs]`."""
+
+    file: Text | None = None
+    min: int | float | None = None
+    max: int | float | None = None
+    log: bool = False
+    choices: list[KnobValue] | None = None
+
+    @model_validator(mode="after")
+    def _is_range_or_choice(self) -> Self:
+        if self.choices is not None:
+            if self.min is not None or self.max is not None or self.log:
+                raise ValueError("has both choices and a range. Keep one of them")
+            if len(self.choices) < 2:
+                raise ValueError("needs at least two choices")
+        elif self.min is None or self.max is None:
+            raise ValueError("needs both min and max, or choices")
+        elif not (math.isfinite(self.min) and math.isfinite(self.max) and self.min < self.max):
+            raise ValueError(f"min ({self.min}) must be less than max ({self.max})")
+        elif self.log and self.min <= 0:
+            raise ValueError("a log scale needs a min above 0. Raise min, or remove log")
+        return self
 
 
 class Knob(Record):

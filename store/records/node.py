@@ -7,12 +7,15 @@ from pydantic import Field
 
 from autosci.store.records.base import Record, now
 from autosci.store.records.execution import Usage
-from autosci.store.records.settings import KnobValue
+from autosci.store.records.knob import KnobValue
+from autosci.store.records.settings import ProposerName
 
 BASELINE = 0
 
-Operation = Literal["baseline", "draft", "improve", "debug"]
-Status = Literal["proposing", "proposed", "running", "judging", "trusted", "suspect", "failed", "rejected", "vetoed"]
+Operation = Literal["baseline", "draft", "improve", "debug", "ablate", "combine"]
+Status = Literal[
+    "proposing", "proposed", "running", "judging", "trusted", "suspect", "failed", "dropped", "rejected", "vetoed"
+]
 UNSETTLED: frozenset[Status] = frozenset({"proposing", "proposed", "running", "judging"})
 
 
@@ -49,6 +52,10 @@ class Node(Record):
     parent: int | None
     operation: Operation
     focus: str = ""
+    donor: int | None = None
+    """For `combine`: the node of another branch whose gain is added to the parent."""
+    proposer: ProposerName | None = None
+    """Under the `mixed` proposer: whose turn it was."""
     why: str = ""
     """Why the policy chose this parent and operation."""
     hypothesis: str = ""

@@ -9,6 +9,7 @@ from autosci.store.records.base import Record, now
 from autosci.store.records.call import OpenCall
 from autosci.store.records.execution import Protection
 from autosci.store.records.knob import Knob, Suggestion
+from autosci.store.records.lesson import Lesson
 from autosci.store.records.node import BASELINE, Spend
 from autosci.store.records.settings import Budget, Settings
 from autosci.store.records.sharing import CardChanges
@@ -36,12 +37,6 @@ class Setup(Record):
     """Where the engine sets a seed, in words."""
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
-
-
-class Lesson(Record):
-    text: str
-    status: str
-    evidence: list[int] = []
 
 
 class Forecast(Record):
@@ -77,6 +72,8 @@ class Run(Record):
     archived: bool = False
     imported: bool = False
     """It came from an exported file, and can only be browsed."""
+    comparison: str | None = None
+    """Of which it is a replicate. It then takes nothing from other runs, and gives them nothing."""
     warnings: dict[str, str] = {}
     """Problems that still stand, by what they are about."""
     waits: dict[str, str] = {}

@@ -1,10 +1,11 @@
 """The settings of a run: `autosci.toml`, with the flags laid over it."""
 
-import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from autosci.store.records.knob import KnobRange
+from autosci.store.records.metric import Metric
 from autosci.store.records.sandbox import Sandbox
 from autosci.store.records.sharing import Sharing
 from autosci.store.records.slurm import Slurm
@@ -15,45 +16,6 @@ NO_MODEL = "none"
 
 Role = Literal["propose", "judge", "summarise"]
 ProposerName = Literal["tuner", "llm", "agent"]
-KnobValue = bool | int | float | str
-
-
-class Metric(Section):
-    name: Text
-    direction: Literal["minimize", "maximize"]
-    take: Literal["last", "best"] = "last"
-    min: int | float | None = None
-    max: int | float | None = None
-    """A value beyond these is impossible."""
-
-    def score(self, value: float) -> float:
-        """The value with its sign turned so that higher is better."""
-        return value if self.direction == "maximize" else -value
-
-
-class KnobRange(Section):
-    """One entry of `[knobs]`."""
-
-    file: Text | None = None
-    min: int | float | None = None
-    max: int | float | None = None
-    log: bool = False
-    choices: list[KnobValue] | None = None
-
-    @model_validator(mode="after")
-    def _is_range_or_choice(self) -> Self:
-        if self.choices is not None:
-            if self.min is not None or self.max is not None or self.log:
-                raise ValueError("has both choices and a range. Keep one of them")
-            if len(self.choices) < 2:
-                raise ValueError("needs at least two choices")
-        elif self.min is None or self.max is None:
-            raise ValueError("needs both min and max, or choices")
-        elif not (math.isfinite(self.min) and math.isfinite(self.max) and self.min < self.max):
-            raise ValueError(f"min ({self.min}) must be less than max ({self.max})")
-        elif self.log and self.min <= 0:
-            raise ValueError("a log scale needs a min above 0. Raise min, or remove log")
-        return self
 
 
 class Budget(Section):

@@ -17,6 +17,7 @@ STATUSES = {
     "trusted": ("●", "good"),
     "suspect": ("?", "warning bold"),
     "failed": ("✗", "bad"),
+    "dropped": ("▼", "dim"),
     "rejected": ("–", "dim"),
     "vetoed": ("⊘", "dim"),
 }
