@@ -4,7 +4,7 @@ from functools import lru_cache
 
 
 @lru_cache(maxsize=4096)
-def t_critical(tail: float, freedom: int) -> float:
+def t_critical(tail: float, freedom: float) -> float:
     """The value that Student's t exceeds with probability `tail`."""
     from scipy.special import stdtrit
 
