@@ -11,6 +11,7 @@ from autosci.engine.execute.gpus.cores import physical_cores
 from autosci.engine.execute.slurm.check import gpus_for_each
 from autosci.engine.project.base_copy import copy_project
 from autosci.engine.project.command import check_runs_in_workspace, find_interpreter
+from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.git import Git
 from autosci.engine.project.preflight import fingerprint
 from autosci.engine.project.sealed import drop_stale_outputs, set_aside_hidden
@@ -46,15 +47,27 @@ def describe_caller(project: Path, settings: Settings, environment: Mapping[str,
     return Caller(environment, interpreter and storable(interpreter), cards, wanted, mechanism, warning)
 
 
-def prepare(project: Path, settings: Settings, caller: Caller, folder: RunFolder, state_folder: Path) -> Prepared:
+def prepare(
+    project: Path,
+    settings: Settings,
+    caller: Caller,
+    folder: RunFolder,
+    state_folder: Path,
+    frozen: Frozen | None = None,
+) -> Prepared:
     if storable(str(project)) != str(project):
         raise UsageError(f"The path {storable(str(project))} is not UTF-8. Rename the folder.")
     git = Git(project, caller.environment)
     tracked = git.tracked()
-    copy = copy_project(project, folder.base, settings, tracked, state_folder)
+    if frozen:
+        copy = frozen.copy_to(folder.root, settings)
+    else:
+        copy = copy_project(project, folder.base, settings, tracked, state_folder)
     for command in filter(None, [settings.run, *settings.checks, settings.evaluate, settings.holdout]):
         check_runs_in_workspace(command, project, copy.editable, caller.environment)
-    hidden = set_aside_hidden(project, folder.base, folder.hidden, settings, copy.linked) if settings.hidden else []
+    hidden = frozen.setup.hidden if frozen else []
+    if settings.hidden and not frozen:
+        hidden = set_aside_hidden(project, folder.base, folder.hidden, settings, copy.linked)
     drop_stale_outputs(folder.base, settings)
     setup = Setup(
         editable={path: digest_of(content) for path, content in copy.editable.items()},

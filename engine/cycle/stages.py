@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.jobs import EVALUATE, RUN, job_for
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.project.layers import Layers, work_folder
 from autosci.engine.project.sealed import add_hidden, can_run_code, hand_over_outputs
@@ -25,21 +26,17 @@ from autosci.engine.project.workspace import (
     written_files,
 )
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.mechanisms import overlay_works
 from autosci.engine.sandbox.overlay import Overlay
 from autosci.engine.sandbox.process import Job
 from autosci.store.records import BASELINE, Execution, Protection, Purpose, Settings
 
-RUN, EVALUATE = "run", "evaluate"
+__all__ = ["EVALUATE", "RUN", "Changes", "Stage", "commands_of"]
 
 _NO_OVERLAY = "no-overlay"
 """In the run's folder, once a command has failed because of one."""
 
 Changes = Mapping[str, bytes | None]
-
-_HOLDOUT_PATIENCE = 10
-"""A holdout may be much larger than what the search is scored on, and there is no second try."""
 
 
 def commands_of(settings: Settings, purpose: Purpose) -> dict[str, str]:
@@ -180,23 +177,4 @@ class Stage:
         return self._reseeded[0]
 
     def _job(self, command: str) -> Job:
-        context, settings, execution = self.context, self.context.settings, self.execution
-        environment = {
-            **in_workspace(context.environment_without_secrets, context.project, self.workspace),
-            "AUTOSCI_SEED": str(execution.seed),
-            "AUTOSCI_RESULT": str(self.folder / RESULT_FILE),
-        }
-        if context.caller.cards:
-            environment["CUDA_VISIBLE_DEVICES"] = ",".join(execution.gpus)
-        is_holdout = execution.purpose == "holdout" and execution.stage == EVALUATE
-        return Job(
-            command=command.replace("{seed}", str(execution.seed)),
-            cwd=self.workspace,
-            environment=environment,
-            timeout=execution.timeout and execution.timeout * (_HOLDOUT_PATIENCE if is_holdout else 1),
-            stall=settings.stall,
-            secrets=context.secrets.names_by_value,
-            confinement=self.confinement,
-            gpus=context.caller.cards_each,
-            cores=execution.cores,
-        )
+        return job_for(self.context, self.execution, command, self.folder, self.workspace, self.confinement)

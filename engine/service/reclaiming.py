@@ -14,7 +14,7 @@ from autosci.engine.api import Receipt, commands
 from autosci.engine.api.replies import Cleanup, Reclaimed, Rubbish
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.errors import UsageError
-from autosci.engine.service import garbage, starting
+from autosci.engine.service import garbage, resuming
 from autosci.engine.service.engine import STARTING, Engine
 from autosci.engine.text import storable
 from autosci.store.records import Run, Setup
@@ -45,7 +45,7 @@ async def resume_unless_reclaimed(engine: Engine, command: commands.Resume) -> R
                 f"{run.id} cannot be resumed: `gc` has reclaimed its copy of the project. "
                 f"To go on from its best, run `autosci-tui apply {run.id}` and start a new run."
             )
-    return await starting.resume(engine, command)
+    return await resuming.resume(engine, command)
 
 
 async def _sweep_run(engine: Engine, number: str, sweep: "_Sweep") -> None:

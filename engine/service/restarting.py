@@ -4,7 +4,7 @@ import os
 
 from autosci.engine.api import Receipt, commands
 from autosci.engine.api.replies import HeldRun, HeldRuns
-from autosci.engine.service import starting
+from autosci.engine.service import resuming
 from autosci.engine.service.engine import Engine
 
 
@@ -28,7 +28,7 @@ async def take_over(engine: Engine, command: commands.TakeOver) -> Receipt:
     async with engine.ledger(command.run) as ledger:
         run = ledger.tree.run
         if run.state == "interrupted":  # or it ended in the old engine's last moment
-            warnings = await starting.relaunch(engine, ledger, command.environment, paused=command.paused)
+            warnings = await resuming.relaunch(engine, ledger, command.environment, paused=command.paused)
         else:
             warnings = []
         return Receipt(run=ledger.tree.run, message=f"{run.id} is {ledger.tree.run.state}.", warnings=warnings)

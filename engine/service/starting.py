@@ -1,74 +1,91 @@
-"""Commands that set a cycle going."""
+"""Starts a new run, for a client or for another part of the engine."""
 
 import asyncio
 import tempfile
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autosci.engine.api import Receipt, RunReport, commands
+from autosci.engine.api import RunReport, commands
 from autosci.engine.cycle import budget
-from autosci.engine.cycle.calls import CallRecorder, settle_open_calls
-from autosci.engine.cycle.confirm import next_move
+from autosci.engine.cycle.calls import CallRecorder
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.disk import size_of
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
 from autosci.engine.cycle.scratch import create_scratch_root, scratch_root, with_scratch_spelt_out
-from autosci.engine.cycle.standing import ENDED_FIRST
 from autosci.engine.cycle.steering import stop_time
-from autosci.engine.cycle.tree import Tree
-from autosci.engine.cycle.watched import budget_in, take_budget
-from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.cycle.watched import budget_in
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
+from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.settings_file import find_settings_file, load_settings
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STARTING, Engine
 from autosci.engine.service.library import check_name, unused_id
 from autosci.engine.service.reading import show_run
-from autosci.engine.text import counted, one_line
+from autosci.engine.text import one_line
 from autosci.store.database import Attachments
-from autosci.store.records import BASELINE, History, Node, Run, Settings
+from autosci.store.records import BASELINE, History, Lesson, Node, Run, Settings, Setup
 
-_RUNNING_AGAIN = {"state": "running", "stop_reason": None, "archived": False}
+
+@dataclass(frozen=True)
+class NewRun:
+    project: Path
+    """The user's checkout, resolved. Linked data is read there, and `apply` writes there."""
+    settings: Settings
+    environment: Mapping[str, str]
+    name: str | None = None
+    frozen: Frozen | None = None
+    """What to copy in place of the checkout. See `freeze`."""
+    settings_file: Path | None = None
+    """Where the settings came from, if from a file."""
+    comparison: str | None = None
+    lessons: Sequence[Lesson] = ()
 
 
 async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     file = find_settings_file(Path(command.path))
-    project = file.parent.resolve()
     settings = await asyncio.to_thread(load_settings, file, command.settings)
-    settings = with_scratch_spelt_out(settings, project, command.environment)
+    new = NewRun(file.parent.resolve(), settings, command.environment, command.name, settings_file=file)
+    return await show_run(engine, commands.ShowRun(run=(await start_run(engine, new)).id))
+
+
+async def start_run(engine: Engine, new: NewRun) -> Run:
+    """Returns once the run is stored and going. A mistake leaves nothing behind."""
+    project, environment = new.project, new.environment
+    settings = with_scratch_spelt_out(new.settings, project, environment)
     stop_at = stop_time(settings.budget.until)
-    file_budget = await asyncio.to_thread(budget_in, file)
-    check_holds_no_key(settings, Secrets(command.environment))
-    caller = await _caller(engine, project, settings, command.environment)
+    file_budget = await asyncio.to_thread(budget_in, new.settings_file) if new.settings_file else None
+    check_holds_no_key(settings, Secrets(environment))
+    caller = await caller_of(engine, project, settings, environment)
     budget.check_can_end(settings, uses_cards=bool(caller.cards_each))
     recorder = CallRecorder()
-    gateway = Gateway(settings, command.environment, recorder)
+    gateway = Gateway(settings, environment, recorder)
     staging = RunFolder(Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs)))
     try:
-        check_name(engine, command.name)
-        prepared = await asyncio.to_thread(prepare, project, settings, caller, staging, engine.home.root)
+        check_name(engine, new.name)
+        prepared = await asyncio.to_thread(prepare, project, settings, caller, staging, engine.home.root, new.frozen)
         if settings.budget.disk:
             budget.check_holds_project(settings, await asyncio.to_thread(size_of, staging.root))
         await gateway.check()
         number = await unused_id(engine)
-        check_name(engine, command.name)
+        check_name(engine, new.name)
         staging.root.rename(engine.folder(number).root)
-        name = command.name or _default_name(engine, project, number)
         run = Run(
             id=number,
-            name=name,
+            name=new.name or _default_name(engine, project, number),
             project=str(project),
             settings=settings,
+            comparison=new.comparison,
+            lessons=list(new.lessons),
             file_budget=file_budget,
             stop_at=stop_at,
             warnings=caller.warnings,
         )
-        ledger = _create(engine, run, replace(prepared, setup=prepared.setup.but(settings_file=file.name)))
+        ledger = _create(engine, run, replace(prepared, setup=_setup_of(new, prepared.setup)))
         engine.launch(ledger, caller, gateway)
     except BaseException:
         await gateway.close()
@@ -76,7 +93,31 @@ async def start(engine: Engine, command: commands.StartRun) -> RunReport:
         raise
     await recorder.attach(ledger)
     await ledger.stored()
-    return await show_run(engine, commands.ShowRun(run=number))
+    return ledger.tree.run
+
+
+async def freeze(
+    engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str], into: Path
+) -> Frozen:
+    """Copies the checkout as a run would, into a new folder of the caller's. `Frozen.read(into)` finds it again."""
+    settings = with_scratch_spelt_out(settings, project, environment)
+    check_holds_no_key(settings, Secrets(environment))
+    caller = await caller_of(engine, project, settings, environment)
+    into.mkdir(parents=True)
+    try:
+        prepared = await asyncio.to_thread(prepare, project, settings, caller, RunFolder(into), engine.home.root)
+        frozen = Frozen(into, settings, prepared.setup)
+        await asyncio.to_thread(frozen.write)
+    except BaseException:
+        await asyncio.to_thread(remove_folder, into)
+        raise
+    return frozen
+
+
+def _setup_of(new: NewRun, setup: Setup) -> Setup:
+    if frozen := new.frozen:  # the checkout may have moved on since
+        setup = setup.but(git_commit=frozen.setup.git_commit, uncommitted=frozen.setup.uncommitted)
+    return setup.but(settings_file=new.settings_file.name) if new.settings_file else setup
 
 
 def _default_name(engine: Engine, project: Path, run: str) -> str:
@@ -86,7 +127,7 @@ def _default_name(engine: Engine, project: Path, run: str) -> str:
     return name
 
 
-async def _caller(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
+async def caller_of(engine: Engine, project: Path, settings: Settings, environment: Mapping[str, str]) -> Caller:
     if scratch := scratch_root(settings, engine.home.root):
         await asyncio.to_thread(create_scratch_root, scratch)
     doubts = await engine.backends.check(settings, environment)
@@ -106,75 +147,3 @@ def _create(engine: Engine, run: Run, prepared: Prepared) -> Ledger:
         attachments=Attachments(setup=prepared.setup, blobs=prepared.files.values()),
     )
     return ledger
-
-
-async def resume(engine: Engine, command: commands.Resume) -> Receipt:
-    async with engine.ledger(command.run) as ledger:
-        run, warnings = ledger.tree.run, []
-        if run.state == "running":
-            return Receipt(run=run, message=f"{run.id} is running already.")
-        if run.id in engine.live:
-            engine.live[run.id].cycle.resume()
-            await ledger.commit("run_resumed", "resumed", by_human=True, run={"state": "running"})
-        else:
-            warnings = await relaunch(engine, ledger, command.environment)
-        return Receipt(run=ledger.tree.run, message=f"{run.id} is running.", warnings=warnings)
-
-
-async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str], paused: bool = False) -> list[str]:
-    await take_budget(ledger)
-    await settle_open_calls(ledger)  # an engine was killed while this run was not live, as in an earlier resume
-    tree, run = ledger.tree, ledger.tree.run
-    if tree.nodes[BASELINE].status == "failed":
-        raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
-    if not engine.folder(run.id).base.is_dir():
-        raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
-    caller = await _caller(engine, Path(run.project), run.settings, environment)
-    spent = await _spent_budget(tree, caller, engine.folder(run.id))
-    advice = f"Raise it with `autosci-tui adjust {run.id}`, then resume."
-    if spent and run.state == "finished":
-        raise UsageError(f"{run.id} is finished: {spent}. {advice}")
-    recorder = CallRecorder()
-    await recorder.attach(ledger)
-    gateway = Gateway(run.settings, environment, recorder)
-    try:
-        await gateway.check()
-        engine.launch(ledger, caller, gateway)
-    except BaseException:
-        await gateway.close()
-        raise
-    warnings = []
-    if caller.interpreter != tree.setup.interpreter:
-        warnings.append(
-            f"The interpreter is now {caller.interpreter or 'missing'}, but the run began with "
-            f"{tree.setup.interpreter or 'none'}. Results may not be comparable."
-        )
-    news = " ".join(["resumed." if warnings else "resumed", *warnings])
-    if paused:
-        await ledger.commit("run_paused", "paused, as before the restart", run=_RUNNING_AGAIN | {"state": "paused"})
-    else:
-        await ledger.commit("run_resumed", news, by_human=True, run=_RUNNING_AGAIN)
-    return warnings + ([f"It will try nothing new: {spent}. {advice}"] if spent else [])
-
-
-async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | None:
-    """Why a cycle would find nothing that it may do."""
-    run, each, limits = tree.run, caller.cards_each, tree.run.settings.budget
-    kept = await asyncio.to_thread(size_of, folder.root, but=folder.workspaces) if limits.disk else 0
-    usual = budget.Compute(tree.pace.seconds, tree.pace.seconds * each)
-    spent = budget.out_of_compute(run, usual) or budget.out_of_disk(tree, kept)
-    if spent or _has_paid_work(tree):
-        return spent
-    # What a call needs is known only once it is written, so the last refusal stands while its limit does.
-    unchanged = [f"budget of ${limits.usd or 0:g} reached", f"budget of {counted(limits.tokens or 0, 'token')} reached"]
-    if run.stop_reason in unchanged:
-        return run.stop_reason
-    at_once = min(run.settings.workers, len(caller.cards) // each) if each and caller.cards else run.settings.workers
-    return budget.out_of_proposals(run) or budget.out_of_search(tree, usual, at_once, each)
-
-
-def _has_paid_work(tree: Tree) -> bool:
-    """Work that needs no new experiment: a review, repeats, the holdout, or a screen that was cut short."""
-    cut_short = (node for node in tree.nodes.values() if node.executions and node.reason == ENDED_FIRST)
-    owes_holdout = tree.run.settings.holdout and not tree.run.holdout
-    return bool(owes_holdout or tree.unsettled or any(cut_short) or next_move(tree, closing=True))

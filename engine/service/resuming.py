@@ -1,0 +1,97 @@
+"""Takes up a run that is paused, was interrupted, or has ended."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from autosci.engine.api import Receipt, commands
+from autosci.engine.cycle import budget
+from autosci.engine.cycle.calls import CallRecorder, settle_open_calls
+from autosci.engine.cycle.confirm import next_move
+from autosci.engine.cycle.context import Caller
+from autosci.engine.cycle.disk import size_of
+from autosci.engine.cycle.files import RunFolder
+from autosci.engine.cycle.ledger import Ledger
+from autosci.engine.cycle.standing import ENDED_FIRST
+from autosci.engine.cycle.tree import Tree
+from autosci.engine.cycle.watched import take_budget
+from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.llm import Gateway
+from autosci.engine.service.engine import Engine
+from autosci.engine.service.starting import caller_of
+from autosci.engine.text import counted
+from autosci.store.records import BASELINE
+
+_RUNNING_AGAIN = {"state": "running", "stop_reason": None, "archived": False}
+
+
+async def resume(engine: Engine, command: commands.Resume) -> Receipt:
+    async with engine.ledger(command.run) as ledger:
+        run, warnings = ledger.tree.run, []
+        if run.state == "running":
+            return Receipt(run=run, message=f"{run.id} is running already.")
+        if run.id in engine.live:
+            engine.live[run.id].cycle.resume()
+            await ledger.commit("run_resumed", "resumed", by_human=True, run={"state": "running"})
+        else:
+            warnings = await relaunch(engine, ledger, command.environment)
+        return Receipt(run=ledger.tree.run, message=f"{run.id} is running.", warnings=warnings)
+
+
+async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str], paused: bool = False) -> list[str]:
+    await take_budget(ledger)
+    await settle_open_calls(ledger)  # an engine was killed while this run was not live, as in an earlier resume
+    tree, run = ledger.tree, ledger.tree.run
+    if tree.nodes[BASELINE].status == "failed":
+        raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
+    if not engine.folder(run.id).base.is_dir():
+        raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
+    caller = await caller_of(engine, Path(run.project), run.settings, environment)
+    spent = await _spent_budget(tree, caller, engine.folder(run.id))
+    advice = f"Raise it with `autosci-tui adjust {run.id}`, then resume."
+    if spent and run.state == "finished":
+        raise UsageError(f"{run.id} is finished: {spent}. {advice}")
+    recorder = CallRecorder()
+    await recorder.attach(ledger)
+    gateway = Gateway(run.settings, environment, recorder)
+    try:
+        await gateway.check()
+        engine.launch(ledger, caller, gateway)
+    except BaseException:
+        await gateway.close()
+        raise
+    warnings = []
+    if caller.interpreter != tree.setup.interpreter:
+        warnings.append(
+            f"The interpreter is now {caller.interpreter or 'missing'}, but the run began with "
+            f"{tree.setup.interpreter or 'none'}. Results may not be comparable."
+        )
+    news = " ".join(["resumed." if warnings else "resumed", *warnings])
+    if paused:
+        await ledger.commit("run_paused", "paused, as before the restart", run=_RUNNING_AGAIN | {"state": "paused"})
+    else:
+        await ledger.commit("run_resumed", news, by_human=True, run=_RUNNING_AGAIN)
+    return warnings + ([f"It will try nothing new: {spent}. {advice}"] if spent else [])
+
+
+async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | None:
+    """Why a cycle would find nothing that it may do."""
+    run, each, limits = tree.run, caller.cards_each, tree.run.settings.budget
+    kept = await asyncio.to_thread(size_of, folder.root, but=folder.workspaces) if limits.disk else 0
+    usual = budget.Compute(tree.pace.seconds, tree.pace.seconds * each)
+    spent = budget.out_of_compute(run, usual) or budget.out_of_disk(tree, kept)
+    if spent or _has_paid_work(tree):
+        return spent
+    # What a call needs is known only once it is written, so the last refusal stands while its limit does.
+    unchanged = [f"budget of ${limits.usd or 0:g} reached", f"budget of {counted(limits.tokens or 0, 'token')} reached"]
+    if run.stop_reason in unchanged:
+        return run.stop_reason
+    at_once = min(run.settings.workers, len(caller.cards) // each) if each and caller.cards else run.settings.workers
+    return budget.out_of_proposals(run) or budget.out_of_search(tree, usual, at_once, each)
+
+
+def _has_paid_work(tree: Tree) -> bool:
+    """Work that needs no new experiment: a review, repeats, the holdout, or a screen that was cut short."""
+    cut_short = (node for node in tree.nodes.values() if node.executions and node.reason == ENDED_FIRST)
+    owes_holdout = tree.run.settings.holdout and not tree.run.holdout
+    return bool(owes_holdout or tree.unsettled or any(cut_short) or next_move(tree, closing=True))
