@@ -85,11 +85,11 @@ def _tested(plan: Plan, arm: ArmSummary, control: ArmSummary, horizon: int) -> C
 
 
 def _decided(plan: Plan, contrast: Contrast, runs: int) -> Contrast:
-    effect, fewest = contrast.differences[plan.measure].effect, fewest_runs(plan)
+    effect, p, fewest = contrast.differences[plan.measure].effect, contrast.p, fewest_runs(plan)
     if runs < plan.runs:
         # A verdict at a moment that was chosen by looking would be wrong more often than it says.
         return contrast.but(statement=f"No verdict until all have ended: {runs} of {plan.runs} runs an arm so far.")
-    if runs < fewest or effect.low is None or effect.high is None or contrast.p is None:
+    if runs < fewest or effect.low is None or effect.high is None or p is None:
         return contrast.but(
             too_small=True,
             runs_needed=max(contrast.runs_needed or 0, fewest),
@@ -100,21 +100,19 @@ def _decided(plan: Plan, contrast: Contrast, runs: int) -> Contrast:
     level = f"{plan.confidence * 100:g}% interval"
     is_negligible = plan.min_effect is not None and max(-effect.low, effect.high) < plan.min_effect
     contrast = contrast.but(negligible=is_negligible)
-    if contrast.p <= 1 - plan.confidence:
+    if p <= 1 - plan.confidence:
         verdict = "better" if effect.value > 0 else "worse"
         low, high = sorted([abs(effect.low), abs(effect.high)])
         statement = (
             f"{contrast.arm} is {verdict} than {contrast.control} by {abs(effect.value):.3g}{unit} "
-            f"({level} {low:.3g} to {high:.3g}, p = {contrast.p:.2g})."
+            f"({level} {low:.3g} to {high:.3g}, p = {p:.2g})."
         )
         slight = f" That is less than the {plan.min_effect:g} that matters." if is_negligible else ""
         return contrast.but(verdict=verdict, statement=statement + slight)
     opening = f"Cannot tell {contrast.arm} from {contrast.control}"
-    if effect.low == effect.high == 0:
+    if not effect.low and not effect.high:
         return contrast.but(statement=f"{opening}: they scored the same in all {runs} runs.")
-    seen = (
-        f"{opening}: {effect.value:+.3g}{unit} ({level} {effect.low:+.3g} to {effect.high:+.3g}, p = {contrast.p:.2g})."
-    )
+    seen = f"{opening}: {effect.value:+.3g}{unit} ({level} {effect.low:+.3g} to {effect.high:+.3g}, p = {p:.2g})."
     if is_negligible:
         return contrast.but(statement=f"{seen} Any difference is less than the {plan.min_effect:g} that matters.")
     needed = contrast.runs_needed
