@@ -69,7 +69,7 @@ class Executing:
 
     async def _record_start(self, slot: Slot, purpose: Purpose, lease: Lease) -> Execution:
         node, draw = slot
-        context, number = self._context, self._tree.run.executions + 1
+        context, number = self._context, self._tree.next_execution
         folder = lease.folder = context.folder.execution(number)
         folder.mkdir(parents=True, exist_ok=True)  # before the record, so that a cancel always has a place
         is_sealed = context.settings.evaluate or purpose == "holdout"

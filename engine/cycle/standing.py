@@ -91,7 +91,7 @@ def screen_of(executions: Sequence[Execution]) -> Execution | None:
 
 def metrics_of(node: int, executions: Sequence[Execution]) -> dict[str, float]:
     """Means over the executions. Once there are repeats, the draw that got a node selected is left out."""
-    results = [e for e in executions if e.outcome == "ok" and e.purpose != "holdout"]
+    results = [e for e in executions if e.outcome == "ok" and e.is_measurement]
     if node != BASELINE:
         results = [e for e in results if e.purpose == "confirm"] or results
     names = dict.fromkeys(name for result in results for name in result.metrics)
@@ -121,7 +121,7 @@ class Question:
 
 def question_about(node: Node, verdicts: Sequence[Verdict], settings: Settings) -> Question | None:
     """What the node needs from a human."""
-    if node.status == "proposed" and settings.gate != "automatic" and node.id != BASELINE and not node.executions:
+    if node.status == "proposed" and settings.gate != "automatic" and node.id != BASELINE and not node.has_started:
         if any(verdict.decision == "approved" for verdict in verdicts):
             return None
         patience = settings.veto_window if settings.gate == "window" else None

@@ -69,7 +69,7 @@ class Tree:
         self._tuned: set[str] = set()
         self._wins: list[Verdict] = []
         self._executions: defaultdict[int, dict[int, Execution]] = defaultdict(dict)
-        self._execution_count = self._experiment_count = 0
+        self._execution_count = self._other_count = self._experiment_count = 0
         self._inbox_count = len(history.inbox)
         self._ranks: dict[int, tuple[float, int]] = {}
         self._doubted: dict[int, Node | None] = {}
@@ -95,7 +95,11 @@ class Tree:
     @property
     def promised(self) -> set[int]:
         """Candidates whose experiment has yet to start."""
-        return {node for node in self.unsettled if node != BASELINE and not self.nodes[node].executions}
+        return {node for node in self.unsettled if node != BASELINE and not self.nodes[node].has_started}
+
+    @property
+    def next_execution(self) -> int:
+        return self._execution_count + self._other_count + 1
 
     @property
     def best(self) -> int:
@@ -108,9 +112,7 @@ class Tree:
         """By draw, with higher always better."""
         score, results = self.run.settings.metric.score, self._executions[node].values()
         return {
-            e.draw: None if e.metric is None else score(e.metric)
-            for e in results
-            if e.conclusive and e.purpose != "holdout"
+            e.draw: None if e.metric is None else score(e.metric) for e in results if e.conclusive and e.is_measurement
         }
 
     def executions(self, node: int) -> list[Execution]:
@@ -161,7 +163,9 @@ class Tree:
                 self._tuned.add(repr(sorted(source.knobs.items())))
         for execution in executions:
             known = self._executions[execution.node]
-            self._execution_count += execution.id not in known
+            if execution.id not in known:
+                self._execution_count += execution.is_start_of_run
+                self._other_count += not execution.is_start_of_run
             self._experiment_count += not known and execution.node != BASELINE
             known[execution.id] = execution.slimmed()
             if execution.purpose == "confirm" and execution.node not in (BASELINE, *self._repeated):
@@ -219,7 +223,8 @@ class Tree:
             pruned=facts.pruned,
             metric=metrics.get(self.run.settings.metric.name),
             metrics=metrics,
-            executions=len(executions),
+            executions=(starts := sum(execution.is_start_of_run for execution in executions)),
+            other_executions=len(executions) - starts,
             usage=total_usage(executions),
             confirmed=won and status == "trusted",
         )
@@ -284,6 +289,7 @@ class Tree:
             best_metric=self.nodes[best].metric,
             experiments=self._experiment_count,
             executions=self._execution_count,
+            other_executions=self._other_count,
             wins=len(self._wins),
             asked=self._inbox_count,
             waiting=len(self.inbox),

@@ -18,8 +18,10 @@ from autosci.engine.secrets import is_secret
 from autosci.engine.text import storable
 from autosci.store.records import (
     DEFAULT_EXPERIMENTS,
+    Baseline,
     Budget,
     Constraint,
+    EarlyStop,
     KnobRange,
     Metric,
     Price,
@@ -50,6 +52,8 @@ _TABLES: dict[str, type[Section]] = {
     "sandbox": Sandbox,
     "sharing": Sharing,
     "slurm": Slurm,
+    "baseline": Baseline,
+    "early_stop": EarlyStop,
 }
 _OTHER_NAMES = {
     "command": "run",

@@ -10,6 +10,7 @@ from autosci.store.records.execution import (
     Handle,
     Mechanism,
     MetricSource,
+    Origin,
     Outcome,
     Protection,
     Purpose,
@@ -34,6 +35,7 @@ from autosci.store.records.settings import (
     Settings,
 )
 from autosci.store.records.sharing import CardChanges, Sharing
+from autosci.store.records.shortcuts import Baseline, EarlyStop, EarlyStops, ProxyRecord, Reuse
 from autosci.store.records.slurm import Slurm
 from autosci.store.records.units import Section, next_moment
 from autosci.store.records.verdict import (
@@ -55,6 +57,7 @@ __all__ = [
     "DEFAULT_EXPERIMENTS",
     "UNSETTLED",
     "Announcement",
+    "Baseline",
     "Budget",
     "CardChanges",
     "Check",
@@ -63,6 +66,8 @@ __all__ = [
     "Constraint",
     "Curves",
     "Decision",
+    "EarlyStop",
+    "EarlyStops",
     "Event",
     "Execution",
     "Forecast",
@@ -93,12 +98,15 @@ __all__ = [
     "Noise",
     "Note",
     "Operation",
+    "Origin",
     "Outcome",
     "Price",
     "ProposerName",
     "Protection",
+    "ProxyRecord",
     "Purpose",
     "Record",
+    "Reuse",
     "Role",
     "Run",
     "Sandbox",

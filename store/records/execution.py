@@ -6,7 +6,7 @@ from typing import Literal
 
 from autosci.store.records.base import Record
 
-Purpose = Literal["screen", "confirm", "holdout"]
+Purpose = Literal["screen", "confirm", "holdout", "rerun", "smoke", "proxy"]
 Outcome = Literal[
     "ok",
     "crashed",
@@ -20,6 +20,7 @@ Outcome = Literal[
     "lost",
     "interrupted",
     "disturbed",
+    "hopeless",
 ]
 Mechanism = Literal["bubblewrap", "landlock", "none"]
 MetricSource = Literal["sealed", "shared-process", "self-reported"]
@@ -55,6 +56,14 @@ class Usage(Record):
     joules: float | None = None
 
 
+class Origin(Record):
+    """Where a reused execution really ran."""
+
+    run: str
+    node: int
+    execution: int
+
+
 class Execution(Record):
     id: int
     node: int
@@ -62,6 +71,8 @@ class Execution(Record):
     seed: int
     draw: int = 0
     """The seed's index. Screens have draw 0, and a draw is the same seed for every node."""
+    origin: Origin | None = None
+    """Set where it was taken from an earlier run, and cost this one nothing."""
     handle: Handle
     started_at: datetime
     timeout: float | None = None
@@ -87,7 +98,7 @@ class Execution(Record):
     log_size: int = 0
     """Where the latest stage after `run` begins in the log."""
     metric: float | None = None
-    """Set only where the outcome is `ok`."""
+    """Set only where the outcome is `ok`, and never by a smoke command."""
     metrics: dict[str, float] = {}
     logged_metric: float | None = None
     """What the log said, where the result file or the evaluator overrode it."""
@@ -99,7 +110,21 @@ class Execution(Record):
     @property
     def conclusive(self) -> bool:
         """It ended in a way that says something about the node, and was not merely interrupted."""
-        return self.outcome not in (None, "cancelled", "lost", "interrupted", "disturbed")
+        return self.outcome not in (None, "cancelled", "lost", "interrupted", "disturbed", "hopeless")
+
+    @property
+    def is_preliminary(self) -> bool:
+        """Of a shorter command than `run`."""
+        return self.purpose in ("smoke", "proxy")
+
+    @property
+    def is_start_of_run(self) -> bool:
+        return not self.is_preliminary and self.origin is None
+
+    @property
+    def is_measurement(self) -> bool:
+        """Its result counts for ranking or confirming its node."""
+        return self.purpose in ("screen", "confirm")
 
 
 def total_usage(executions: Sequence[Execution]) -> Usage | None:

@@ -71,6 +71,13 @@ class Node(Record):
     metric: float | None = None
     metrics: dict[str, float] = {}
     executions: int = 0
+    """Starts of `run`."""
+    other_executions: int = 0
+    """Of `smoke` and `proxy`, and those that were reused."""
     usage: Usage | None = None
     """Of its cards, over all of its executions."""
     confirmed: bool = False
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.executions or self.other_executions)

@@ -13,6 +13,7 @@ from autosci.store.records.lesson import Lesson
 from autosci.store.records.node import BASELINE, Spend
 from autosci.store.records.settings import Budget, Settings
 from autosci.store.records.sharing import CardChanges
+from autosci.store.records.shortcuts import EarlyStops, ProxyRecord, Reuse
 from autosci.store.records.verdict import Gain, Holdout, Noise
 
 State = Literal["running", "paused", "interrupted", "finished", "stopped", "failed"]
@@ -74,6 +75,8 @@ class Run(Record):
     """It came from an exported file, and can only be browsed."""
     comparison: str | None = None
     """Of which it is a replicate. It then takes nothing from other runs, and gives them nothing."""
+    conditions: str | None = None
+    """A digest of all but the editable files that the results depend on. Runs that share it reuse baselines."""
     warnings: dict[str, str] = {}
     """Problems that still stand, by what they are about."""
     waits: dict[str, str] = {}
@@ -102,6 +105,12 @@ class Run(Record):
     protection: Protection | None = None
     experiments: int = 0
     executions: int = 0
+    """Starts of `run`."""
+    other_executions: int = 0
+    """Of `smoke` and `proxy`, and those that were reused. All are numbered in one sequence."""
+    proxy: ProxyRecord | None = None
+    early_stops: EarlyStops | None = None
+    reuse: Reuse | None = None
     wins: int = 0
     asked: int = 0
     """Inbox items ever opened."""

@@ -8,6 +8,7 @@ from autosci.store.records.knob import KnobRange
 from autosci.store.records.metric import Metric
 from autosci.store.records.sandbox import Sandbox
 from autosci.store.records.sharing import Sharing
+from autosci.store.records.shortcuts import Baseline, EarlyStop
 from autosci.store.records.slurm import Slurm
 from autosci.store.records.units import ClockTime, Seconds, Section, Size, Text, Texts
 
@@ -57,6 +58,9 @@ class Settings(Section):
     hidden: Texts = []
     holdout: Text | None = None
     checks: Texts = []
+    smoke: Text | None = None
+    proxy: Text | None = None
+    proxy_audit: Annotated[float, Field(ge=0, le=1)] = 0.1
     exclude: Texts = []
     include: Texts = []
     timeout: Seconds | None = None
@@ -72,6 +76,8 @@ class Settings(Section):
     sandbox: Sandbox = Field(default_factory=Sandbox)
     sharing: Sharing = Field(default_factory=Sharing)
     slurm: Slurm = Field(default_factory=Slurm)
+    baseline: Baseline = Field(default_factory=Baseline)
+    early_stop: EarlyStop = Field(default_factory=EarlyStop)
     scratch: Text | None = None
     knobs: dict[str, KnobRange] = {}
     budget: Budget = Field(default_factory=Budget)

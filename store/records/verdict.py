@@ -9,8 +9,22 @@ from pydantic import AfterValidator, Field
 from autosci.store.records.base import Record, now
 from autosci.store.records.execution import Protection
 
-Judge = Literal["preflight", "checks", "model", "repeats", "gate", "human"]
-Decision = Literal["trusted", "suspect", "failed", "rejected", "undecided", "approved", "vetoed", "restored", "seen"]
+Judge = Literal["preflight", "checks", "model", "repeats", "gate", "human", "proxy", "curve"]
+Decision = Literal[
+    "trusted",
+    "suspect",
+    "failed",
+    "rejected",
+    "undecided",
+    "approved",
+    "vetoed",
+    "restored",
+    "seen",
+    "dropped",
+    "promoted",
+    "audited",
+    "revived",
+]
 NextAction = Literal["accept", "repeat", "debug", "ask_human"]
 
 

@@ -14,7 +14,7 @@ from autosci.tui.views.nodes import change
 
 _GAP = ("   ", "")
 _MOST_WARNING_LINES, _MORE = 3, "(`show` has all)"
-_VERBS = {"screen": "running", "confirm": "repeating", "holdout": "holdout of"}
+_VERBS = {"screen": "running", "confirm": "repeating"}
 
 
 def state(run: Run) -> Line:
@@ -128,7 +128,7 @@ def _doing(model: RunModel, width: int) -> Line:
     parts: list[Line] = [waiting] if waiting else []
     copies = Counter(execution.node for execution in model.running.values())
     for execution in list({execution.node: execution for execution in model.running.values()}.values())[:8]:
-        verb = _VERBS[execution.purpose] if execution.stage == "run" else "scoring"
+        verb = _VERBS.get(execution.purpose, f"{execution.purpose} of") if execution.stage == "run" else "scoring"
         age = max(0, round((model.now - execution.started_at).total_seconds()))
         name = f"node {execution.node}" + (f" ×{copies[execution.node]}" if copies[execution.node] > 1 else "")
         parts.append([(f"{verb} ", "accent"), (name, ""), (f" for {duration(age)}" if age else "", "dim")])
