@@ -1,6 +1,7 @@
-"""Follows one execution to its end, without any model: reads its log, and kills it if it diverges."""
+"""Follows one execution to its end, without any model: reads its log and its files, and kills it if it diverges."""
 
 import asyncio
+import json
 import math
 import os
 import re
@@ -9,7 +10,15 @@ import threading
 from pathlib import Path
 
 from autosci.engine.execute.backend import Backend
-from autosci.engine.execute.metrics import LogReader, ResultFileError, read_result_file
+from autosci.engine.execute.metrics import (
+    FileFollower,
+    FileMetrics,
+    LogReader,
+    Place,
+    ResultFileError,
+    metrics_in_files,
+    read_result_file,
+)
 from autosci.engine.sandbox.process import Exit, log_tail
 from autosci.engine.text import duration, one_line, printable
 from autosci.store.records import Curves, Execution, Outcome, Settings
@@ -25,25 +34,56 @@ _EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt)
 
 class Watch:
     def __init__(
-        self, backend: Backend, execution: Execution, folder: Path, settings: Settings, reads_metrics: bool = True
+        self,
+        backend: Backend,
+        execution: Execution,
+        folder: Path,
+        settings: Settings,
+        reads_metrics: bool = True,
+        place: Place | None = None,
     ) -> None:
         self._reads_metrics = reads_metrics
         self._backend, self._execution, self._folder, self._settings = backend, execution, folder, settings
         self._reader = LogReader(settings.metric)
+        self._place = place
+        self._follower = (
+            FileFollower(settings.metric, place, folder) if place and reads_metrics and settings.metric.file else None
+        )
         self._reading = threading.Lock()
         self._offset = 0
+        self._was_alarmed = False
         self.ending: Exit | None = None
 
     def curves(self) -> Curves:
         """So far. Blocks while the log is being read."""
         with self._reading:
-            return {name: list(points) for name, points in self._reader.curves.items()}
+            logged = self._reader.curves
+        if self._log_gives_metric:
+            return logged
+        logged.pop(self._settings.metric.name, None)  # its steps may be others than the file's
+        return logged | self._in_files.curves
+
+    @property
+    def _in_files(self) -> FileMetrics:
+        return self._follower.seen if self._follower else FileMetrics()
+
+    @property
+    def _log_gives_metric(self) -> bool:
+        """An evaluator may print its metric, where `[metric] file` is meant for the curves of `run`."""
+        return not self._follower or (self._execution.stage == "evaluate" and not self._in_files.has_files)
+
+    @property
+    def _alarm(self) -> str | None:
+        return self._reader.alarm or self._in_files.alarm
 
     async def until_end(self) -> Execution:
         handle, patience = self._execution.handle, _SHORTEST_POLL
         while (ending := await self._backend.poll(handle, patience)) is None:
             size = await asyncio.to_thread(self._read) if self._reads_metrics else 0
-            if self._reader.alarm:
+            if self._follower:
+                await asyncio.to_thread(self._follower.look_if_due)
+            if self._alarm:
+                self._was_alarmed = True
                 await self._backend.cancel(handle)
             # The job's end wakes us at once, so this only sets how soon its log is read.
             longest = _LONGEST_POLL if size else _LONGEST_SILENT_POLL
@@ -72,6 +112,10 @@ class Watch:
         self.ending = ending
         with self._reading:
             self._reader.finish()
+        if self._follower and ending.stopped == "over_limit":
+            self._follower.look_if_due()
+        elif self._follower:
+            self._follower.finish()
         execution = self._execution.but(seconds=ending.seconds)
         if failure := self._failure(ending):
             return execution.but(outcome=failure[0], cause=failure[1])
@@ -80,26 +124,51 @@ class Watch:
             written = read_result_file(self._folder / RESULT_FILE, self._settings.metric) or {}
         except ResultFileError as error:
             return execution.but(outcome="no_metric", cause=one_line(str(error)))
-        value = written.get(name, self._reader.value)
-        metrics = self._reader.metrics | {key: number for key, number in written.items() if math.isfinite(number)}
+        reader, in_files = self._reader, self._in_files
+        source = reader if self._log_gives_metric else in_files
+        value = written.get(name, source.value)
+        metrics = {key: number for key, number in reader.metrics.items() if key != name or source is reader}
+        metrics |= in_files.metrics | {key: number for key, number in written.items() if math.isfinite(number)}
         if value is None:
-            seen = ", ".join(dict.fromkeys([*written, *self._reader.names]))
-            names = f"The metric names that were seen: {seen}" if seen else "No metric names were seen"
-            cause = one_line(f"it printed no {name}. {names}", 1000)
-            return execution.but(outcome="no_metric", cause=cause, metrics=metrics)
+            metrics.pop(name, None)
+            return execution.but(outcome="no_metric", cause=one_line(self._why_none(written), 1000), metrics=metrics)
         if not math.isfinite(value):
             return execution.but(outcome="diverged", cause=f"{name} is {value} in the result file")
+        # The judge compares the two, which is fair only where the log has shown all that the file holds.
+        is_second_opinion = name in written or (source is in_files and reader.count >= in_files.count)
         return execution.but(
             outcome="ok",
             metric=value,
             metrics=metrics,
-            resolution=None if name in written else self._reader.resolution,
-            logged_metric=self._reader.value if name in written else None,
+            resolution=None if name in written else source.resolution,
+            logged_metric=reader.value if is_second_opinion else None,
         )
+
+    def _why_none(self, written: dict[str, float]) -> str:
+        name = self._settings.metric.name
+        if not self._log_gives_metric:
+            in_log = "The log has it: remove `file` to read that. " if self._reader.value is not None else ""
+            return f"{self._in_files.problem}. {self._file_to_set() or in_log}".rstrip(". ")
+        seen = ", ".join(dict.fromkeys([*written, *self._reader.names]))
+        names = f"The metric names that were seen: {seen}" if seen else "No metric names were seen"
+        return f"it printed no {name}. {self._file_to_set()}{names}"
+
+    def _file_to_set(self) -> str:
+        metric, protection = self._settings.metric, self._execution.protection
+        is_left_to_evaluator = self._execution.stage == "run" and protection and protection.metric != "self-reported"
+        if not self._place or not self._reads_metrics or is_left_to_evaluator or self._in_files.count:
+            return ""
+        found = metrics_in_files(self._place.workspace, self._place.base, metric.name)
+        if not found or found[0].glob == metric.file:
+            return ""
+        return f"It is in {found[0].path}: set file = {json.dumps(found[0].glob, ensure_ascii=False)} under [metric]. "
 
     def _failure(self, ending: Exit) -> tuple[Outcome, str] | None:
         if self._reader.alarm:
             return "diverged", self._reader.alarm
+        # What a command that failed has left in its files may be only half of the story.
+        if self._in_files.alarm and (self._was_alarmed or not (ending.stopped or ending.status)):
+            return "diverged", one_line(self._in_files.alarm, 400)
         match ending.stopped:
             case "timeout":
                 return "timeout", f"timeout: still running after {duration(self._execution.timeout or 0)}"

@@ -1,0 +1,1 @@
+"""Reads metrics from the files that a script writes anyway."""
