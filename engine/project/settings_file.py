@@ -23,6 +23,7 @@ from autosci.store.records import (
     Constraint,
     EarlyStop,
     KnobRange,
+    Lessons,
     Metric,
     Price,
     Sandbox,
@@ -52,6 +53,7 @@ _TABLES: dict[str, type[Section]] = {
     "sandbox": Sandbox,
     "sharing": Sharing,
     "slurm": Slurm,
+    "lessons": Lessons,
     "baseline": Baseline,
     "early_stop": EarlyStop,
 }

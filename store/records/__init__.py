@@ -19,7 +19,7 @@ from autosci.store.records.execution import (
 )
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import Knob, KnobGroup, KnobRange, KnobValue, Suggestion
-from autosci.store.records.lesson import Lesson, Narrowing
+from autosci.store.records.lesson import Lesson, Lessons, Narrowing, Region
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.metric import Metric
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
@@ -86,6 +86,7 @@ __all__ = [
     "KnobRange",
     "KnobValue",
     "Lesson",
+    "Lessons",
     "Machine",
     "Mechanism",
     "Message",
@@ -106,6 +107,7 @@ __all__ = [
     "ProxyRecord",
     "Purpose",
     "Record",
+    "Region",
     "Reuse",
     "Role",
     "Run",

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from autosci.store.records.knob import KnobRange
+from autosci.store.records.lesson import Lessons
 from autosci.store.records.metric import Metric
 from autosci.store.records.sandbox import Sandbox
 from autosci.store.records.sharing import Sharing
@@ -91,6 +92,7 @@ class Settings(Section):
     notify: Text | None = None
     focus: Texts = []
     debug_depth: Annotated[int, Field(ge=0)] = 2
+    lessons: Lessons = Field(default_factory=Lessons)
 
     proposer: ProposerName | None = None
     agent_command: Text | None = None

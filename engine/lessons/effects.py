@@ -1,0 +1,99 @@
+"""Finds the values of knobs that make the metric worse."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from autosci.engine.lessons.regions import regions_of
+from autosci.engine.lessons.seam import FEWEST_FOR, Finding, Observation
+from autosci.store.records import Region
+
+_FEWEST_NODES = 10
+_LEADERS = 3
+_SHARE_FOR = 0.8
+_TENTATIVE = 0.4
+"""Of the strength that establishes."""
+_SHORTFALL = 2.5
+_GOOD_ENOUGH = 0.8
+"""A lesson keeps its edge while that does nearly as well as the best one."""
+
+
+def harmful_regions(observations: Sequence[Observation], held: Sequence[Region], risk: float) -> Iterator[Finding]:
+    """`held` are the regions of standing lessons. `risk` is the chance of error that this look may take."""
+    scores = scores_of([seen for seen in observations if seen.knobs])
+    nodes = [seen for seen in observations if seen.node in scores]
+    if len(nodes) < _FEWEST_NODES or len(set(scores.values())) < 2:
+        return
+    names = sorted({name for seen in nodes for name in seen.knobs})
+    names = [name for name in names if len({seen.knobs[name] for seen in nodes if name in seen.knobs}) > 1]
+    candidates = {name: found for name in names if (found := _plausible(name, nodes, scores, held))}
+    if not candidates:
+        return
+    from autosci.engine.lessons.kinship import Kinship  # NumPy is slow to load, and many runs have no knobs
+
+    columns = [[seen.knobs.get(name) for seen in nodes] for name in names]
+    kinship = Kinship(columns, [seen.code for seen in nodes], [scores[seen.node] for seen in nodes])
+    needed = math.log(len(names) / risk)
+    for name, regions in candidates.items():
+        evidence, others = kinship.without(names.index(name))
+        if evidence < _TENTATIVE * needed:
+            continue
+        groups = [[is_in(region, seen) for seen in nodes] for region in regions]
+        shortfalls = dict(zip(regions, kinship.shortfalls(others, groups), strict=True))
+        for place in dict.fromkeys(region.place for region in regions):
+            rivals = [region for region in regions if region.place == place]
+            region = max(rivals, key=lambda rival: shortfalls[rival] / (_GOOD_ENOUGH if rival in held else 1))
+            if (strength := min(evidence / needed, shortfalls[region] / _SHORTFALL)) >= _TENTATIVE:
+                worse, better = sides_of(region, nodes)
+                yield Finding(f"{region} makes it worse", "hurts", worse, better, strength, region)
+
+
+def is_in(region: Region, seen: Observation) -> bool:
+    return region.knob in seen.knobs and region.holds(seen.knobs[region.knob])
+
+
+def sides_of(region: Region, observations: Sequence[Observation]) -> tuple[list[int], list[int]]:
+    """The nodes in a region that did worse than the median of those outside it, and the rest."""
+    scores = scores_of(observations)
+    nodes = [seen for seen in observations if seen.node in scores and region.knob in seen.knobs]
+    outside = [scores[seen.node] for seen in nodes if not is_in(region, seen)]
+    if not outside:
+        return [], []
+    usual, inside = median(outside), [seen for seen in nodes if is_in(region, seen)]
+    worse = [seen.node for seen in inside if scores[seen.node] < usual or seen.outcome == "dropped"]
+    return worse, [seen.node for seen in inside if seen.node not in worse]
+
+
+def scores_of(observations: Sequence[Observation]) -> dict[int, float]:
+    """A dropped node has no score. It is put below its parent by the upper quartile of the others' losses."""
+    scores = {seen.node: seen.score for seen in observations if seen.score is not None}
+    steps = [
+        seen.reference - seen.score for seen in observations if seen.score is not None and seen.reference is not None
+    ]
+    losses = sorted(step for step in steps if step > 0) or sorted(-step for step in steps if step) or [1.0]
+    for seen in observations:
+        if seen.outcome == "dropped" and seen.reference is not None:
+            scores[seen.node] = seen.reference - losses[len(losses) * 3 // 4]
+    return scores
+
+
+def _plausible(
+    name: str, nodes: Sequence[Observation], scores: dict[int, float], held: Sequence[Region]
+) -> list[Region]:
+    """Regions without a leader, in which nearly all nodes did badly."""
+    ranked = sorted(
+        ((scores[seen.node], seen.knobs[name]) for seen in nodes if name in seen.knobs), key=lambda p: -p[0]
+    )
+    leading = [value for _, value in ranked[:_LEADERS]]
+    found = []
+    for region in dict.fromkeys(
+        [*(r for r in held if r.knob == name), *regions_of(name, (v for _, v in ranked), leading)]
+    ):
+        inside = [region.holds(value) for _, value in ranked]
+        if any(inside[:_LEADERS]) or sum(inside) < FEWEST_FOR:
+            continue
+        usual = median(score for (score, _), is_inside in zip(ranked, inside, strict=True) if not is_inside)
+        worse = sum(is_inside and score < usual for (score, _), is_inside in zip(ranked, inside, strict=True))
+        if worse >= max(FEWEST_FOR, _SHARE_FOR * sum(inside)):
+            found.append(region)
+    return found
