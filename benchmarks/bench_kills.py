@@ -113,6 +113,7 @@ class Night:
             experiments=100_000,
             workers=4,
             timeout="10m",
+            proposer="llm",
             model=MODEL,
             api_base=self._model.api_base,
             prices={MODEL: _PRICE},

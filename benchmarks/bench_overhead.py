@@ -69,7 +69,7 @@ def ours(candidates: int, *, with_model: bool, script: str = SCRIPT) -> OurCost:
     memory, checkpoints, before = family.Memory(), [], family.cpu_seconds()
     with LoopbackModel(OurModel()) as model, scratch_engine() as client:
         project = write_project(client.home.root.with_name("project"), script)
-        flags = [f"--model={MODEL}", f"--api-base={model.api_base}"] if with_model else []
+        flags = ["--proposer=llm", f"--model={MODEL}", f"--api-base={model.api_base}"] if with_model else []
         command = [COMMAND, "run", str(project), "--detach", "--json", f"--experiments={candidates}", *flags]
         if (started := subprocess.run(command, capture_output=True, text=True)).returncode:
             raise NotMeasured(f"the run did not start: {started.stderr}")

@@ -78,7 +78,12 @@ def beside_a_model(rounds: int, seconds: float) -> None:
     for workers in (1, 4):
         with LoopbackModel(OurModel(lambda: seconds / 2)) as model:
             spans = run_sleepers(
-                seconds, workers=workers, experiments=rounds * workers, model=MODEL, api_base=model.api_base
+                seconds,
+                workers=workers,
+                experiments=rounds * workers,
+                proposer="llm",
+                model=MODEL,
+                api_base=model.api_base,
             )
         report(f"{workers} worker{'s' if workers > 1 else ''}", spans, workers, 97)
 

@@ -33,10 +33,11 @@ class Briefing:
         known = {leader for _, leader in tree.ranking[:_LEADERS]} | set(range(node.id + 1, len(tree.nodes)))
         known |= set(range(max(0, node.id - _LATEST), node.id))
         parent_screen = tree.screen(parent.id)
+        is_for_model = node.proposer != "tuner" and (settings.model_writes or settings.model_for("research"))
         protected, related, log, diff = await asyncio.to_thread(
             lambda: (
                 context.protected,
-                context.related_files(texts) if settings.proposer_name == "llm" else {},
+                context.related_files(texts) if is_for_model else {},
                 context.folder.log_end(
                     parent_screen, _FAILED_LOG_LINES if node.operation == "debug" else _LOG_LINES, with_evaluator=False
                 ),

@@ -95,7 +95,7 @@ def check_holds_project(settings: Settings, copy: int) -> None:
 
 def check_can_end(settings: Settings, uses_cards: bool) -> None:
     limits = settings.budget.model_dump(exclude_none=True)
-    asks_a_model = settings.model_for("propose") or settings.model_for("judge")
+    asks_a_model = settings.model_for("propose") or settings.model_for("judge") or settings.model_for("research")
     idle = {} if uses_cards else {"gpu_hours": "its experiments use no GPU"}
     idle |= {} if asks_a_model else dict.fromkeys(("usd", "tokens"), "it calls no model itself")
     if limits and limits.keys() <= idle.keys():

@@ -15,7 +15,7 @@ from autosci.store.records import BASELINE, Forecast, Role, Run, Settings, Spend
 # Until the run has its own figures: half as many repeats as experiments, and the usual size of a call.
 _PRIOR_EXPERIMENTS, _PRIOR_EXECUTIONS = 10, 15
 _TOKENS_BESIDES_FILES, _BYTES_PER_TOKEN = 2500, 3.5
-_OUTPUT_TOKENS: dict[Role, int] = {"propose": 1200, "judge": 400}
+_OUTPUT_TOKENS: dict[Role, int] = {"propose": 1200, "judge": 400, "research": 300}
 _FIRST_REVISION, _NODES_FOR_COST = 3, 32
 _LEAST_SECONDS = 0.1
 _LOG_BYTES = 16_000

@@ -79,9 +79,9 @@ def prepare(
         seeds=find_seeds(decode_all(files_with_seeds(folder.base, settings)), settings.run, settings.keep_seeds),
         left_out=copy.left_out,
     )
-    if settings.proposer_name == "tuner":
+    if settings.proposer_name in ("tuner", "mixed"):
         knobs, suggestions = find_knobs(decode_all(copy.editable), settings.knobs, settings.run)
-        if not knobs and settings.budget.experiments != 0:
+        if not knobs and not settings.model_writes and settings.budget.experiments != 0:
             raise UsageError(nothing_to_tune(suggestions))
         setup = setup.but(knobs=knobs, suggestions=suggestions)
     source = Source(node=BASELINE, files={}, fingerprint=fingerprint(copy.editable), proposer="user")

@@ -2,23 +2,15 @@
 
 import asyncio
 from contextlib import nullcontext
+from dataclasses import replace
 
 from autosci.engine.cycle.briefing import Briefing
 from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.proposers import Proposers
 from autosci.engine.cycle.sources import Candidate, check_is_new, checked, source_of
-from autosci.engine.cycle.targeting import next_target
 from autosci.engine.project.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files
-from autosci.engine.propose.agent import AgentProposer
-from autosci.engine.propose.llm import LlmProposer
-from autosci.engine.propose.seam import (
-    Changes,
-    NothingLeft,
-    Proposal,
-    ProposalFailed,
-    Proposer,
-)
-from autosci.engine.propose.tuner import Tuner
+from autosci.engine.propose.seam import Changes, NothingLeft, Proposal, ProposalFailed
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Node, Verdict
 
@@ -31,84 +23,61 @@ class Proposing:
         self._preflight = Preflight(context.settings, context.folder.base, context.secrets)
         self._rejected_in_a_row = 0
         self._tuning = asyncio.Lock()
-        self._briefing = Briefing(context)
+        self._briefing, self._proposers = Briefing(context), Proposers(context)
         self.given_up: str | None = None
         """Why no more nodes should be proposed."""
 
     def new_node(self) -> None:
-        settings = self._context.settings
-        target = next_target(self._tree, settings.focus or self._proposer().focuses)
-        node = Node(
-            id=len(self._tree.nodes),
-            parent=target.parent,
-            operation=target.operation,
-            focus=target.focus,
-            donor=target.donor,
-            why=target.why,
-        )
+        node = self._proposers.next_node()
         self._context.ledger.commit("node_targeted", node=node.id, nodes=[node], run={"pinned": None}, in_passing=True)
 
     async def propose(self, node: Node) -> None:
         # The tuner is bound by the CPU. In turn, the first proposal is ready sooner, and each knows of those before it.
-        async with self._tuning if self._context.settings.proposer_name == "tuner" else nullcontext():
+        async with self._tuning if self._proposers.name_for(node) == "tuner" else nullcontext():
             await self._propose(node)
 
     async def _propose(self, node: Node) -> None:
         assert node.parent is not None
-        if self._context.settings.proposer_name != "llm":
-            await self._context.gateway.promise_review(node.id)
         baseline, parent = await self._context.files(BASELINE), await self._context.files(node.parent)
         proposal = None
         passed: list[tuple[Changes, Candidate]] = []
 
         async def objection(changes: Changes) -> str | None:
             try:
-                passed[:] = [(dict(changes), await self._candidate(parent, changes))]
+                passed[:] = [(dict(changes), await self._candidate(node, parent, changes))]
             except Objection as error:
                 return str(error)
             return None
 
         try:
             brief = await self._briefing.brief(node, baseline, parent, objection)
-            proposal = await self._proposer().propose(brief)
+            node, proposal, author = await self._proposers.propose(node, brief)
             known = (candidate for changes, candidate in passed if changes == proposal.changes)
-            candidate = next(known, None) or await self._candidate(parent, proposal.changes)
+            candidate = next(known, None) or await self._candidate(node, parent, proposal.changes)
+            proposal = replace(proposal, knobs=proposal.knobs or await self._proposers.values_in(candidate))
             check_is_new(self._tree, candidate, None)  # another proposal may have got there meanwhile
         except (ProposalFailed, Objection, NothingLeft) as error:
             await self._reject(node.id, error, proposal)
         else:
-            self._accept(node.id, proposal, candidate, baseline)
+            self._accept(node, proposal, author, candidate, baseline)
 
-    def _proposer(self) -> Proposer:
-        context, settings = self._context, self._context.settings
-        if settings.proposer_name == "tuner":
-            return Tuner(self._tree.setup.knobs)
-        if settings.proposer_name == "llm":
-            return LlmProposer(context.gateway)
-        baseline = self._tree.screen(BASELINE)
-        return AgentProposer(
-            command=settings.agent_command or "",
-            timeout=settings.agent_timeout,
-            environment=context.caller.environment,
-            project=context.project,
-            base=context.folder.base,
-            folder=context.folder.proposals,
-            outputs=baseline.touched if baseline else [],
-            confine=lambda scratch, brief: context.confinement(scratch, readable=[brief], agent=True),
-        )
+    async def _candidate(self, node: Node, parent: Files, changes: Changes) -> Candidate:
+        candidate = await checked(self._tree, self._preflight, parent, changes)
+        is_an_idea = self._proposers.name_for(node) != "tuner" and node.operation in ("draft", "improve")
+        if is_an_idea and (dead_end := self._proposers.dead_ends.of_change(candidate.gist)):
+            raise Objection(dead_end)
+        return candidate
 
-    async def _candidate(self, parent: Files, changes: Changes) -> Candidate:
-        return await checked(self._tree, self._preflight, parent, changes)
-
-    def _accept(self, node: int, proposal: Proposal, candidate: Candidate, baseline: Files) -> None:
-        hypothesis = self._clean(proposal.hypothesis) or "(no hypothesis was given)"
-        source, attachments = source_of(node, candidate, baseline, self._context.settings.proposer_name)
+    def _accept(self, target: Node, proposal: Proposal, author: str, candidate: Candidate, baseline: Files) -> None:
+        node, hypothesis = target.id, self._clean(proposal.hypothesis) or "(no hypothesis was given)"
+        source, attachments = source_of(node, candidate, baseline, author)
+        aim = {"focus": target.focus, "proposer": target.proposer, "why": target.why}
         self._rejected_in_a_row = 0
         self._context.ledger.commit(
             "node_proposed",
             f"node {node} proposed: {hypothesis}",
             node=node,
-            nodes=[self._tree.nodes[node].but(hypothesis=hypothesis)],
+            nodes=[self._tree.nodes[node].but(hypothesis=hypothesis, **aim)],
             sources=[
                 source.but(model=proposal.model, skill_version=proposal.skill_version, knobs=dict(proposal.knobs))
             ],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.gist import gist_of
 from autosci.engine.project.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files, differences
 from autosci.store.database import Attachments, digest_of
@@ -19,6 +20,7 @@ class Candidate:
     files: Files
     fingerprint: str
     changed_lines: str
+    gist: str
 
 
 async def checked(
@@ -28,9 +30,11 @@ async def checked(
 
     def check() -> Candidate:
         passed = preflight.check(parent, changes)
-        lines = readable_diff(parent, passed.files).split("\n")
-        changed = [line for line in lines if line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))]
-        return Candidate(passed.files, passed.fingerprint, "\n".join(changed)[:_SEARCHED_CHARACTERS])
+        diff = readable_diff(parent, passed.files)
+        changed = [
+            line for line in diff.split("\n") if line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
+        ]
+        return Candidate(passed.files, passed.fingerprint, "\n".join(changed)[:_SEARCHED_CHARACTERS], gist_of(diff))
 
     candidate = await asyncio.to_thread(check)
     check_is_new(tree, candidate, replaces)
@@ -45,6 +49,6 @@ def check_is_new(tree: Tree, candidate: Candidate, replaces: int | None) -> None
 def source_of(node: int, candidate: Candidate, baseline: Files, proposer: str) -> tuple[Source, Attachments]:
     changes = differences(baseline, candidate.files)
     digests = {path: None if content is None else digest_of(content) for path, content in changes.items()}
-    source = Source(node=node, files=digests, fingerprint=candidate.fingerprint, proposer=proposer)
+    source = Source(node=node, files=digests, fingerprint=candidate.fingerprint, gist=candidate.gist, proposer=proposer)
     blobs = [content for content in changes.values() if content is not None]
     return source, Attachments(blobs=blobs, changed_lines={node: candidate.changed_lines})

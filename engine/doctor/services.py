@@ -17,8 +17,9 @@ from autosci.store.records import ModelCall, Role
 def check_models(patient: Patient) -> Iterator[Finding]:
     if not any(map(patient.settings.model_for, get_args(Role))):
         text = f"None is set, and the {patient.settings.proposer_name} proposer needs none."
-        if patient.settings.proposer_name == "llm":
-            yield finding("model", "failure", "The llm proposer needs a model.", "Set model in autosci.toml.")
+        if patient.settings.model_writes:
+            text = f"The {patient.settings.proposer_name} proposer needs a model."
+            yield finding("model", "failure", text, "Set model in autosci.toml.")
         else:
             yield finding("model", "note", text, "`autosci-tui doctor --model NAME` checks one.")
         return

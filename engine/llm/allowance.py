@@ -127,7 +127,7 @@ class Allowance:
             if output < quote.most_output and self._holds:
                 return None
             if output < least:
-                if role == "propose":
+                if role in ("propose", "research"):
                     self._paid_for -= {node}
                 raise OverBudget(self._refusal(limit, role, quote, review))
         hold = Hold(role, node, quote, output, any(limit.cost(quote, 1, 1) for limit in limits))

@@ -54,6 +54,8 @@ def choose_route(settings: Settings, role: Role, model: str, facts: Facts, main:
     """`main` describes `settings.model`, or this model where that is not set."""
     if role == "judge" and settings.judge_api_base:
         return _route(settings, model, facts, "judge_api_base", settings.judge_api_base)
+    if role == "research" and settings.research_api_base:
+        return _route(settings, model, facts, "research_api_base", settings.research_api_base)
     return _route(settings, model, facts, "api_base", "" if _has_own_address(facts, main) else settings.api_base or "")
 
 

@@ -164,8 +164,10 @@ def validated(table: Mapping[str, Any], origin: str, overrides: Mapping[str, Any
         raise UsageError(
             f'{origin}: outputs: is missing. Name what `run` hands to the evaluator: outputs = ["predictions.csv"].'
         )
-    if settings.proposer_name == "llm" and not settings.model:
-        raise UsageError("proposer: llm needs a model. Pass --model NAME, or set model in autosci.toml.")
+    if settings.model_writes and not settings.model:
+        raise UsageError(
+            f"proposer: {settings.proposer} needs a model. Pass --model NAME, or set model in autosci.toml."
+        )
     if settings.proposer_name == "agent" and not settings.agent_command:
         raise UsageError("proposer: agent needs a command. Pass --agent-command CMD, or set agent_command.")
     return settings

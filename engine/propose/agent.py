@@ -60,7 +60,7 @@ class AgentProposer:
             changes = await asyncio.to_thread(self._collect, brief, scratch)
         finally:
             await _whole(_clear_away(process))
-        hypothesis = _last_line(folder / "stdout")
+        hypothesis = brief.idea.hypothesis if brief.idea else _last_line(folder / "stdout")
         return Proposal(hypothesis, changes, skill_version=load_skill("target").version)
 
     def _prepare(self, brief: Brief, folder: Path, scratch: Path) -> Job:

@@ -43,7 +43,8 @@ class LlmProposer:
                 said = Message(role="assistant", content=reply.text or "(nothing)")
                 prompt = replace(prompt, followups=[said, Message(role="user", content=again)])
             else:
-                hypothesis = hypothesis_of(reply.text) or await self._describe(changes, brief)
+                stated = brief.idea.hypothesis if brief.idea else hypothesis_of(reply.text)
+                hypothesis = stated or await self._describe(changes, brief)
                 return Proposal(hypothesis, changes, model=reply.model, skill_version=self._skill.version)
         raise ProposalFailed(f"no usable edit in {ATTEMPTS} replies; the last: {problem}")
 

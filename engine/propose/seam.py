@@ -26,6 +26,14 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Idea:
+    """From the research role."""
+
+    hypothesis: str
+    plan: str
+
+
+@dataclass(frozen=True)
 class Brief:
     """One target and what is known about it. Its size is bounded, however long the run has been.
 
@@ -70,6 +78,11 @@ class Brief:
     """By knob: where the lessons keep the tuner for this proposal."""
     donor: Attempt | None = None
     """For `combine`."""
+    earlier_change: str = ""
+    """The diff that the target is about: one to add, to undo or to refine."""
+    idea: Idea | None = None
+    tuning: str | None = None
+    """Where a tuner shares the work: the state of its search."""
     has_tried: Callable[[Mapping[str, KnobValue]], bool] = lambda _: False
     """Whether the tuner has proposed these values before, also outside `history`."""
 

@@ -41,12 +41,13 @@ def file_sections(brief: Brief) -> list[Section]:
 
 
 def target_sections(brief: Brief) -> list[Section]:
-    parent, debugging = brief.parent, brief.operation == "debug"
-    target = load_skill("target").phrases[brief.operation]
+    parent, idea, debugging = brief.parent, brief.idea, brief.operation == "debug"
     lineage = "\n".join(_line(brief, attempt) for attempt in brief.lineage)
     return [
         Section("Other attempts, which are not in these files", _other_attempts(brief), 40, "end", fenced=True),
         Section(f"The steps that led to these files (node {parent.node})", lineage, 50, "end", fenced=True),
+        Section("The tuner's search around these files", brief.tuning or "", 42, fenced=True),
+        Section("The change that your target is about", brief.earlier_change, 75, fenced=True),
         Section("The change that failed", brief.parent_diff if debugging else "", 45, fenced=True),
         Section(
             f"The end of node {parent.node}'s log",
@@ -56,13 +57,20 @@ def target_sections(brief: Brief) -> list[Section]:
             fenced=True,
         ),
         Section("Notes from the researcher", "\n".join(f"- {note}" for note in brief.notes), 80, "end"),
-        Section(
-            "Your target",
-            target.format(parent=parent.node, focus=brief.focus, reason=parent.reason),
-            priority=100,
-            divisible=False,
-        ),
+        Section("The idea to test", f"{idea.hypothesis}\n{idea.plan}" if idea else "", 95, fenced=True),
+        Section("Your target", _target(brief), priority=100, divisible=False),
     ]
+
+
+def _target(brief: Brief) -> str:
+    phrases, is_open = load_skill("target").phrases, brief.operation in ("draft", "improve")
+    phrase = phrases["refine" if brief.operation == "improve" and brief.earlier_change else brief.operation]
+    parts = [
+        phrase.format(parent=brief.parent.node, focus=brief.focus, reason=brief.parent.reason),
+        phrases["idea"] if brief.idea else "",
+        phrases["tuning"] if brief.tuning is not None and is_open else "",
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def _project(brief: Brief) -> str:

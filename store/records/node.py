@@ -41,6 +41,8 @@ class Source(Record):
     """The digest of each file that differs from the baseline's; None for a deleted one."""
     fingerprint: str
     """Equal for two nodes whose files differ only in comments and layout."""
+    gist: str = ""
+    """Equal for two nodes that make the same change to their parents."""
     proposer: str
     model: str | None = None
     skill_version: str | None = None

@@ -16,8 +16,8 @@ from autosci.store.records.units import ClockTime, Seconds, Section, Size, Text,
 DEFAULT_EXPERIMENTS = 50
 NO_MODEL = "none"
 
-Role = Literal["propose", "judge", "summarise"]
-ProposerName = Literal["tuner", "llm", "agent"]
+Role = Literal["propose", "judge", "summarise", "research"]
+ProposerName = Literal["tuner", "llm", "agent", "mixed"]
 
 
 class Budget(Section):
@@ -100,8 +100,10 @@ class Settings(Section):
     model: Text | None = None
     judge_model: Text | None = None
     summarise_model: Text | None = None
+    research_model: Text | None = None
     api_base: Text | None = None
     judge_api_base: Text | None = None
+    research_api_base: Text | None = None
     fallback_model: Text | None = None
     fallback_api_base: Text | None = None
     max_output_tokens: Annotated[int, Field(ge=16)] | None = None
@@ -115,11 +117,18 @@ class Settings(Section):
 
     @property
     def proposer_name(self) -> ProposerName:
-        return self.proposer or ("agent" if self.agent_command else "llm" if self.model else "tuner")
+        return self.proposer or ("agent" if self.agent_command else "mixed" if self.model else "tuner")
+
+    @property
+    def model_writes(self) -> bool:
+        """The changes of code come from `model`."""
+        return self.proposer_name in ("llm", "mixed")
 
     def model_for(self, role: Role) -> str | None:
         """The model that serves a role, or None where the run does without."""
-        if role != "judge" and self.proposer_name != "llm":
+        if role == "research":
+            return None if self.proposer_name == "tuner" or self.research_model == NO_MODEL else self.research_model
+        if role != "judge" and not self.model_writes:
             return None
         own = {"propose": self.model, "judge": self.judge_model, "summarise": self.summarise_model}[role]
         return None if own == NO_MODEL else own or self.model

@@ -100,6 +100,7 @@ def story(_shared_engine, tmp_path_factory):
     )
     with ModelServer(script, key=KEY) as server:
         settings = {"model": MODEL, "api_base": server.api_base, "prices": PRICES, "experiments": 4, "ahead": 0}
+        settings["proposer"] = "llm"
         environment = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}", "OPENAI_API_KEY": KEY}
         client.send(commands.StartRun(path=str(project), name="story", settings=settings, environment=environment))
         report = client.wait("story")
@@ -237,7 +238,7 @@ def test_a_small_model_without_a_price(client, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", OTHER_KEY)
 
     with ModelServer(script, key=OTHER_KEY, context_window=3000) as server:
-        run = client.start(project, model=MODEL, api_base=server.api_base, review=True).id
+        run = client.start(project, model=MODEL, api_base=server.api_base, proposer="llm", review=True).id
         until_asked(client, run, 1)
         client.approve(run, 1)
         until_asked(client, run, 2)

@@ -36,6 +36,7 @@ class Provider:
 
 
 def start(client, folder, server, **settings):
+    settings = {"proposer": "llm", **settings}
     return client.start(make_project(folder), model=MODEL, api_base=server.api_base, prices=PRICES, **settings).id
 
 

@@ -171,7 +171,7 @@ class _Story(Scribe):
 
 
 def _night(store, home):
-    settings = {"model": _MODEL, "budget": Budget(experiments=11, time=28800.0, usd=5.0)}
+    settings = {"proposer": "llm", "model": _MODEL, "budget": Budget(experiments=11, time=28800.0, usd=5.0)}
     run = _Story(store, home, (2, 21, 30), "overnight", settings, tags=["paper"], comment="The run for figure 3.")
     run.baseline(1.842)
     run.result(run.idea(0, "optimiser", "Double the learning rate: the loss still falls", {"3e-4": "6e-4"}), 1.771)
@@ -239,7 +239,7 @@ def _broken(store, home):
 
 
 def _reviewed(store, home):
-    settings = {"model": _MODEL, "review": True, "workers": 2, "budget": Budget(experiments=10)}
+    settings = {"proposer": "llm", "model": _MODEL, "review": True, "workers": 2, "budget": Budget(experiments=10)}
     run = _Story(store, home, (3, 14, 0), "by-hand", settings)
     run.baseline(1.842)
     run.idea(0, "optimiser", "Warm up, then decay the rate along a cosine", _COSINE)

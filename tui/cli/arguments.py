@@ -174,9 +174,14 @@ def _add_run_flags(parser: argparse.ArgumentParser) -> None:
     _add_adjustable_flags(parser)
     group = parser.add_argument_group("search (each is also a setting)")
     group.add_argument("--seed", action=_Setting, type=int, metavar="N", help="from which all seeds follow")
-    group.add_argument("--proposer", action=_Setting, choices=["tuner", "llm", "agent"], help="who writes the changes")
+    group.add_argument(
+        "--proposer", action=_Setting, choices=["tuner", "llm", "agent", "mixed"], help="who writes the changes"
+    )
     group.add_argument("--model", action=_Setting, metavar="NAME", help="as litellm names it: provider/model")
     group.add_argument("--judge-model", action=_Setting, metavar="NAME", help="default: --model; `none` for no review")
+    group.add_argument(
+        "--research-model", action=_Setting, metavar="NAME", help="states each hypothesis, for --model to code"
+    )
     group.add_argument("--fallback-model", action=_Setting, metavar="NAME", help="answers while a model is down")
     group.add_argument("--api-base", action=_Setting, metavar="URL", help="of a local or self-hosted model server")
     group.add_argument("--agent-command", action=_Setting, metavar="CMD", help="a coding agent's command line")

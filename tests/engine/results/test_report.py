@@ -143,7 +143,7 @@ def test_a_failed_run_shows_the_end_of_its_log_as_text(engine, tmp_path):
 def test_model_calls_without_a_price_cost_an_unknown_amount_and_travel_with_an_export(engine, tmp_path):
     reply = "Hypothesis: more\n\ntrain.py\n<<<<<<< SEARCH\nLR = 0.1\n=======\nLR = 0.5\n>>>>>>> REPLACE\n"
     with ModelServer(lambda _: reply) as server:
-        options = {"model": "openai/unheard-of", "judge_model": "none", "api_base": server.api_base}
+        options = {"proposer": "llm", "model": "openai/unheard-of", "judge_model": "none", "api_base": server.api_base}
         run = engine.wait(engine.start(make_project(tmp_path / "p"), experiments=1, **options).id).id
     text = engine.report(run).text
     assert "Model cost: unknown" in text and "$0" not in text

@@ -1,0 +1,147 @@
+"""Who writes a node's change: the tuner, a model, an agent, or a merge of changes that the tree already holds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.dead_ends import DeadEnds
+from autosci.engine.cycle.grafts import diff_of, graft_of, grafted, step_in_focus
+from autosci.engine.cycle.mixing import Structures, latest_turns
+from autosci.engine.cycle.sources import Candidate
+from autosci.engine.cycle.targeting import next_target
+from autosci.engine.propose.agent import AgentProposer
+from autosci.engine.propose.llm import LlmProposer
+from autosci.engine.propose.research import research
+from autosci.engine.propose.seam import Brief, NothingLeft, Proposal, ProposalFailed, Proposer
+from autosci.engine.propose.sections import FOCUSES
+from autosci.engine.propose.tuner import Tuner
+from autosci.engine.search.turns import whose_turn
+from autosci.store.records import BASELINE, KnobValue, Node, ProposerName
+
+MERGE = "merge"
+
+
+class Proposers:
+    def __init__(self, context: Context) -> None:
+        self._context, self._tree = context, context.tree
+        self._structures = Structures(context)
+        self.dead_ends = DeadEnds(context.tree)
+
+    @property
+    def _is_mixed(self) -> bool:
+        return self._context.settings.proposer_name == "mixed"
+
+    def name_for(self, node: Node) -> ProposerName:
+        return node.proposer or ("llm" if self._is_mixed else self._context.settings.proposer_name)
+
+    def next_node(self) -> Node:
+        if not self._is_mixed:
+            return self._targeted(self._context.settings.proposer_name)
+        side, why = whose_turn(latest_turns(self._tree))
+        node = self._targeted(side)
+        if bound := self._only_side_for(node):
+            node = node if bound == side or node.operation != "improve" else self._refocused(node, bound)
+            return node.but(proposer=bound)
+        return node.but(proposer=side, why=f"{node.why}; {why}")
+
+    async def propose(self, node: Node, brief: Brief) -> tuple[Node, Proposal, str]:
+        """The node, whose turn may have passed to the model; the proposal; and who made it."""
+        if self.name_for(node) == "tuner" and step_in_focus(self._tree, node) is None:
+            try:
+                return node, await self._tuned(brief), "tuner"
+            except (NothingLeft, ProposalFailed) as error:
+                if not self._is_mixed or node.operation == "ablate":
+                    raise (ProposalFailed(str(error)) if self._is_mixed else error) from None
+                node = self._refocused(node, "llm").but(proposer="llm", why=f"{node.why}; but {error}")
+                brief = replace(brief, focus=node.focus)
+        return node, *await self._coded(node, brief)
+
+    async def values_in(self, candidate: Candidate) -> dict[str, KnobValue]:
+        """Of the knobs in code that the tuner did not write."""
+        if self._context.settings.proposer_name not in ("mixed", "tuner"):
+            return {}
+        knobs = await self._structures.knobs_in(candidate.files, candidate.fingerprint)
+        return {knob.name: knob.value for knob in knobs}
+
+    def _targeted(self, name: ProposerName) -> Node:
+        target = next_target(self._tree, self._focuses(name))
+        return Node(
+            id=len(self._tree.nodes),
+            parent=target.parent,
+            operation=target.operation,
+            focus=target.focus,
+            donor=target.donor,
+            why=target.why,
+        )
+
+    def _focuses(self, name: ProposerName) -> Sequence[str]:
+        own = self._context.settings.focus
+        if name != "tuner":
+            return own or FOCUSES
+        # Each structure has groups of knobs of its own, so the baseline's would leave new knobs out.
+        return [""] if self._is_mixed else own or Tuner(self._tree.setup.knobs).focuses or [""]
+
+    def _refocused(self, node: Node, name: ProposerName) -> Node:
+        if node.operation != "improve" or step_in_focus(self._tree, node) is not None:
+            return node
+        focuses = self._focuses(name)
+        return node.but(focus=focuses[node.id % len(focuses)])
+
+    def _only_side_for(self, node: Node) -> ProposerName | None:
+        """Where the target leaves no choice."""
+        parent, structures = node.parent or BASELINE, self._structures
+        if step_in_focus(self._tree, node) is not None or not structures.has_knobs(parent):
+            return "llm"
+        if node.donor is not None:
+            return "tuner" if structures.root_of(node.donor) == structures.root_of(parent) else "llm"
+        if node.operation == "debug":
+            return "llm" if structures.root_of(parent) == parent else "tuner"
+        return "tuner" if node.operation == "ablate" else None
+
+    async def _tuned(self, brief: Brief) -> Proposal:
+        await self._context.gateway.promise_review(brief.node)
+        if not self._is_mixed:
+            return await Tuner(self._tree.setup.knobs).propose(brief)
+        knobs = await self._structures.knobs_of(brief.parent.node)
+        return await Tuner(knobs).propose(self._structures.for_tuner(brief))
+
+    async def _coded(self, node: Node, brief: Brief) -> tuple[Proposal, str]:
+        context, name = self._context, self.name_for(node)
+        graft = graft_of(self._tree, node)
+        is_merge = graft is not None and node.operation != "improve"
+        if is_merge or name != "llm":
+            await context.gateway.promise_review(node.id)
+        if graft and is_merge:
+            if isinstance(merged := await grafted(context, graft, brief), Proposal):
+                return merged, MERGE
+            if name == "tuner" or merged.startswith(("it changes nothing", "it is a duplicate")):
+                raise ProposalFailed(merged)
+        if name == "tuner":  # it cannot refine a change that was written by hand, only the constants around it
+            return await self._tuned(brief), name
+        brief = replace(brief, earlier_change=await diff_of(context, graft) if graft else "")
+        if self._is_mixed:
+            brief = replace(brief, tuning=await self._state_of_tuning(brief))
+        if context.settings.model_for("research") and node.operation in ("draft", "improve"):
+            brief = replace(brief, idea=await research(context.gateway, brief, self.dead_ends.of_idea))
+        proposal = await self._coder(name).propose(brief)
+        return replace(proposal, hypothesis=graft.hypothesis) if graft and is_merge else proposal, name
+
+    async def _state_of_tuning(self, brief: Brief) -> str:
+        knobs = await self._structures.knobs_of(brief.parent.node)
+        return "\n".join(f"{knob.name}: {knob.space}" for knob in knobs)
+
+    def _coder(self, name: ProposerName) -> Proposer:
+        context, settings = self._context, self._context.settings
+        if name == "llm":
+            return LlmProposer(context.gateway)
+        baseline = self._tree.screen(BASELINE)
+        return AgentProposer(
+            command=settings.agent_command or "",
+            timeout=settings.agent_timeout,
+            environment=context.caller.environment,
+            project=context.project,
+            base=context.folder.base,
+            folder=context.folder.proposals,
+            outputs=baseline.touched if baseline else [],
+            confine=lambda scratch, brief: context.confinement(scratch, readable=[brief], agent=True),
+        )
