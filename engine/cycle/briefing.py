@@ -9,6 +9,7 @@ from autosci.engine.cycle.confirm import derived_seed
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.environment import listed
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.seam import Attempt, Brief, Changes
 from autosci.store.records import BASELINE, Node, Settings
@@ -21,6 +22,7 @@ class Briefing:
     def __init__(self, context: Context) -> None:
         self._context, self._tree = context, context.tree
         self._attempts: dict[int, tuple[Node, Attempt]] = {}
+        self._installed = listed(context.tree.setup.environment)
 
     async def brief(
         self, node: Node, baseline: Files, files: Files, objection: Callable[[Changes], Awaitable[str | None]]
@@ -66,6 +68,7 @@ class Briefing:
             timeout=context.timeout,
             evaluate=settings.evaluate,
             requirements=_requirements(settings),
+            installed=self._installed,
             noise=tree.run.noise.deviation if tree.run.noise else None,
             notes=_notes(tree),
             donor=None if node.donor is None else _attempt(tree, node.donor),

@@ -14,6 +14,7 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.crew import Crew, Step
 from autosci.engine.cycle.disk import DiskGuard, is_lack_of_space
 from autosci.engine.cycle.endings import Ending, baseline_failure, crash
+from autosci.engine.cycle.environment import watch_packages
 from autosci.engine.cycle.executing import Executing
 from autosci.engine.cycle.forecast import Forecaster
 from autosci.engine.cycle.intake import Intake
@@ -45,7 +46,7 @@ class Cycle:
     async def run(self) -> None:
         """Returns when the run has ended. If this is cancelled, executions go on under their supervisors."""
         watches = self._disk.watch(), self._allowances.watch(), self.executing.watch_scheduler()
-        watchers = [asyncio.create_task(watch) for watch in watches]
+        watchers = [asyncio.create_task(watch) for watch in (*watches, watch_packages(self._context))]
         for watcher in watchers:
             watcher.add_done_callback(self._watcher_ended)
         settings = None

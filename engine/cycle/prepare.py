@@ -11,6 +11,7 @@ from autosci.engine.execute.gpus.cores import physical_cores
 from autosci.engine.execute.slurm.check import gpus_for_each
 from autosci.engine.project.base_copy import copy_project
 from autosci.engine.project.command import check_runs_in_workspace, find_interpreter
+from autosci.engine.project.environment import describe_environment
 from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.git import Git
 from autosci.engine.project.preflight import fingerprint
@@ -72,6 +73,7 @@ def prepare(
     setup = Setup(
         editable={path: digest_of(content) for path, content in copy.editable.items()},
         interpreter=caller.interpreter,
+        environment=describe_environment(settings.run, project, caller.environment),
         git_commit=git.head() if tracked else None,
         uncommitted=[storable(path) for path in git.uncommitted()] if tracked else [],
         linked=[path for path in copy.linked if path not in hidden],

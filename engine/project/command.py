@@ -4,26 +4,19 @@ import json
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from string import Template
 
 from autosci.engine.errors import UsageError
+from autosci.engine.project.environment import find_python
 from autosci.engine.project.kinds import is_script
 from autosci.engine.secrets import Secrets, spells_out_a_key
 from autosci.store.records import Settings
 
-_PYTHON = re.compile(r"python[\d.]*t?")
-
 
 def find_interpreter(command: str, project: Path, environment: Mapping[str, str]) -> str | None:
-    """The Python that the command names, or else the one on the PATH."""
-    word = next((word for word in _words(command) if _PYTHON.fullmatch(Path(word).name)), None)
-    if word and "/" in word:
-        return str(project / word)
-    search_path = environment.get("PATH", os.defpath)
-    return shutil.which(word or "python", path=search_path) or shutil.which("python3", path=search_path)
+    return find_python(command, project, environment).python
 
 
 def check_runs_in_workspace(

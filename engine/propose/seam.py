@@ -69,6 +69,8 @@ class Brief:
     timeout: float | None = None
     evaluate: str | None = None
     requirements: Sequence[str] = ()
+    installed: str = ""
+    """The Python version and the packages, in words."""
     noise: float | None = None
     """The metric's standard deviation between seeds."""
     notes: Sequence[str] = ()

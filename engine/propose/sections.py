@@ -26,6 +26,7 @@ def project_sections(brief: Brief) -> list[Section]:
     names = [*brief.protected[:_LISTED_FILES], *(["…"] if len(brief.protected) > _LISTED_FILES else [])]
     return [
         Section("The project", _project(brief), priority=90, divisible=False),
+        Section("Installed packages (an experiment cannot install others)", brief.installed, 35, fenced=True),
         Section("Protected files", "\n".join(names), priority=10, fenced=True),
     ]
 

@@ -17,6 +17,7 @@ from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import take_budget
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Gateway
+from autosci.engine.project.environment import pinned
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.starting import caller_of
 from autosci.engine.text import counted
@@ -46,7 +47,9 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
         raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
     if not engine.folder(run.id).base.is_dir():
         raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
-    caller = await caller_of(engine, Path(run.project), run.settings, environment)
+    first, project = tree.setup.environment, Path(run.project)
+    environment, warnings = await asyncio.to_thread(pinned, first, run.settings.run, project, environment)
+    caller = await caller_of(engine, project, run.settings, environment)
     spent = await _spent_budget(tree, caller, engine.folder(run.id))
     advice = f"Raise it with `autosci-tui adjust {run.id}`, then resume."
     if spent and run.state == "finished":
@@ -60,12 +63,6 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
     except BaseException:
         await gateway.close()
         raise
-    warnings = []
-    if caller.interpreter != tree.setup.interpreter:
-        warnings.append(
-            f"The interpreter is now {caller.interpreter or 'missing'}, but the run began with "
-            f"{tree.setup.interpreter or 'none'}. Results may not be comparable."
-        )
     news = " ".join(["resumed." if warnings else "resumed", *warnings])
     if paused:
         await ledger.commit("run_paused", "paused, as before the restart", run=_RUNNING_AGAIN | {"state": "paused"})

@@ -3,6 +3,7 @@
 from autosci.store.records.announcement import Announcement, announcements
 from autosci.store.records.base import Record, now
 from autosci.store.records.call import Message, ModelCall
+from autosci.store.records.environment import Environment
 from autosci.store.records.event import Event
 from autosci.store.records.execution import (
     Curves,
@@ -68,6 +69,7 @@ __all__ = [
     "Decision",
     "EarlyStop",
     "EarlyStops",
+    "Environment",
     "Event",
     "Execution",
     "Forecast",

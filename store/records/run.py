@@ -7,6 +7,7 @@ from pydantic import Field
 
 from autosci.store.records.base import Record, now
 from autosci.store.records.call import OpenCall
+from autosci.store.records.environment import Environment
 from autosci.store.records.execution import Protection
 from autosci.store.records.knob import Knob, Suggestion
 from autosci.store.records.lesson import Lesson
@@ -26,6 +27,7 @@ class Setup(Record):
     """The digest of each editable file."""
     settings_file: str = "autosci.toml"
     interpreter: str | None = None
+    environment: Environment | None = None
     git_commit: str | None = None
     uncommitted: list[str] = []
     linked: list[str] = []

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from autosci.engine.results.report.blocks import Block, Code, Paragraph
 from autosci.engine.results.report.facts import Facts
 from autosci.engine.results.report.words import number, some
-from autosci.engine.text import one_line, printable
-from autosci.store.records import Execution, Run, Settings, Setup
+from autosci.engine.text import counted, one_line, printable
+from autosci.store.records import Environment, Execution, Run, Settings, Setup
 
 _FLAGS = (
     "workers",
@@ -26,6 +26,7 @@ _DURATIONS = ("time", "veto_window")
 _SIMPLE_COMMAND = re.compile(r"[\w./-]+(?: [\w./=,:+-]+)*", re.ASCII)
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]*@")
 _WIDTH = 96
+_MOST_PACKAGES = 400
 
 
 def reproduction(facts: Facts) -> list[Block]:
@@ -52,6 +53,23 @@ def reproduction(facts: Facts) -> list[Block]:
             f"(those without a flag come from {one_line(facts.setup.settings_file, 80)}):"
         ),
         Code(_search(run, facts.setup), "sh"),
+        *_environment(facts.setup.environment),
+    ]
+
+
+def _environment(environment: Environment | None) -> list[Block]:
+    if environment is None or not environment.version:
+        return []
+    kind = {"system": "", "venv": ", a virtual environment", "conda": ", a conda environment", "uv": ", through uv"}
+    packages = [one_line(f"{name} {version}", 60) for name, version in environment.packages.items()]
+    shown = [*packages[:_MOST_PACKAGES], *(["…"] if len(packages) > _MOST_PACKAGES else [])]
+    return [
+        Paragraph(
+            f"The run began with Python {one_line(environment.version, 30)} "
+            f"({one_line(environment.python, 200)}{kind[environment.kind]}) "
+            f"and {counted(len(packages), 'package')}. The environment's digest is {environment.digest}."
+        ),
+        *([Paragraph(", ".join(shown), aside=True)] if shown else []),
     ]
 
 

@@ -1,11 +1,10 @@
 """What is left when the engine ends in the middle of a run."""
 
-import os
 import shlex
 import subprocess
 import sys
 
-from support.engine import cli, cli_json, eventually, kill_engine, until_status
+from support.engine import cli_json, eventually, kill_engine, until_status
 from support.projects import make_project, with_lr
 from support.runs import Barrier, brief_of, is_gone, outcomes, start_scripted, statuses, stored_events, until_asked
 
@@ -113,23 +112,6 @@ def test_every_action_is_an_event_and_survives_a_kill(own_client, tmp_path):
         "run_ended",
     ]
     assert all(event.text and event.at.tzinfo for event in actions)
-
-
-def test_resume_warns_of_another_interpreter_and_uses_it(client, tmp_path):
-    run = start_scripted(client, tmp_path, with_lr(0.2), review=True)
-    until_asked(client, run, 1)
-    client.stop(run)
-    client.adjust(run, review=False)
-    other = tmp_path / "other"
-    other.mkdir()
-    (other / "python").symlink_to(sys.executable)
-
-    done = cli("resume", run, env={"PATH": f"{other}{os.pathsep}{os.environ['PATH']}"})
-
-    assert done.returncode == 0
-    assert f"warning: The interpreter is now {other / 'python'}" in done.stderr
-    client.wait(run)
-    assert client.node(run, 1).executions[0].interpreter == str(other / "python")
 
 
 def test_wait_keeps_waiting_through_a_pause(client, tmp_path):
