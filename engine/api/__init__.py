@@ -9,7 +9,9 @@ for event in client.events(run.id):
 from autosci.engine.api import commands
 from autosci.engine.api.client import Client
 from autosci.engine.api.connection import EngineGone, Replies
+from autosci.engine.api.initialising import LONGEST_SMOKE, SMOKE_LIMIT, Onboarding, SmokeWatch
 from autosci.engine.api.notices import EngineWarning, Notice
+from autosci.engine.api.onboarding import Initialised, SeenMetric, Smoke, Survey
 from autosci.engine.api.owner import InUseElsewhere
 from autosci.engine.api.replies import (
     Applied,
@@ -32,6 +34,8 @@ from autosci.engine.api.replies import (
 from autosci.engine.errors import AutosciError, UsageError
 
 __all__ = [
+    "LONGEST_SMOKE",
+    "SMOKE_LIMIT",
     "Applied",
     "AutosciError",
     "Checkup",
@@ -43,10 +47,12 @@ __all__ = [
     "EngineWarning",
     "Exported",
     "InUseElsewhere",
+    "Initialised",
     "MachineReport",
     "NodeFiles",
     "NodeReport",
     "Notice",
+    "Onboarding",
     "OtherHost",
     "Overview",
     "QueryResult",
@@ -54,6 +60,10 @@ __all__ = [
     "Replies",
     "Restarted",
     "RunReport",
+    "SeenMetric",
+    "Smoke",
+    "SmokeWatch",
+    "Survey",
     "UsageError",
     "View",
     "commands",

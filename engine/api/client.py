@@ -10,7 +10,9 @@ from autosci.engine.api import commands, lifecycle, notices
 from autosci.engine.api.commands import Command, R
 from autosci.engine.api.connection import EngineGone, Replies, await_restart
 from autosci.engine.api.home import Home
+from autosci.engine.api.initialising import SMOKE_LIMIT, Onboarding
 from autosci.engine.api.notices import Notice, Notices
+from autosci.engine.api.onboarding import Initialised, Survey
 from autosci.engine.api.replies import (
     Applied,
     Checkup,
@@ -53,6 +55,21 @@ class Client:
         run = self.send(commands.StartRun(path=absolute, name=name, settings=settings, environment=dict(os.environ)))
         self.notices.check_logout()
         return run
+
+    def survey(self, path: FilePath = ".", **settings: Any) -> Survey:
+        """What `init` would propose, to suit the `settings` that are given. Nothing is run or written."""
+        return Onboarding(self, path, settings).survey
+
+    def init(
+        self,
+        path: FilePath = ".",
+        *,
+        force: bool = False,
+        smoke_limit: str | float | None = SMOKE_LIMIT,
+        **settings: Any,
+    ) -> Initialised:
+        """Writes `autosci.toml`, with proposals for what `settings` leave out. No `smoke_limit`, no smoke run."""
+        return Onboarding(self, path, settings).without_asking(force, smoke_limit)
 
     def runs(self) -> list[Run]:
         """Oldest first."""

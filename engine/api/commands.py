@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from autosci.engine.api.onboarding import Initialised, Smoke, Survey
 from autosci.engine.api.replies import (
     Applied,
     Cleanup,
@@ -29,7 +30,7 @@ from autosci.engine.api.replies import (
     Views,
 )
 from autosci.engine.errors import UsageError
-from autosci.store.records import Event, Record, Run, Snapshot
+from autosci.store.records import Event, Record, Run, Seconds, Snapshot
 
 R = TypeVar("R", bound=Record)
 
@@ -86,6 +87,28 @@ class StartRun(Command[RunReport], WithEnvironment):
     path: str
     name: str | None = None
     settings: dict[str, Any] = {}
+
+
+class SurveyProject(Command[Survey], WithEnvironment):
+    reply = Survey
+    path: str
+    settings: dict[str, Any] = {}
+
+
+class SmokeTest(Command[Smoke], WithEnvironment):
+    """Answered again and again until it has ended. It is stopped if its client leaves."""
+
+    reply = Smoke
+    path: str
+    settings: dict[str, Any] = {}
+    limit: Seconds
+
+
+class WriteSettings(Command[Initialised], WithEnvironment):
+    reply = Initialised
+    path: str
+    settings: dict[str, Any] = {}
+    force: bool = False
 
 
 class FindRun(Command[Run]):

@@ -183,6 +183,8 @@ class RunReport(Run):
     suggestions: list[Suggestion] = []
     seeds: list[str] = []
     """Where the engine sets a seed."""
+    proposed: list[str] = []
+    """In the answer to a start without autosci.toml: the settings that were not given, in words."""
 
 
 class NodeReport(Record):

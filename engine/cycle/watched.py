@@ -94,7 +94,8 @@ def budget_in(file: Path) -> Budget | None:
 
 async def take_budget(ledger: Ledger) -> None:
     """Only the limits that were edited change, so the others keep what flags or `adjust` made them."""
-    name = ledger.tree.setup.settings_file
+    if not (name := ledger.tree.setup.settings_file):
+        return
     try:
         table = await asyncio.to_thread(read_table, Path(ledger.tree.run.project) / name)
         run = ledger.tree.run

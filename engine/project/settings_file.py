@@ -4,6 +4,7 @@ import codecs
 import difflib
 import json
 import re
+import shlex
 import tomllib
 import unicodedata
 from collections.abc import Mapping
@@ -57,6 +58,7 @@ _TABLES: dict[str, type[Section]] = {
     "baseline": Baseline,
     "early_stop": EarlyStop,
 }
+_OF_METRIC = {"metric": "name", "direction": "direction", "metric_file": "file"}
 _OTHER_NAMES = {
     "command": "run",
     "cmd": "run",
@@ -105,15 +107,26 @@ def find_settings_file(path: Path) -> Path:
     if path.is_file() and path.suffix.lower() == ".toml":
         return path
     if path.is_file():
-        raise UsageError(f"{path} is a file. Give the project's folder, with an {FILE_NAME} like:\n\n{EXAMPLE}")
+        raise UsageError(f"{path} is a file. Give the project's folder. {_make_one(path.parent)}")
     if not (path / FILE_NAME).is_file():
-        raise UsageError(f"There is no {FILE_NAME} in {path}. Write one like this:\n\n{EXAMPLE}")
+        raise UsageError(f"There is no {FILE_NAME} in {path}. {_make_one(path)}")
     return path / FILE_NAME
 
 
+def _make_one(folder: Path) -> str:
+    return (
+        f"Let `autosci-tui init {shlex.quote(str(folder))}` write an {FILE_NAME}, "
+        f"do without one by giving --run CMD and --metric NAME, or write one like this:\n\n{EXAMPLE}"
+    )
+
+
 def load_settings(file: Path, overrides: Mapping[str, Any]) -> Settings:
-    table = read_table(file)
-    settings = validated(overlay(table, overrides), origin=file.name, overrides=overrides)
+    return settings_from(overlay(read_table(file), overrides), file.name, overrides)
+
+
+def settings_from(table: Mapping[str, Any], origin: str, overrides: Mapping[str, Any]) -> Settings:
+    """`overrides` are in the table already. They are given so that a flag's mistake is not blamed on `origin`."""
+    settings = validated(table, origin, overrides)
     if settings.budget == Budget():
         return settings.but(budget=Budget(experiments=DEFAULT_EXPERIMENTS))
     return settings
@@ -137,11 +150,13 @@ def read_table(file: Path) -> dict[str, Any]:
 
 
 def overlay(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Lays flags over a table. The keys of `[budget]` may be given by themselves."""
+    """Lays flags over a table. The keys of `[budget]`, and those in `_OF_METRIC`, may be given by themselves."""
     merged = dict(table)
     for key, value in overrides.items():
         if key in Budget.model_fields:
             key, value = "budget", {key: value}
+        elif key in _OF_METRIC and not isinstance(value, dict):
+            key, value = "metric", {_OF_METRIC[key]: value}
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = {**merged[key], **value} if both_tables else value
     return merged

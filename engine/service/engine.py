@@ -22,6 +22,7 @@ from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.execute.machine import MachineMonitor
 from autosci.engine.execute.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
+from autosci.engine.onboard.smoke import stop_abandoned_smoke
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.propose.agent import stop_abandoned_agents
 from autosci.engine.service.backends import Backends
@@ -82,6 +83,7 @@ class Engine:
         for run in [run for run in self.runs.values() if run.state == "interrupted" and not run.imported]:
             self._hold_unattended(run, (await self.store(partial(Store.snapshot, run=run.id))).running)
         for abandoned in self.home.runs.glob(f"{STARTING}*"):
+            await stop_abandoned_smoke(abandoned)
             await asyncio.to_thread(remove_folder, abandoned)
 
     async def close(self) -> None:

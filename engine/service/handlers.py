@@ -10,6 +10,7 @@ from autosci.engine.service import (
     following,
     importing,
     library,
+    onboarding,
     querying,
     reading,
     reclaiming,
@@ -40,6 +41,8 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     commands.Rewrite: steering.rewrite,
     commands.Write: steering.write,
     commands.StartRun: starting.start,
+    commands.SurveyProject: onboarding.survey_project,
+    commands.WriteSettings: onboarding.write,
     commands.Resume: reclaiming.resume_unless_reclaimed,
     commands.HandOver: restarting.hand_over,
     commands.TakeOver: restarting.take_over,
@@ -67,4 +70,5 @@ STREAMS: dict[type[commands.Command[Any]], Callable[[Engine, Any], AsyncIterator
     commands.FollowRuns: following.follow_runs,
     commands.ExportRun: results.export_run,
     commands.Query: querying.query,
+    commands.SmokeTest: onboarding.smoke_test,
 }

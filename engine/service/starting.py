@@ -20,11 +20,11 @@ from autosci.engine.cycle.watched import budget_in
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.frozen import Frozen
-from autosci.engine.project.settings_file import find_settings_file, load_settings
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STARTING, Engine
 from autosci.engine.service.library import check_name, unused_id
+from autosci.engine.service.onboarding import origin_of
 from autosci.engine.service.reading import show_run
 from autosci.engine.text import one_line
 from autosci.store.database import Attachments
@@ -47,10 +47,10 @@ class NewRun:
 
 
 async def start(engine: Engine, command: commands.StartRun) -> RunReport:
-    file = find_settings_file(Path(command.path))
-    settings = await asyncio.to_thread(load_settings, file, command.settings)
-    new = NewRun(file.parent.resolve(), settings, command.environment, command.name, settings_file=file)
-    return await show_run(engine, commands.ShowRun(run=(await start_run(engine, new)).id))
+    origin = await origin_of(engine, command)
+    new = NewRun(origin.project, origin.settings, command.environment, command.name, settings_file=origin.file)
+    report = await show_run(engine, commands.ShowRun(run=(await start_run(engine, new)).id))
+    return report.but(proposed=origin.proposed)
 
 
 async def start_run(engine: Engine, new: NewRun) -> Run:
@@ -117,7 +117,7 @@ async def freeze(
 def _setup_of(new: NewRun, setup: Setup) -> Setup:
     if frozen := new.frozen:  # the checkout may have moved on since
         setup = setup.but(git_commit=frozen.setup.git_commit, uncommitted=frozen.setup.uncommitted)
-    return setup.but(settings_file=new.settings_file.name) if new.settings_file else setup
+    return setup.but(settings_file=new.settings_file.name if new.settings_file else "")
 
 
 def _default_name(engine: Engine, project: Path, run: str) -> str:

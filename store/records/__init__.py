@@ -38,7 +38,7 @@ from autosci.store.records.settings import (
 from autosci.store.records.sharing import CardChanges, Sharing
 from autosci.store.records.shortcuts import Baseline, EarlyStop, EarlyStops, ProxyRecord, Reuse
 from autosci.store.records.slurm import Slurm
-from autosci.store.records.units import Section, next_moment
+from autosci.store.records.units import Seconds, Section, next_moment
 from autosci.store.records.verdict import (
     Check,
     Comparison,
@@ -114,6 +114,7 @@ __all__ = [
     "Role",
     "Run",
     "Sandbox",
+    "Seconds",
     "Section",
     "Settings",
     "Setup",

@@ -26,6 +26,7 @@ class Setup(Record):
     editable: dict[str, str]
     """The digest of each editable file."""
     settings_file: str = "autosci.toml"
+    """Empty for a run that has none."""
     interpreter: str | None = None
     environment: Environment | None = None
     git_commit: str | None = None

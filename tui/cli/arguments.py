@@ -7,6 +7,8 @@ import re
 import sys
 from typing import Any, NoReturn
 
+from autosci.tui.cli.project_flags import add_init_flags, add_project_flags
+
 _DESCRIPTION = """\
 Runs experiments on your training script, verifies each result, and lets you steer.
 With no subcommand, it opens the UI on the live and past runs. Try: autosci-tui demo"""
@@ -65,8 +67,13 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("sample", metavar="NAME", nargs="?", default="digits", help="the sample (default: digits)")
     _add_run_flags(demo)
     run = add("run", "start a run on a project, and open the UI on it")
-    run.add_argument("path", metavar="PATH", nargs="?", default=".", help="the folder with autosci.toml")
+    run.add_argument("path", metavar="PATH", nargs="?", default=".", help="the project's folder")
+    add_project_flags(run, _Setting)
     _add_run_flags(run)
+    init = add("init", "look at a project, try its command, and write its autosci.toml")
+    add_init_flags(init)
+    add_project_flags(init, _Setting)
+    _add_search_flags(init)
 
     add("attach", "open the UI on a run", "run")
     add("runs", "list the live and past runs").add_argument("--all", action="store_true", help="archived ones too")
@@ -171,6 +178,10 @@ def _add_run_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--notify", action=_Setting, metavar="CMD", help="run on a win, a question, a hold-up and the end"
     )
+    _add_search_flags(parser)
+
+
+def _add_search_flags(parser: argparse.ArgumentParser) -> None:
     _add_adjustable_flags(parser)
     group = parser.add_argument_group("search (each is also a setting)")
     group.add_argument("--seed", action=_Setting, type=int, metavar="N", help="from which all seeds follow")

@@ -20,6 +20,7 @@ def table(rows: Sequence[Sequence[str]], indent: str = "") -> str:
 def opening(run: RunReport) -> str:
     lines = [f"Started {run.id} ({run.name}) on {run.project}, with the {run.settings.proposer_name} proposer."]
     lines += [f"Warning: {warning}" for warning in run.warnings.values()]
+    lines += [f"Not given, so proposed: {setting}" for setting in run.proposed]
     if run.seeds:
         lines.append(f"Seeds, set for each execution: {one_line('; '.join(run.seeds), 300)}")
     if run.knobs:

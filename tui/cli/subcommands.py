@@ -61,6 +61,12 @@ def run(call: Invocation) -> int:
     return _see_through(call, call.client.start(arguments.path, name=arguments.name, **arguments.settings))
 
 
+def init(call: Invocation) -> int:
+    from autosci.tui.cli.init import init
+
+    return init(call)
+
+
 def _see_through(call: Invocation, started: RunReport) -> int:
     call.say(plain.opening(started))
     if call.arguments.detach:
@@ -188,6 +194,7 @@ def steer(call: Invocation) -> int:
 SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     None: home,
     "demo": demo,
+    "init": init,
     "run": run,
     "attach": attach,
     "runs": runs,

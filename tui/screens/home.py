@@ -102,10 +102,7 @@ class HomeScreen(SteeringScreen):
         self._starting_demo = False
 
     async def do_new_run(self) -> None:
-        fields = new_run.fields(self._listing.selected)
-        if started := await self.fill_in(
-            "A new run", fields, lambda values: new_run.start(self.client, values), new_run.HINT
-        ):
+        if started := await new_run.ask(self, self._listing.selected):
             await self.cockpit.open_run(started.id)
 
     async def do_search_runs(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from autosci.engine.api import Client, RunReport, UsageError
 from autosci.store.records import Run
+from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field
 from autosci.tui.screens.steering import number_in
 
@@ -24,6 +25,10 @@ _SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
     "agent_command": (None, "my-agent --yes"),
     "veto_window": (None, "30s"),
 }
+
+
+async def ask(screen: BaseScreen, selected: Run | None) -> RunReport | None:
+    return await screen.fill_in("A new run", fields(selected), lambda values: start(screen.client, values), HINT)
 
 
 def fields(selected: Run | None) -> list[Field]:

@@ -27,7 +27,7 @@ class Replay:
         self.inbox: dict[int, InboxItem] = {}
         self._check_files(setup.editable)
         places = [*(knob.file for knob in setup.knobs), *(other.file for other in setup.suggestions)]
-        check_paths([setup.settings_file, *setup.uncommitted, *setup.linked, *setup.left_out, *places])
+        check_paths([setup.settings_file or "-", *setup.uncommitted, *setup.linked, *setup.left_out, *places])
         if setup.git_commit is not None and not re.fullmatch("[0-9a-f]{40,64}", setup.git_commit):
             raise Unsound("git_commit is not a commit's hash")
 

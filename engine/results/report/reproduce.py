@@ -49,8 +49,12 @@ def reproduction(facts: Facts) -> list[Block]:
         Code("\n".join([*commands, _experiment(run.settings, execution)]), "sh"),
         *([Paragraph(expected.strip(), aside=True)] if expected else []),
         Paragraph(
-            "To repeat the search from the same files, with the settings as they last stood "
-            f"(those without a flag come from {one_line(facts.setup.settings_file, 80)}):"
+            "To repeat the search from the same files, with the settings as they last stood"
+            + (
+                f" (those without a flag come from {file}):"
+                if (file := one_line(facts.setup.settings_file, 80))
+                else ":"
+            )
         ),
         Code(_search(run, facts.setup), "sh"),
         *_environment(facts.setup.environment),
@@ -96,12 +100,22 @@ def _search(run: Run, setup: Setup) -> str:
     folder = _folder(run)
     path = folder if setup.settings_file == "autosci.toml" else str(PurePosixPath(folder, setup.settings_file))
     lines = [f"autosci-tui run {_quoted(path)}"]
-    for flag in _flags(run.settings):
+    for flag in [*([] if setup.settings_file else _project_flags(run.settings)), *_flags(run.settings)]:
         if len(lines[-1]) + len(flag) < _WIDTH:
             lines[-1] += f" {flag}"
         else:
             lines.append(flag)
     return " \\\n  ".join(lines)
+
+
+def _project_flags(settings: Settings) -> Iterator[str]:
+    """In place of the file that the run did without."""
+    metric = settings.metric
+    named = {"run": settings.run, "metric": metric.name, "direction": metric.direction, "goal": settings.goal}
+    named |= {"gpus": "" if settings.gpus is None else str(settings.gpus), "timeout": f"{settings.timeout or ''}"}
+    named |= {"metric-file": metric.file or ""}
+    pairs = [*named.items(), *(("edit", glob) for glob in settings.edit), *(("pass-env", v) for v in settings.pass_env)]
+    return (f"--{flag}={_quoted(value)}" for flag, value in pairs if value)
 
 
 def _flags(settings: Settings) -> Iterator[str]:

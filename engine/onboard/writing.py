@@ -1,0 +1,128 @@
+"""Writes a short, commented `autosci.toml`. It blocks."""
+
+import json
+import os
+import re
+import secrets
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from autosci.engine.api.onboarding import Initialised, Survey
+from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.onboard.completing import completed
+from autosci.engine.onboard.survey import survey
+from autosci.engine.project.command import check_holds_no_key
+from autosci.engine.project.globs import Globs
+from autosci.engine.project.settings_file import FILE_NAME, settings_from
+from autosci.engine.secrets import Secrets
+from autosci.engine.text import one_line, printable
+from autosci.store.records import DEFAULT_EXPERIMENTS
+
+_COMMENTS = {
+    "run": "One experiment. It runs in a sandbox, in a copy of this folder.",
+    "edit": "What a proposal may change. Keep evaluation code and data out of it.",
+    "gpus": "Cards for one experiment.",
+    "metric.file": "Read from this file, in place of the log.",
+}
+_FIRST = ("goal", "run", "edit", "gpus", "name", "direction", "metric")
+_WIDTH = 100
+_SHOWN_KNOBS = 8
+
+
+def write_settings(
+    project: Path, given: Mapping[str, Any], environment: Mapping[str, str], cards: int, force: bool
+) -> Initialised:
+    found = survey(project, given, environment, cards)
+    table = completed(found, given)
+    settings = settings_from(table, "the flags", given)
+    check_holds_no_key(settings, Secrets(environment))
+    _check_editable(project, settings.edit)
+    text = toml_of(table) + "".join(f"{line}\n" for line in _hints(table, found))
+    _save(project / FILE_NAME, text, force)
+    has_proposer = found.knobs or settings.proposer_name != "tuner"
+    return Initialised(
+        file=str(project / FILE_NAME),
+        text=text,
+        settings=settings,
+        survey=found,
+        next_command=f"autosci-tui run {shlex.quote(str(project))}" + ("" if has_proposer else " --model NAME"),
+    )
+
+
+def _check_editable(project: Path, edit: list[str]) -> None:
+    Globs(edit)
+    for pattern in edit:
+        if not re.search(r"^!|[*?\[]", pattern) and not os.path.lexists(project / pattern):
+            raise UsageError(f'edit: "{pattern}" matches no file in {project}.')
+
+
+def toml_of(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> str:
+    """Only the top level and the tables in it get lines of their own."""
+    keys = sorted((key for key in table if table[key] is not None), key=lambda key: (*_FIRST, key).index(key))
+    tables = [key for key in keys if not path and isinstance(table[key], Mapping)]
+    lines: list[str] = []
+    for key in (key for key in keys if key not in tables):
+        if comment := _COMMENTS.get(".".join((*path, key))):
+            lines += [""] * bool(lines and not path) + [f"# {comment}"]
+        elif not path and lines and lines[-1].startswith(_FIRST):
+            lines.append("")
+        value = table[key]
+        line = f"{_key(key)} = {_value(value)}"
+        if len(line) > _WIDTH and isinstance(value, list):
+            line = "\n".join([f"{_key(key)} = [", *(f"    {_value(item)}," for item in value), "]"])
+        lines.append(line)
+    sections = (f"\n[{_key(key)}]\n{toml_of(table[key], (key,))}" for key in tables)
+    return "".join(f"{line}\n" for line in lines) + "".join(sections)
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _text(key)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, str):
+        return _text(value)
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_key(key)} = {_value(one)}" for key, one in value.items() if one is not None) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    return json.dumps(value)
+
+
+def _text(text: str) -> str:
+    if re.search(r'["\\]', text) and "'" not in text and text.isprintable():
+        return f"'{text}'"
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(letter if printable(letter) else f"\\u{ord(letter):04x}" for letter in quoted)
+
+
+def _hints(table: Mapping[str, Any], found: Survey) -> Iterator[str]:
+    if "budget" not in table:
+        yield from ["", f"# Without a budget, a run ends after {DEFAULT_EXPERIMENTS} experiments."]
+        yield from ["# [budget]", '# time = "8h"']
+    if found.knobs and "knobs" not in table:
+        names = [knob.name for knob in found.knobs[:_SHOWN_KNOBS]] + ["more"] * (len(found.knobs) > _SHOWN_KNOBS)
+        yield from ["", f"# The tuner finds: {one_line(', '.join(names), 200)}."]
+        yield "# To choose the knobs and their ranges yourself, list them:"
+        first = found.knobs[0]
+        space = {"choices": first.choices, "min": first.min, "max": first.max, "log": first.log or None}
+        yield from ["# [knobs]", f"# {_key(first.name)} = {_value(space)}"]
+
+
+def _save(file: Path, text: str, force: bool) -> None:
+    """Whole or not at all."""
+    draft = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        if not force and os.path.lexists(file):
+            raise UsageError(f"{file} exists already. To replace it, add --force.")
+        draft.replace(file)
+    except OSError as error:
+        raise AutosciError(
+            f"Cannot write {file}: {error.strerror}. `autosci-tui run` takes the same flags, and needs no file."
+        ) from error
+    finally:
+        if os.path.lexists(draft):
+            draft.unlink()
