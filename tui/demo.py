@@ -23,10 +23,13 @@ def start_demo(client: Client, sample: str, name: str | None, settings: Mapping[
     for file in (file for file in (root / sample).iterdir() if file.is_file()):
         shutil.copyfile(file, copy / file.name)
     # The sample needs our libraries, and under pipx our interpreter is not on the PATH.
-    command = tomllib.loads((copy / "autosci.toml").read_text(encoding="utf-8"))["run"]
-    command = command.replace("python ", f"{shlex.quote(sys.executable)} ", 1)
+    table = tomllib.loads((copy / "autosci.toml").read_text(encoding="utf-8"))
+    python = f"{shlex.quote(sys.executable)} "
+    commands: dict[str, Any] = {
+        key: table[key].replace("python ", python, 1) for key in ("run", "evaluate") if key in table
+    }
     try:
-        return client.start(copy, name=name, run=command, **settings)
+        return client.start(copy, name=name, **{**commands, **settings})
     except AutosciError:
         shutil.rmtree(copy)
         raise

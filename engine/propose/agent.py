@@ -73,6 +73,7 @@ class AgentProposer:
             **in_workspace(self.environment, self.project, scratch),
             "AUTOSCI_BRIEF": str(folder / "brief.md"),
             "AUTOSCI_NODE": str(brief.node),
+            "AUTOSCI_SEED": str(brief.seed),
         }
         secrets = Secrets(self.environment).names_by_value
         return Job(
