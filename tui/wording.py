@@ -35,7 +35,8 @@ def assurance(run: Run) -> list[str]:
 
 def holdout(scored: Holdout) -> str:
     baseline, best = ("failed" if value is None else number(value) for value in (scored.baseline_metric, scored.metric))
-    return f"holdout {baseline}" + ("" if scored.node == BASELINE else f" -> {best} at node {scored.node}")
+    look = f" (look {scored.looks})" if scored.looks > 1 else ""
+    return f"holdout {baseline}" + ("" if scored.node == BASELINE else f" -> {best} at node {scored.node}") + look
 
 
 def dollars(usd: float | None) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 from autosci.engine.cycle import budget
 from autosci.engine.cycle.budget import Compute
 from autosci.engine.cycle.context import Context
-from autosci.engine.cycle.disk import size_of
+from autosci.engine.cycle.disk import size_kept, size_of, size_of_saved
 from autosci.engine.cycle.tree import Slot, slot_of
 from autosci.engine.sandbox.allowance import Allowance
 from autosci.engine.sandbox.job_folder import EXIT, LOCK, read_record
@@ -44,6 +44,7 @@ class Allowances:
         """The seconds of a stage that has ended. They are in the run's spend once its record is replaced."""
         self._granting = asyncio.Lock()
         self._ran_out_under: float | None = None
+        self._saved = 0
         self.kept: int | None = None
         """Bytes in the run's folder that stay there. Measured only under a disk budget."""
 
@@ -117,6 +118,15 @@ class Allowances:
             added = await asyncio.to_thread(size_of, self._context.folder.execution(execution.id))
             self.kept += added
 
+    async def recount_saved(self) -> None:
+        """After checkpoints or artifacts have come or gone."""
+        if self.kept is not None:
+            async with self._granting:
+                before, self._saved = self._saved, await asyncio.to_thread(size_of_saved, self._context.folder)
+                self.kept += self._saved - before
+            if self._saved < before:
+                self._context.ledger.changed.set()
+
     async def watch(self) -> None:
         """Passes on the GPU-hours that an execution did not use, having ended early or still being in a queue."""
         while self._context.caller.cards_each:
@@ -135,7 +145,8 @@ class Allowances:
         async with self._granting:
             if self._context.settings.budget.disk and self.kept is None:
                 folder = self._context.folder
-                self.kept = await asyncio.to_thread(size_of, folder.root, but=folder.workspaces)
+                self._saved = await asyncio.to_thread(size_of_saved, folder)
+                self.kept = await asyncio.to_thread(size_kept, folder)
             wanted = [(share, self._allowance(slot)) for slot, share in self._shares.items()]
             if changed := [(share, new) for share, new in wanted if new != (share.granted or Allowance())]:
                 await asyncio.to_thread(_write, changed)

@@ -120,7 +120,7 @@ def kept_for_confirming(tree: Tree, at_once: int, cards_each: int) -> Compute:
 
 
 def kept_for_holdout(tree: Tree, cards_each: int) -> Compute:
-    if not tree.run.settings.holdout or tree.run.holdout:
+    if not tree.run.settings.holdout or (tree.run.holdout and not tree.run.holdout.again):
         return Compute()
     seconds = _HOLDOUT_EXECUTIONS * tree.pace.seconds
     return _at_most(Compute(seconds, seconds * cards_each), _MOST_KEPT_FOR_HOLDOUT, tree.run)

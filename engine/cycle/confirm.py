@@ -20,6 +20,8 @@ def derived_seed(run_seed: int, purpose: str, number: int) -> int:
 
 
 def seed_of(settings: Settings, purpose: Purpose, draw: int) -> int:
+    if purpose == "rerun":
+        return draw  # the user's own seed
     return derived_seed(settings.seed, "holdout" if purpose == "holdout" else "draw", draw)
 
 
@@ -77,5 +79,6 @@ def holdout_move(tree: Tree) -> Holdout | list[int]:
 
     best, baseline = scored(tree.run.best), scored(BASELINE)
     if best and baseline:
-        return Holdout(node=best.node, metric=best.metric, baseline_metric=baseline.metric)
+        looks = tree.run.holdout.looks + 1 if tree.run.holdout else 1
+        return Holdout(node=best.node, metric=best.metric, baseline_metric=baseline.metric, looks=looks)
     return [node for node in sorted({BASELINE, tree.run.best}) if not scored(node)]

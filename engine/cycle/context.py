@@ -105,7 +105,7 @@ class Context:
             scratch=scratch,
             writable=writable,
             readable=readable,
-            scratch_disk=self.folder.scratch and self.folder.scratch.parent,
+            scratch_disk=self.folder.scratch_disk,
             users_own_code=users_own_code,
             agent=agent,
         )

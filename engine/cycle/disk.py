@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import unawaited
 from autosci.engine.text import size
 from autosci.store.records import BASELINE, Execution, Verdict
@@ -43,6 +44,16 @@ def size_of(folder: Path, but: Path | None = None) -> int:
                         total += entry.stat(follow_symlinks=False).st_blocks * 512
                         waiting += [entry.path] if entry.is_dir(follow_symlinks=False) else []
     return total
+
+
+def size_of_saved(folder: RunFolder) -> int:
+    """Checkpoints and artifacts. Blocks."""
+    return sum(map(size_of, {folder.checkpoints, folder.artifacts, folder.scratch_artifacts}))
+
+
+def size_kept(folder: RunFolder) -> int:
+    """What counts for the disk budget, apart from the workspaces. Blocks."""
+    return sum(size_of(place, but=folder.workspaces) for place in (folder.root, folder.scratch) if place)
 
 
 def lack_of_room(folder: Path, margin: int = 1, probe: bool = True, wanted: int = 0) -> str | None:

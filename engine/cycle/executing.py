@@ -7,6 +7,7 @@ from autosci.engine.cycle.allowances import Allowances
 from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.disk import NO_ROOM, DiskGuard, mentions_lack_of_space, size_of
+from autosci.engine.cycle.keeping import Keeping
 from autosci.engine.cycle.leasing import Leasing
 from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
 from autosci.engine.cycle.streaks import Streaks
@@ -35,6 +36,7 @@ class Executing:
         self._allowances, self._disk = allowances, disk
         self._tidying: set[asyncio.Task[None]] = set()
         self.streaks, self.leasing = Streaks(), Leasing(context)
+        self.keeping = Keeping(context, allowances)
         self.queued: set[Slot] = set()
         """Those whose execution has not begun, so that their task can simply be cancelled."""
         self.watches: dict[int, Watch] = {}
@@ -66,6 +68,7 @@ class Executing:
 
     async def tidied(self) -> None:
         await asyncio.gather(*self._tidying)
+        await self.keeping.tidy()
 
     async def _record_start(self, slot: Slot, purpose: Purpose, lease: Lease) -> Execution:
         node, draw = slot
@@ -113,11 +116,13 @@ class Executing:
                 self._allowances.close(slot_of(execution))
             if execution.outcome:
                 execution = await self.leasing.conclude(lease, execution)
+                execution = await self.keeping.settle(stage, execution, changes, seen, curves)
             await self._record(
                 self._blamed_if_always_lost(execution), seen.seconds, curves if stage.execution.stage == RUN else None
             )
             is_started = False
         self.leasing.pause_if_crowded_out(execution)
+        await self.keeping.take_artifacts(execution, changes)
         await self._tidy(stage)
         if self._tree.setup.linked:
             await asyncio.to_thread(self._check_linked_files, execution)
@@ -152,8 +157,9 @@ class Executing:
 
     async def _start(self, stage: Stage, changes: Changes) -> Stage:
         job, protection = await asyncio.to_thread(stage.prepare, changes)
-        if protection != stage.execution.protection:
-            stage = Stage(self._context, stage.execution.but(protection=protection))
+        resumed = await self.keeping.hand_back(stage)
+        if (protection, resumed) != (stage.execution.protection, stage.execution.resumed):
+            stage = Stage(self._context, stage.execution.but(protection=protection, resumed=resumed))
             await self._record(stage.execution, 0.0, None)
         await self._context.backend.start(stage.execution.handle, job)
         return stage

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autosci.engine.project.seeds import SEED_SUFFIXES, may_hold_seed
 from autosci.engine.project.source_text import LARGEST_EDITABLE, changed, decode
-from autosci.engine.project.workspace import files_in
+from autosci.engine.project.workspace import files_in, remove_folder
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.text import printable
 from autosci.store.database import Store
@@ -42,6 +42,36 @@ class RunFolder:
     def workspaces(self) -> Path:
         return (self.scratch or self.root) / "workspaces"
 
+    @property
+    def checkpoints(self) -> Path:
+        """On the disk of the workspaces, so that they are moved and not copied."""
+        return (self.scratch or self.root) / "checkpoints"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts"
+
+    @property
+    def scratch_artifacts(self) -> Path:
+        """Where artifacts first go. Without a scratch disk, that is where they stay."""
+        return (self.scratch or self.root) / "artifacts"
+
+    def rerun(self, node: int, number: int) -> "RunFolder":
+        name = f"reruns/node-{node}-{number}"
+        return _RerunFolder(self.root / name, self.scratch and self.scratch / name)
+
+    def remove_workspaces(self) -> None:
+        """Blocks."""
+        remove_folder(self.workspaces)
+        for emptied in filter(None, (self.checkpoints, self.scratch_artifacts, self.scratch)):
+            with suppress(OSError):
+                emptied.rmdir()
+
+    @property
+    def scratch_disk(self) -> Path | None:
+        """Our folder on the scratch disk, with those of all runs."""
+        return self.scratch and self.scratch.parent
+
     def mark_alive(self) -> None:
         """So that the time since the last event still counts, if the engine is killed."""
         with suppress(OSError):
@@ -70,6 +100,22 @@ class RunFolder:
         """Shallow paths first."""
         paths = [path for path in [*files_in(self.base), *setup.linked] if path not in setup.editable]
         return sorted(paths, key=lambda path: (path.count("/"), path))
+
+
+class _RerunFolder(RunFolder):
+    """Lies within its run's folder, and uses that run's copy of the project."""
+
+    @property
+    def base(self) -> Path:
+        return RunFolder(self.root.parents[1]).base
+
+    @property
+    def hidden(self) -> Path:
+        return RunFolder(self.root.parents[1]).hidden
+
+    @property
+    def scratch_disk(self) -> Path | None:
+        return self.scratch and self.scratch.parents[2]
 
 
 def _text_before(log: Path, end: int | None) -> str:

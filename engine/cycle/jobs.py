@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from autosci.engine.cycle.checkpoints import OWN_FOLDER
 from autosci.engine.cycle.context import Context
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.sandbox.confinement import Confinement
@@ -39,6 +40,8 @@ def _environment(context: Context, execution: Execution, folder: Path, workspace
         "AUTOSCI_SEED": str(execution.seed),
         "AUTOSCI_RESULT": str(folder / RESULT_FILE),
     }
+    if execution.stage == RUN:
+        environment["AUTOSCI_CHECKPOINT"] = str(workspace / OWN_FOLDER)
     if context.caller.cards:
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(execution.gpus)
     return environment

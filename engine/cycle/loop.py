@@ -23,7 +23,6 @@ from autosci.engine.cycle.ledger import unawaited
 from autosci.engine.cycle.proposing import Proposing
 from autosci.engine.cycle.tree import Slot
 from autosci.engine.llm import OverBudget
-from autosci.engine.project.workspace import remove_folder
 from autosci.store.records import BASELINE, Holdout, Node, Verdict, now
 
 log = logging.getLogger(__name__)
@@ -45,7 +44,8 @@ class Cycle:
 
     async def run(self) -> None:
         """Returns when the run has ended. If this is cancelled, executions go on under their supervisors."""
-        watches = self._disk.watch(), self._allowances.watch(), self.executing.watch_scheduler()
+        keeping = self.executing.keeping
+        watches = self._disk.watch(), self._allowances.watch(), self.executing.watch_scheduler(), keeping.watch()
         watchers = [asyncio.create_task(watch) for watch in (*watches, watch_packages(self._context))]
         for watcher in watchers:
             watcher.add_done_callback(self._watcher_ended)
@@ -179,7 +179,7 @@ class Cycle:
     async def _is_holdout_done(self, ending: Ending) -> bool:
         """Starts it if need be. It is scored once in a run's life, when the search has finished."""
         tree, run = self._tree, self._tree.run
-        if ending.state != "finished" or not run.settings.holdout or run.holdout or not tree.is_eligible(BASELINE):
+        if ending.state != "finished" or not run.owes_holdout or not tree.is_eligible(BASELINE):
             return True
         self._ending, self._scores_holdout, move = ending, True, holdout_move(tree)
         if isinstance(move, Holdout):
@@ -228,7 +228,7 @@ class Cycle:
 
     async def _end(self, ending: Ending) -> None:
         await self.executing.tidied()
-        await asyncio.to_thread(remove_folder, self._context.folder.scratch or self._context.folder.workspaces)
+        await asyncio.to_thread(self._context.folder.remove_workspaces)
         ending = self._ending or ending  # the user may have stopped it meanwhile
         headline = ending.reason.partition("\n")[0]
         await self._ledger.commit(

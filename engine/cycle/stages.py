@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from autosci.engine.cycle.checkpoints import OWN_FOLDER
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.jobs import EVALUATE, RUN, job_for
 from autosci.engine.execute.watch import RESULT_FILE
@@ -99,6 +100,7 @@ class Stage:
         if stage == RUN:
             seeded, command = self._seeded(changes)
             create_workspace(base, self.workspace, seeded, overlay)
+            (self.workspace / OWN_FOLDER).mkdir(exist_ok=True)
             return self._job(command), protection
         create_workspace(base, self.workspace, {} if stage == EVALUATE else changes, overlay)
         baseline = self.context.tree.screen(BASELINE) or self.execution
@@ -109,6 +111,10 @@ class Stage:
             if protection and can_run_code(self.workspace, outputs):
                 protection = protection.but(metric="shared-process")
         return self._job(self.command), protection
+
+    def own_files(self, changes: Changes) -> set[str]:
+        """Those in the workspace of `run` that the engine wrote."""
+        return set(self._seeded(changes)[0])
 
     def _clear_earlier_try(self) -> None:
         """A stage that was cut off is done again in the same folders."""

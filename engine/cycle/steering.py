@@ -77,7 +77,9 @@ async def pin(ledger: Ledger, number: int | None) -> None:
     if number is not None:
         check_can_be_parent(ledger, number)
     news = "the pin was removed" if number is None else f"node {number} pinned as the next parent"
-    await ledger.commit("node_pinned", news, node=number, by_human=True, run={"pinned": number})
+    run = ledger.tree.run
+    kept = sorted({*run.kept, number}) if number is not None and run.settings.artifacts else run.kept
+    await ledger.commit("node_pinned", news, node=number, by_human=True, run={"pinned": number, "kept": kept})
 
 
 def check_can_be_parent(ledger: Ledger, number: int) -> None:

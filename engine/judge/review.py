@@ -105,7 +105,8 @@ def _claim(case: Case) -> str:
     settings, metric = case.settings, case.settings.metric
 
     def result(execution: Execution) -> str:
-        return f"{metric.name} {execution.metric:.6g}, in {duration(execution.seconds)}"
+        resumed = " (it was resumed from a checkpoint, so its log begins in the middle)" if execution.resumed else ""
+        return f"{metric.name} {execution.metric:.6g}, in {duration(execution.seconds)}{resumed}"
 
     lines = [
         f"Goal: {settings.goal}" if settings.goal else "",

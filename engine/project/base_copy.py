@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
-from autosci.engine.project.kinds import holds_keys, is_output, is_placeholder, is_source, is_weights
+from autosci.engine.project.kinds import holds_keys, is_output, is_placeholder, is_script, is_source, is_weights
 from autosci.engine.project.source_text import LARGEST_EDITABLE, is_text
 from autosci.engine.project.workspace import passes_through_link
 from autosci.engine.text import storable
@@ -68,6 +68,8 @@ class _Copier:
         self._project, self._destination, self._state_folder = project, destination, state_folder
         self._edit, self._include = Globs(settings.edit), Globs(settings.include, "include")
         self._withheld = [Globs(settings.hidden, "hidden"), Globs(settings.exclude, "exclude")]
+        self._checkpoints = Globs(settings.checkpoints, "checkpoints")
+        self._artifacts = Globs(settings.artifacts, "artifacts")
         self._tracked = set(tracked)
         self._tracked_folders = {
             str(parent) for path in tracked if not is_placeholder(path) for parent in PurePosixPath(path).parents
@@ -83,7 +85,9 @@ class _Copier:
             if source.name in _NEVER_COPIED or source == self._state_folder or self._is_withheld(path):
                 continue
             try:
-                if source.is_symlink():
+                if self._is_old_checkpoint(path):
+                    self._leave_out(path)
+                elif source.is_symlink():
                     self._copy_link(path)
                 elif source.is_file():
                     self._copy_file(path)
@@ -109,6 +113,18 @@ class _Copier:
 
     def _is_withheld(self, path: str) -> bool:
         return any(globs.match(path) for globs in self._withheld)
+
+    def _is_old_checkpoint(self, path: str) -> bool:
+        """Every candidate would go on from the user's last training."""
+        is_input = self._include.match(path) or self._include.lead_into(path) or self._edit.lead_into(path)
+        is_own = path in self._tracked or path in self._tracked_folders or self._edit.match(path) or is_script(path)
+        return self._checkpoints.match(path) and not is_input and not is_own
+
+    def _leave_out(self, path: str) -> None:
+        is_dated = self._checkpoints.match(path) and not self._checkpoints.lead_into(path)
+        if (self._project / path).is_dir() and not is_dated:
+            (self._destination / path).mkdir()
+        self.result.left_out.append(storable(path))
 
     def _copy_file(self, path: str) -> None:
         # Keys must not be copied into our state.
@@ -140,11 +156,9 @@ class _Copier:
         (self._destination / path).symlink_to(target)
 
     def _link(self, path: str) -> None:
-        is_old_output = path not in self._tracked and is_output(path)
+        is_old_output = path not in self._tracked and (is_output(path) or self._artifacts.match(path))
         if is_old_output and not self._include.match(path) and not self._include.match(f"{path}/"):
-            if (self._project / path).is_dir():
-                (self._destination / path).mkdir()
-            self.result.left_out.append(storable(path))
+            self._leave_out(path)
         else:
             (self._destination / path).symlink_to(self._project / path)
             self.result.linked.append(storable(path))
@@ -155,11 +169,13 @@ class _Copier:
         if (source / "pyvenv.cfg").exists() or (source / "conda-meta").exists():
             return True
         named = [self._edit, *self._withheld]
+        is_written_to = self._checkpoints.lead_into(folder) or self._artifacts.lead_into(folder)
         if (
             folder in self._tracked_folders
             or (source / "__init__.py").exists()
             or self._state_folder.is_relative_to(source)
             or any(globs.lead_into(folder) for globs in named)
+            or (is_written_to and not is_output(folder) and not self._artifacts.match(folder))
         ):
             return False
         files = size = 0

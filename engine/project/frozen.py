@@ -13,7 +13,7 @@ from autosci.engine.project.workspace import create_workspace, files_in
 from autosci.store.records import Record, Settings, Setup
 
 _DESCRIPTION = "frozen.json"
-_SHAPE_THE_COPY = ("hidden", "exclude", "include")
+_SHAPE_THE_COPY = ("hidden", "exclude", "include", "checkpoints")
 
 
 class _Description(Record):

@@ -98,7 +98,8 @@ def written_files(base: Path, workspace: Path) -> list[str]:
 
 def keep_downloads(base: Path, workspace: Path, settings: Settings) -> list[str]:
     """Adds what the baseline put into a data folder to the base copy. Later executions have no network to fetch it."""
-    others = [Globs(patterns) for patterns in (settings.outputs, settings.hidden, settings.exclude, settings.edit)]
+    results = settings.outputs, settings.checkpoints, settings.artifacts
+    others = [Globs(patterns) for patterns in (*results, settings.hidden, settings.exclude, settings.edit)]
     folders = [name for name in _DATA_FOLDERS if not (workspace / name).is_symlink()]
     paths = [f"{name}/{path}" for name in folders for path in files_in(workspace / name)]
     new = [path for path in paths if not os.path.lexists(base / path) and not any(g.match(path) for g in others)]

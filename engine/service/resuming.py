@@ -9,7 +9,7 @@ from autosci.engine.cycle import budget
 from autosci.engine.cycle.calls import CallRecorder, settle_open_calls
 from autosci.engine.cycle.confirm import next_move
 from autosci.engine.cycle.context import Caller
-from autosci.engine.cycle.disk import size_of
+from autosci.engine.cycle.disk import size_kept
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.standing import ENDED_FIRST
@@ -74,7 +74,7 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
 async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | None:
     """Why a cycle would find nothing that it may do."""
     run, each, limits = tree.run, caller.cards_each, tree.run.settings.budget
-    kept = await asyncio.to_thread(size_of, folder.root, but=folder.workspaces) if limits.disk else 0
+    kept = await asyncio.to_thread(size_kept, folder) if limits.disk else 0
     usual = budget.Compute(tree.pace.seconds, tree.pace.seconds * each)
     spent = budget.out_of_compute(run, usual) or budget.out_of_disk(tree, kept)
     if spent or _has_paid_work(tree):
@@ -90,5 +90,4 @@ async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | 
 def _has_paid_work(tree: Tree) -> bool:
     """Work that needs no new experiment: a review, repeats, the holdout, or a screen that was cut short."""
     cut_short = (node for node in tree.nodes.values() if node.executions and node.reason == ENDED_FIRST)
-    owes_holdout = tree.run.settings.holdout and not tree.run.holdout
-    return bool(owes_holdout or tree.unsettled or any(cut_short) or next_move(tree, closing=True))
+    return bool(tree.run.owes_holdout or tree.unsettled or any(cut_short) or next_move(tree, closing=True))

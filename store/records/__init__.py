@@ -1,8 +1,10 @@
 """The records that the engine stores and that clients receive."""
 
 from autosci.store.records.announcement import Announcement, announcements
+from autosci.store.records.artifacts import Artifacts
 from autosci.store.records.base import Record, now
 from autosci.store.records.call import Message, ModelCall
+from autosci.store.records.descent import Descent
 from autosci.store.records.environment import Environment
 from autosci.store.records.event import Event
 from autosci.store.records.execution import (
@@ -15,6 +17,7 @@ from autosci.store.records.execution import (
     Outcome,
     Protection,
     Purpose,
+    Resumed,
     Usage,
     total_usage,
 )
@@ -24,6 +27,7 @@ from autosci.store.records.lesson import Lesson, Lessons, Narrowing, Region
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.metric import Metric
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
+from autosci.store.records.rerun import Rerun
 from autosci.store.records.run import Forecast, Run, Setup, State
 from autosci.store.records.sandbox import Sandbox
 from autosci.store.records.settings import (
@@ -58,6 +62,7 @@ __all__ = [
     "DEFAULT_EXPERIMENTS",
     "UNSETTLED",
     "Announcement",
+    "Artifacts",
     "Baseline",
     "Budget",
     "CardChanges",
@@ -67,6 +72,7 @@ __all__ = [
     "Constraint",
     "Curves",
     "Decision",
+    "Descent",
     "EarlyStop",
     "EarlyStops",
     "Environment",
@@ -110,6 +116,8 @@ __all__ = [
     "Purpose",
     "Record",
     "Region",
+    "Rerun",
+    "Resumed",
     "Reuse",
     "Role",
     "Run",

@@ -64,6 +64,14 @@ class Origin(Record):
     execution: int
 
 
+class Resumed(Record):
+    """The checkpoint that an execution began with."""
+
+    execution: int
+    seconds: float
+    """Of the work that it holds. They are part of the execution's own `seconds` once that has a result."""
+
+
 class Execution(Record):
     id: int
     node: int
@@ -73,6 +81,8 @@ class Execution(Record):
     """The seed's index. Screens have draw 0, and a draw is the same seed for every node."""
     origin: Origin | None = None
     """Set where it was taken from an earlier run, and cost this one nothing."""
+    resumed: Resumed | None = None
+    """Its log and its curves then begin in the middle."""
     handle: Handle
     started_at: datetime
     timeout: float | None = None

@@ -8,6 +8,7 @@ from pydantic import Field
 from autosci.store.records.base import Record, now
 from autosci.store.records.execution import Usage
 from autosci.store.records.knob import KnobValue
+from autosci.store.records.rerun import Rerun
 from autosci.store.records.settings import ProposerName
 
 BASELINE = 0
@@ -63,6 +64,7 @@ class Node(Record):
     hypothesis: str = ""
     cut: bool = False
     """The human pruned the tree here."""
+    reruns: tuple[Rerun, ...] = ()
     spend: Spend = Field(default_factory=Spend)
     created_at: datetime = Field(default_factory=now)
 

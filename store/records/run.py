@@ -5,8 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from autosci.store.records.artifacts import Artifacts
 from autosci.store.records.base import Record, now
 from autosci.store.records.call import OpenCall
+from autosci.store.records.descent import Descent
 from autosci.store.records.environment import Environment
 from autosci.store.records.execution import Protection
 from autosci.store.records.knob import Knob, Suggestion
@@ -39,6 +41,8 @@ class Setup(Record):
     """The files and folders that only the evaluator gets, copies of them included."""
     seeds: list[str] = []
     """Where the engine sets a seed, in words."""
+    earlier: list[dict[str, str | None]] = []
+    """In a run from a node: how the versions that the checkout may hold differ from the baseline, oldest first."""
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
 
@@ -70,6 +74,12 @@ class Run(Record):
     """The node that was last put into the checkout."""
     pinned: int | None = None
     """The parent of the next node, chosen by the human."""
+    kept: list[int] = []
+    """The nodes whose artifacts the human wants kept."""
+    artifacts: list[Artifacts] = []
+    rerunning: list[int] = []
+    """The nodes with a rerun that has yet to end."""
+    started_from: Descent | None = None
     tags: list[str] = []
     comment: str = ""
     """The human's own notes on the run. No proposer sees them."""
@@ -127,6 +137,11 @@ class Run(Record):
     @property
     def ended(self) -> bool:
         return self.state in ("finished", "stopped", "failed")
+
+    @property
+    def owes_holdout(self) -> bool:
+        scored = self.holdout
+        return bool(self.settings.holdout) and (scored is None or (scored.again and scored.node != self.best))
 
     def seconds_at(self, moment: datetime) -> float:
         running_since_update = (moment - self.updated_at).total_seconds() if self.state == "running" else 0.0

@@ -62,6 +62,9 @@ class Settings(Section):
     smoke: Text | None = None
     proxy: Text | None = None
     proxy_audit: Annotated[float, Field(ge=0, le=1)] = 0.1
+    checkpoints: Texts = []
+    artifacts: Texts = []
+    artifact_leaders: Annotated[int, Field(ge=0)] = 3
     exclude: Texts = []
     include: Texts = []
     timeout: Seconds | None = None

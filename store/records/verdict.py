@@ -69,6 +69,9 @@ class Holdout(Record):
     node: int
     metric: float | None
     baseline_metric: float | None
+    looks: int = 1
+    again: bool = False
+    """The human has asked for another look, should the run end with another best."""
 
 
 class Comparison(Record):

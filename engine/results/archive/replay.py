@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from autosci.engine.results.archive.format import Unsound
 from autosci.engine.results.archive.values import check_paths
 from autosci.engine.text import one_line
-from autosci.store.records import BASELINE, Event, Execution, Handle, InboxItem, Node, Run, Setup, Source, now
+from autosci.store.records import BASELINE, Event, Execution, Handle, InboxItem, Node, Rerun, Run, Setup, Source, now
 
 _MOST_NODES = 1_000_000
 _MOST_FILES, _LARGEST_VERSION = 100_000, 256_000_000
@@ -26,6 +26,8 @@ class Replay:
         self.executions: dict[int, Execution] = {}
         self.inbox: dict[int, InboxItem] = {}
         self._check_files(setup.editable)
+        for version in setup.earlier:
+            self._check_files(version)
         places = [*(knob.file for knob in setup.knobs), *(other.file for other in setup.suggestions)]
         check_paths([setup.settings_file or "-", *setup.uncommitted, *setup.linked, *setup.left_out, *places])
         if setup.git_commit is not None and not re.fullmatch("[0-9a-f]{40,64}", setup.git_commit):
@@ -39,6 +41,7 @@ class Replay:
         event = event.but(
             text=one_line(event.text, 400),
             run=event.run.but(id=self._id, imported=True),
+            nodes=[node.but(reruns=tuple(map(_without_log, node.reruns))) for node in event.nodes],
             executions=[execution.but(handle=_NO_HANDLE) for execution in event.executions],
             inbox=[item.but(run=self._id) for item in event.inbox],
         )
@@ -70,6 +73,7 @@ class Replay:
         """Ends all that was under way, since nothing here will carry it on."""
         assert self.last
         run, moment = self.last.run.but(waiting=0, pinned=None, archived=False, applied=None, waits={}), now()
+        run = run.but(artifacts=[], kept=[], rerunning=[])  # they stayed on the other machine
         if len(run.model_dump_json()) > _LARGEST_RUN:
             raise Unsound(f"the run's summary is larger than {_LARGEST_RUN:,} bytes")
         if run.live:
@@ -125,6 +129,13 @@ class Replay:
         size = sum(self._file_sizes[digest] for digest in digests.values() if digest)
         if len(digests) > _MOST_FILES or size > _LARGEST_VERSION:
             raise Unsound(f"a node has over {_MOST_FILES:,} files, or over {_LARGEST_VERSION // 10**6} MB of them")
+
+
+def _without_log(rerun: Rerun) -> Rerun:
+    """A client would open that path on this machine."""
+    if rerun.execution:
+        _check_seconds(rerun.execution.seconds)
+    return rerun.but(log=None, state="interrupted" if rerun.is_under_way else rerun.state)
 
 
 def _check_seconds(seconds: float) -> None:

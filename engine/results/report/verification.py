@@ -45,6 +45,11 @@ def _holdout(run: Run) -> list[Block]:
     baseline, best = ("failed" if v is None else f"scored {number(v)}" for v in (scored.baseline_metric, scored.metric))
     text = f"On the holdout, which never fed the search, the baseline {baseline}"
     text += "." if scored.node == BASELINE else f" and node {scored.node} {best}."
+    if scored.looks > 1:
+        text += (
+            f" The run went on after an earlier score, so this is look {scored.looks} at the holdout. "
+            "If those scores decided how long it went on, this one is a little flattering."
+        )
     return [Paragraph(text + ("" if scored.node == run.best else " The best has changed since."))]
 
 
