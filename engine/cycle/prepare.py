@@ -14,11 +14,13 @@ from autosci.engine.project.command import check_runs_in_workspace, find_interpr
 from autosci.engine.project.environment import describe_environment
 from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.git import Git
+from autosci.engine.project.placeholders import all_commands
 from autosci.engine.project.preflight import fingerprint
 from autosci.engine.project.sealed import drop_stale_outputs, set_aside_hidden
 from autosci.engine.project.seeds import find_seeds
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.knobs import find_knobs, nothing_to_tune
+from autosci.engine.propose.knobs.hydra import find_app_in
 from autosci.engine.sandbox.mechanisms import choose_mechanism
 from autosci.engine.text import counted, storable
 from autosci.store.database import digest_of
@@ -64,7 +66,7 @@ def prepare(
         copy = frozen.copy_to(folder.root, settings)
     else:
         copy = copy_project(project, folder.base, settings, tracked, state_folder)
-    for command in filter(None, [settings.run, *settings.checks, settings.evaluate, settings.holdout]):
+    for command in all_commands(settings):
         check_runs_in_workspace(command, project, copy.editable, caller.environment)
     hidden = frozen.setup.hidden if frozen else []
     if settings.hidden and not frozen:
@@ -80,9 +82,10 @@ def prepare(
         hidden=hidden,
         seeds=find_seeds(decode_all(files_with_seeds(folder.base, settings)), settings.run, settings.keep_seeds),
         left_out=copy.left_out,
+        hydra=find_app_in(folder.base, settings.run, copy.editable),
     )
     if settings.proposer_name in ("tuner", "mixed"):
-        knobs, suggestions = find_knobs(decode_all(copy.editable), settings.knobs, settings.run)
+        knobs, suggestions = find_knobs(decode_all(copy.editable), settings.knobs, settings.run, setup.hydra)
         if not knobs and not settings.model_writes and settings.budget.experiments != 0:
             raise UsageError(nothing_to_tune(suggestions))
         setup = setup.but(knobs=knobs, suggestions=suggestions)

@@ -12,11 +12,12 @@ from pathlib import Path, PurePosixPath
 import yaml
 
 from autosci.engine.project.globs import Globs
+from autosci.engine.project.placeholders import misfit
 from autosci.engine.project.source_text import Files, changed, decode, encode, is_text
 from autosci.engine.project.syntax import check_compiles, parse
 from autosci.engine.project.workspace import passes_through_link
 from autosci.engine.secrets import Secrets
-from autosci.store.records import Settings
+from autosci.store.records import VALUES_FILE, Settings
 
 _LONGEST_PATH = 240  # so that no part of it is too long for a file system
 
@@ -35,7 +36,7 @@ class Preflight:
     def __init__(self, settings: Settings, base: Path, secrets: Secrets) -> None:
         self._edit = Globs(settings.edit)
         self._withheld = [Globs(settings.hidden), Globs(settings.exclude)]
-        self._base = base
+        self._base, self._knobs = base, settings.knobs
         self._secrets = secrets
 
     def check(self, parent: Files, changes: Mapping[str, str | None]) -> Candidate:
@@ -43,6 +44,8 @@ class Preflight:
         for path in changes:
             self._check_scope(path, parent)
         written = {path: self._content(path, text, parent.get(path)) for path, text in changes.items()}
+        if VALUES_FILE in changes and VALUES_FILE in parent:
+            self._check_values(parent[VALUES_FILE], changes[VALUES_FILE])
         files = changed(parent, written)
         _check_no_file_is_a_folder(files)
         candidate = Candidate(files, fingerprint(files))
@@ -51,6 +54,10 @@ class Preflight:
         if candidate.fingerprint == fingerprint(parent):
             raise Objection("it changes nothing but comments or layout")
         return candidate
+
+    def _check_values(self, before: bytes, after: str | None) -> None:
+        if problem := misfit(self._knobs, decode(before), after):
+            raise Objection(f"in {VALUES_FILE}, {problem}")
 
     def _check_scope(self, path: str, parent: Files) -> None:
         if path in parent:

@@ -13,6 +13,7 @@ from autosci.engine.project.diffs import patch
 from autosci.engine.project.git import Git
 from autosci.engine.project.source_text import Files, differences
 from autosci.engine.service.engine import Engine
+from autosci.engine.service.placeholders import as_at_home
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Node
 
@@ -29,6 +30,11 @@ async def apply(engine: Engine, command: commands.Apply) -> Applied:
         baseline, applied, wanted = await engine.store(
             lambda store: [files_of(store, run.id, number) for number in (BASELINE, run.applied or BASELINE, node.id)]
         )
+        # A branch starts from the project as it was.
+        home = Path(run.project) if command.branch is None else engine.folder(run.id).base
+        if not run.imported:
+            versions, file = [baseline, applied, wanted], home / ledger.tree.setup.settings_file
+            baseline, applied, wanted = await asyncio.to_thread(as_at_home, versions, Path(run.project), file)
         if command.patch:
             return result.but(files=list(differences(baseline, wanted)), patch=_as_text(baseline, wanted))
         git = Git(Path(run.project), command.environment)

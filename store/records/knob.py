@@ -1,12 +1,16 @@
 """The constants of a project that the tuner may turn, and those that it leaves alone."""
 
 import math
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
 from autosci.store.records.base import Record
+from autosci.store.records.hydra import HydraKey
 from autosci.store.records.units import Section, Text
+
+VALUES_FILE = "autosci.knobs.toml"
+"""The editable file that holds the values of a command's placeholders."""
 
 KnobValue = bool | int | float | str
 KnobGroup = Literal["optimiser", "regularisation", "model", "other"]
@@ -20,9 +24,15 @@ class KnobRange(Section):
     max: int | float | None = None
     log: bool = False
     choices: list[KnobValue] | None = None
+    value: KnobValue | None = None
+    """The baseline's, for a placeholder in the command."""
 
     @model_validator(mode="after")
     def _is_range_or_choice(self) -> Self:
+        if self.value is not None and self.file:
+            raise ValueError("has a value, which is for a placeholder in the command, and a file. Keep one of them")
+        if self.choices is None and isinstance(self.value, bool | str):
+            raise ValueError("has a value that is not a number. Give it choices, or a number without quotes")
         if self.choices is not None:
             if self.min is not None or self.max is not None or self.log:
                 raise ValueError("has both choices and a range. Keep one of them")
@@ -37,6 +47,16 @@ class KnobRange(Section):
         return self
 
 
+def with_values_editable(table: Any) -> Any:
+    """The settings' table, with `VALUES_FILE` in `edit` if a knob is a placeholder."""
+    knobs, edit = (table.get("knobs"), table.get("edit", [])) if isinstance(table, dict) else (None, None)
+    edit = [edit] if isinstance(edit, str) else edit
+    if not isinstance(knobs, dict) or not isinstance(edit, list) or VALUES_FILE in edit:
+        return table
+    values = [knob.get("value") if isinstance(knob, dict) else getattr(knob, "value", None) for knob in knobs.values()]
+    return {**table, "edit": [*edit, VALUES_FILE]} if any(value is not None for value in values) else table
+
+
 class Knob(Record):
     """A constant with its search space: `choices`, or else `min` and `max`, which are ints for an integer."""
 
@@ -49,6 +69,7 @@ class Knob(Record):
     max: int | float | None = None
     log: bool = False
     choices: list[KnobValue] | None = None
+    hydra: HydraKey | None = None
 
     @property
     def space(self) -> str:

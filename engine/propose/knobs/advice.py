@@ -12,6 +12,7 @@ UNRECOGNISED = "is not a known setting of the optimiser, the regularisation or t
 UNUSUAL_VALUE = "has a value that suggests no range"
 NO_CHOICES = "does not state its choices"
 NOT_DECLARED = "is not in [knobs]"
+IS_A_GROUP = "chooses among Hydra's configs"
 TOO_MANY = "is one too many to search at once"
 REASONS = {
     Role.UNKNOWN: UNRECOGNISED,

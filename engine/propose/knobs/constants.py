@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Literal
 
 from autosci.engine.propose.knobs import in_c, in_json, in_python, in_toml, in_yaml
 from autosci.engine.propose.knobs.span import Span, dotted
@@ -27,6 +28,16 @@ class Constant:
     key: str
     """Unique in its file, and independent of values and line numbers."""
     span: Span
+    hydra: Literal["value", "group"] | None = None
+    """What it is in a composed config. `key` is then Hydra's."""
+    other_keys: tuple[str, ...] = ()
+    """Where one file is composed into several packages."""
+    depth: int = 0
+    """Of a group: how many defaults lists lead to it."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.key, *self.other_keys
 
     @property
     def full_name(self) -> str:
@@ -48,19 +59,22 @@ def constants_in(file: str, text: str) -> list[Constant]:
     return constants
 
 
-def by_name(files: Mapping[str, str]) -> dict[str, Constant]:
-    """Every constant of the files. A name starts with its file only where two files share a key."""
+def all_constants(files: Mapping[str, str]) -> list[Constant]:
     # JSON comes last, because it is often data and must not crowd out the settings.
     in_order = sorted(files, key=lambda file: (file.endswith(".json"), file))
-    constants = [constant for file in in_order for constant in constants_in(file, files[file])]
+    return [constant for file in in_order for constant in constants_in(file, files[file])]
+
+
+def named(constants: Sequence[Constant]) -> dict[str, Constant]:
+    """A name starts with its file only where two files share a key."""
     totals = Counter(constant.key for constant in constants)
     return {c.key if totals[c.key] == 1 else c.full_name: c for c in constants}
 
 
 def matching(name: str, constants: Sequence[Constant]) -> list[Constant]:
     """The constants that have exactly this name, or else those whose name ends with it."""
-    if exact := [constant for constant in constants if name in (constant.key, constant.full_name)]:
-        return exact
+    if exact := [constant for constant in constants if name in (*constant.keys, constant.full_name)]:
+        return [constant for constant in exact if constant.hydra] or exact
     wanted = name_parts(name)
     return [constant for constant in constants if wanted and _ends_with(constant, wanted)]
 
@@ -71,7 +85,7 @@ def name_parts(name: str) -> list[str]:
 
 
 def _ends_with(constant: Constant, wanted: list[str]) -> bool:
-    spellings = [constant.key, dotted(constant.span.path)]
+    spellings = [*constant.keys, dotted(constant.span.path)]
     if constant.key.startswith("-") and len(constant.span.path) == 1:
         spellings += constant.span.aliases
     return any(name_parts(spelling)[-len(wanted) :] == wanted for spelling in spellings)

@@ -8,10 +8,11 @@ from pathlib import PurePosixPath
 from autosci.engine.errors import UsageError
 from autosci.engine.propose.knobs.advice import toml_key
 from autosci.engine.propose.knobs.constants import Constant, matching, name_parts
+from autosci.engine.propose.knobs.hydra import NO_OPTION, Hydra
 from autosci.engine.propose.knobs.span import is_number
 from autosci.engine.propose.knobs.vocabulary import Role, group_of, is_count, recognise
 from autosci.engine.text import one_line
-from autosci.store.records import Knob, KnobRange, KnobValue
+from autosci.store.records import VALUES_FILE, Knob, KnobRange, KnobValue
 
 _MOST_LISTED = 6
 _KINDS = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
@@ -22,25 +23,29 @@ class _Mistake(Exception):
 
 
 def declared_knobs(
-    declared: Mapping[str, KnobRange], constants: Mapping[str, Constant], files: Mapping[str, str]
+    declared: Mapping[str, KnobRange], constants: Mapping[str, Constant], files: Mapping[str, str], hydra: Hydra | None
 ) -> dict[str, Knob]:
     """The knobs, by the full names of their constants."""
     knobs: dict[str, Knob] = {}
     for name, entry in declared.items():
         try:
-            constant = _find(name, entry, constants, files)
+            constant = _find(name, entry, constants, files, hydra)
             if twin := knobs.get(constant.full_name):
                 raise _Mistake(f"names the same constant as knobs.{toml_key(twin.name)}. Remove one of them")
             role = recognise(constant.span, constant.file)
             if role is Role.SEED:
                 raise _Mistake("is a seed, and a lucky seed is no improvement. Remove it from [knobs]")
-            knobs[constant.full_name] = make_knob(name, constant, role, _fitted(entry, constant, role))
+            space = _options(entry, constant) if constant.hydra == "group" else _fitted(entry, constant, role)
+            only_in_file = bool(entry.file) or name == constant.full_name
+            knobs[constant.full_name] = make_knob(name, constant, role, space, hydra, only_in_file)
         except _Mistake as mistake:
             raise UsageError(one_line(f"autosci.toml: knobs.{toml_key(name)}: {mistake}", 1000)) from None
     return knobs
 
 
-def make_knob(name: str, constant: Constant, role: Role, space: KnobRange) -> Knob:
+def make_knob(
+    name: str, constant: Constant, role: Role, space: KnobRange, hydra: Hydra | None, only_in_file: bool = False
+) -> Knob:
     value = constant.span.value
     is_real = all(isinstance(c, float) for c in space.choices) if space.choices else isinstance(space.min, float)
     if is_real and is_number(value):
@@ -55,17 +60,24 @@ def make_knob(name: str, constant: Constant, role: Role, space: KnobRange) -> Kn
         max=space.max,
         log=space.log,
         choices=space.choices,
+        hydra=hydra.key_of(name, constant, only_in_file) if hydra else None,
     )
 
 
-def _find(name: str, entry: KnobRange, constants: Mapping[str, Constant], files: Mapping[str, str]) -> Constant:
-    file = entry.file and str(PurePosixPath(entry.file))
+def _find(
+    name: str, entry: KnobRange, constants: Mapping[str, Constant], files: Mapping[str, str], hydra: Hydra | None
+) -> Constant:
+    file = VALUES_FILE if entry.value is not None else entry.file and str(PurePosixPath(entry.file))
     if file and file not in files:
         nearest = get_close_matches(file, files, n=1)
         fix = f'Did you mean "{nearest[0]}"?' if nearest else "Add it to edit, or correct its path"
         raise _Mistake(f'"{file}" is not an editable file. {fix}')
     within = {own: constant for own, constant in constants.items() if file in (None, constant.file)}
     found = matching(name, list(within.values()))
+    if hydra and not any(name in (*constant.keys, constant.full_name) for constant in found):
+        found = hydra.instead(name, file, found)
+        if not found and (reason := hydra.composed.why_not(name)):
+            raise _Mistake(reason)
     if len(found) > 1:
         places = ", ".join(f"{c.key} ({c.file}:{c.line})" for c in found[:_MOST_LISTED])
         places += ", and more" if len(found) > _MOST_LISTED else ""
@@ -86,6 +98,18 @@ def _nearest(name: str, constants: Mapping[str, Constant]) -> str | None:
         spellings.setdefault(".".join(name_parts(constant.span.name)).lower(), own)
     nearest = get_close_matches(name.lower(), spellings, n=1, cutoff=0.5)
     return spellings[nearest[0]] if nearest else None
+
+
+def _options(entry: KnobRange, group: Constant) -> KnobRange:
+    options = ", ".join(map(str, group.span.choices)) or "none in the project"
+    if entry.choices is None:
+        raise _Mistake(f"is a group of Hydra's configs. Give it choices among its options: {options}")
+    choices: list[KnobValue] = list(dict.fromkeys(map(str, entry.choices)))
+    if strangers := [choice for choice in choices if choice not in (*group.span.choices, group.span.value, NO_OPTION)]:
+        raise _Mistake(f'has the choice "{strangers[0]}", but the options of that group are: {options}')
+    if len(choices) < 2:
+        raise _Mistake("has the same choice twice. Give it two different ones")
+    return KnobRange(choices=choices)
 
 
 def _fitted(entry: KnobRange, constant: Constant, role: Role) -> KnobRange:

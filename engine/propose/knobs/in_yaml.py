@@ -9,7 +9,7 @@ import yaml
 from autosci.engine.propose.knobs.span import LONGEST_LIST, KeyPath, Span, is_knob_value, spell_number
 from autosci.store.records import KnobValue
 
-_LARGEST_FILE = 300_000  # characters; PyYAML needs seconds for more
+LARGEST_FILE = 300_000  # characters; PyYAML needs seconds for more
 
 # Left out is whatever YAML 1.1 and 1.2 disagree on (017, 1:30, yes), except 1e-3, which is too common.
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9_]*)")
@@ -20,7 +20,7 @@ _RESERVED = {"null", "yes", "no", "on", "off", "y", "n", *_BOOLEANS}
 
 
 def find(text: str) -> list[Span]:
-    if len(text) > _LARGEST_FILE:
+    if len(text) > LARGEST_FILE:
         return []
     events: Iterator[yaml.Event] = yaml.parse(text, Loader=yaml.SafeLoader)
     try:
@@ -58,7 +58,7 @@ def _scalar(event: yaml.ScalarEvent, path: KeyPath, text: str) -> list[Span]:
     start, end = event.start_mark.index, event.end_mark.index
     if event.anchor and (anchor := re.match(r"&\S+(?:\s|#.*)*", text[start:end])):
         start += anchor.end()
-    return [Span(path, start, end, value, partial(_spell, text[start:end]))]
+    return [Span(path, start, end, value, partial(spell, text[start:end]))]
 
 
 def _plain_value(literal: str) -> KnobValue | None:
@@ -75,7 +75,7 @@ def _is_plain_string(text: str) -> bool:
     return bool(_WORD.fullmatch(text)) and text.lower() not in _RESERVED
 
 
-def _spell(like: str, value: KnobValue) -> str:
+def spell(like: str, value: KnobValue) -> str:
     if isinstance(value, bool):
         return str(value) if like in ("True", "False") else str(value).lower()
     if isinstance(value, int):

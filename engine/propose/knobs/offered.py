@@ -9,19 +9,25 @@ from pydantic import ValidationError
 from autosci.engine.errors import UsageError
 from autosci.engine.propose.knobs.editor import Editor
 from autosci.engine.propose.knobs.selection import MOST_KNOBS, find_knobs
-from autosci.store.records import Knob, KnobRange
+from autosci.store.records import HydraApp, Knob, KnobRange
 
 _BOUND = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
 _OFFER = re.compile(rf"^\W*(\w+)[^#\n]*?[:=][^#\n]*(?:#|//) *tune: *{_BOUND} +to +{_BOUND}(,? *log)?", re.MULTILINE)
 """As in `MIXUP = 0.2  # tune: 0.05 to 1, log`."""
 
 
-def knobs_after(own: Sequence[Knob], baseline: Mapping[str, str], files: Mapping[str, str], command: str) -> list[Knob]:
+def knobs_after(
+    own: Sequence[Knob],
+    baseline: Mapping[str, str],
+    files: Mapping[str, str],
+    command: str,
+    app: HydraApp | None = None,
+) -> list[Knob]:
     """A constant of the baseline that is no knob stays so, since the user may have left it out on purpose."""
     editor = Editor(own, files)
     knobs = {knob.name: knob.but(value=editor.values[knob.name]) for knob in editor.knobs}
     changed = {path: text for path, text in files.items() if text != baseline.get(path)}
-    found = [*_offered(files, changed, command), *find_knobs(files, {}, command)[0]] if changed else []
+    found = [*_offered(files, changed, command, app), *find_knobs(files, {}, command, app)[0]] if changed else []
     old = {knob.name for knob in Editor(found, baseline).knobs}
     for knob in found:
         if knob.name not in old and knob.file in changed and len(knobs) < MOST_KNOBS + len(own):
@@ -29,12 +35,14 @@ def knobs_after(own: Sequence[Knob], baseline: Mapping[str, str], files: Mapping
     return list(knobs.values())
 
 
-def _offered(files: Mapping[str, str], changed: Mapping[str, str], command: str) -> Iterator[Knob]:
+def _offered(
+    files: Mapping[str, str], changed: Mapping[str, str], command: str, app: HydraApp | None
+) -> Iterator[Knob]:
     for path, text in changed.items():
         for name, low, high, log in _OFFER.findall(text)[:MOST_KNOBS]:
             with suppress(UsageError, ValidationError, ValueError):  # it is then an ordinary constant
                 space = KnobRange(file=path, min=_number(low), max=_number(high), log=bool(log))
-                yield from find_knobs(files, {name: space}, command)[0]
+                yield from find_knobs(files, {name: space}, command, app)[0]
 
 
 def _number(text: str) -> int | float:

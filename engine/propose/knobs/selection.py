@@ -2,28 +2,36 @@
 
 from collections.abc import Mapping
 
+from autosci.engine.project.placeholders import as_file, placeholders
 from autosci.engine.propose.knobs import advice
-from autosci.engine.propose.knobs.constants import Constant, by_name
+from autosci.engine.propose.knobs.constants import Constant, all_constants, named
 from autosci.engine.propose.knobs.declared import declared_knobs, make_knob
+from autosci.engine.propose.knobs.hydra import Hydra, find_app
 from autosci.engine.propose.knobs.overrides import Overrides
 from autosci.engine.propose.knobs.ranges import default_range
 from autosci.engine.propose.knobs.span import is_number
 from autosci.engine.propose.knobs.vocabulary import CHOICES, Role, group_of, recognise, words
-from autosci.store.records import Knob, KnobRange, Suggestion
+from autosci.store.records import VALUES_FILE, HydraApp, Knob, KnobRange, Suggestion
 
 MOST_KNOBS = 24
 MOST_SUGGESTIONS = 40
+_MOST_OPTIONS = 8
 
 
 def find_knobs(
-    files: Mapping[str, str], declared: Mapping[str, KnobRange], command: str
+    files: Mapping[str, str], declared: Mapping[str, KnobRange], command: str, app: HydraApp | None = None
 ) -> tuple[list[Knob], list[Suggestion]]:
     """The knobs to tune, and the most promising of the constants that are left alone.
 
+    `app` adds what protected files say about Hydra's configs. Without it, they are followed as far as `files` tell.
     Raises UsageError for an entry of `declared` that cannot be tuned as it is written.
     """
-    constants = by_name(files)
-    knobs = declared_knobs(declared, constants, files)
+    if values := placeholders(declared):
+        files = {VALUES_FILE: as_file(values).decode(), **files}
+    app = app or find_app(command, files)
+    hydra = Hydra(app, files, declared) if app else None
+    constants = hydra.constants if hydra else named(all_constants(files))
+    knobs = declared_knobs(declared, constants, files, hydra)
     overrides = Overrides(files, command)
     roles = _roles(constants)
     head_counts = [
@@ -36,8 +44,11 @@ def find_knobs(
         role = roles[name]
         if constant.full_name in knobs or not _is_worth_a_look(constant, role):
             continue
-        caveat = overrides.caveat(constant)
-        if group_of(role) == "other":
+        caveat = None if constant.hydra else overrides.caveat(constant)
+        if constant.hydra == "group":
+            options = ", ".join(map(str, constant.span.choices[:_MOST_OPTIONS]))
+            left_alone += [(name, f"{advice.IS_A_GROUP}: {options}")] if len(constant.span.choices) > 1 else []
+        elif group_of(role) == "other":
             if not caveat:  # else it is a counter or the like, of no interest
                 left_alone.append((name, advice.REASONS[role]))
         elif caveat:
@@ -47,7 +58,7 @@ def find_knobs(
         elif declared or len(knobs) == MOST_KNOBS:
             left_alone.append((name, advice.NOT_DECLARED if declared else advice.TOO_MANY))
         else:
-            knobs[constant.full_name] = make_knob(name, constant, role, space)
+            knobs[constant.full_name] = make_knob(name, constant, role, space, hydra)
 
     def promise(item: tuple[str, str]) -> tuple[bool, bool, bool]:
         span, role = constants[item[0]].span, roles[item[0]]

@@ -3,8 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 
+from autosci.engine.project.placeholders import fill, values_in
 from autosci.engine.results.report.blocks import Block, Code, Paragraph
 from autosci.engine.results.report.facts import Facts
 from autosci.engine.results.report.words import number, some
@@ -46,7 +48,7 @@ def reproduction(facts: Facts) -> list[Block]:
     return [
         *([Paragraph(warning)] if run.imported else []),
         Paragraph(f"{_starting_point(facts.setup)} To run {what} once:"),
-        Code("\n".join([*commands, _experiment(run.settings, execution)]), "sh"),
+        Code("\n".join([*commands, _experiment(run.settings, execution, facts.values)]), "sh"),
         *([Paragraph(expected.strip(), aside=True)] if expected else []),
         Paragraph(
             "To repeat the search from the same files, with the settings as they last stood"
@@ -88,9 +90,11 @@ def _starting_point(setup: Setup) -> str:
     )
 
 
-def _experiment(settings: Settings, execution: Execution | None) -> str:
+def _experiment(settings: Settings, execution: Execution | None, values: str) -> str:
     seed = execution.seed if execution else 0
     command = settings.run.replace("{seed}", str(seed))
+    with suppress(ValueError):  # an imported run's file may hold anything
+        command = fill(command, values_in(values))
     # Variables in front of a pipeline or a list would reach only its first command.
     whole = command if _SIMPLE_COMMAND.fullmatch(command) else f"bash -c {_quoted(command)}"
     return f"AUTOSCI_SEED={seed} AUTOSCI_RESULT=autosci-result.json {whole}"
