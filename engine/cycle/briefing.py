@@ -10,7 +10,9 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.environment import listed
+from autosci.engine.project.placeholders import rules
 from autosci.engine.project.source_text import Files, decode_all
+from autosci.engine.propose.knobs.hydra import selection
 from autosci.engine.propose.seam import Attempt, Brief, Changes
 from autosci.store.records import BASELINE, Node, Settings
 
@@ -46,6 +48,8 @@ class Briefing:
                 readable_diff(before, files),
             )
         )
+        app = tree.setup.hydra if node.proposer != "tuner" else None
+        selected, unselected = await asyncio.to_thread(selection, app, texts) if app else ([], [])
         return Brief(
             node=node.id,
             operation=node.operation,
@@ -61,13 +65,15 @@ class Briefing:
             objection=objection,
             context=related,
             protected=protected,
+            selected=selected,
+            unselected=unselected,
             deleted=[path for path in baseline if path not in files],
             parent_log=log,
             parent_diff=diff,
             baseline_seconds=baseline_screen.seconds if baseline_screen else None,
             timeout=context.timeout,
             evaluate=settings.evaluate,
-            requirements=_requirements(settings),
+            requirements=[*_requirements(settings), *rules(settings.knobs)],
             installed=self._installed,
             noise=tree.run.noise.deviation if tree.run.noise else None,
             notes=_notes(tree),

@@ -47,8 +47,8 @@ class Structures:
     async def knobs_in(self, files: Files, fingerprint: str) -> list[Knob]:
         if fingerprint not in self._knobs:
             texts = decode_all(await self._context.files(BASELINE)), decode_all(files)
-            own, command = self._tree.setup.knobs, self._context.settings.run
-            self._knobs[fingerprint] = await asyncio.to_thread(knobs_after, own, *texts, command)
+            own, app, command = self._tree.setup.knobs, self._tree.setup.hydra, self._context.settings.run
+            self._knobs[fingerprint] = await asyncio.to_thread(knobs_after, own, *texts, command, app)
         self._knobs.move_to_end(fingerprint)
         if len(self._knobs) > _KEPT:
             self._knobs.popitem(last=False)

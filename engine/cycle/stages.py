@@ -15,6 +15,7 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.jobs import EVALUATE, RUN, job_for
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.project.layers import Layers, work_folder
+from autosci.engine.project.placeholders import filled
 from autosci.engine.project.sealed import add_hidden, can_run_code, hand_over_outputs
 from autosci.engine.project.seeds import reseed
 from autosci.engine.project.source_text import changed, decode_all, encode
@@ -101,7 +102,7 @@ class Stage:
             seeded, command = self._seeded(changes)
             create_workspace(base, self.workspace, seeded, overlay)
             (self.workspace / OWN_FOLDER).mkdir(exist_ok=True)
-            return self._job(command), protection
+            return self._job(command, changes), protection
         create_workspace(base, self.workspace, {} if stage == EVALUATE else changes, overlay)
         baseline = self.context.tree.screen(BASELINE) or self.execution
         made, own = Layers.of(base, self._workspace_of(RUN)), Layers.of(base, self.workspace)
@@ -110,7 +111,7 @@ class Stage:
             add_hidden(self.context.folder.hidden, own)
             if protection and can_run_code(self.workspace, outputs):
                 protection = protection.but(metric="shared-process")
-        return self._job(self.command), protection
+        return self._job(self.command, changes), protection
 
     def own_files(self, changes: Changes) -> set[str]:
         """Those in the workspace of `run` that the engine wrote."""
@@ -182,5 +183,6 @@ class Stage:
             self._reseeded.append((seeded, command))
         return self._reseeded[0]
 
-    def _job(self, command: str) -> Job:
+    def _job(self, command: str, changes: Changes) -> Job:
+        command = filled(command, self.context.settings, self.context.folder.base, changes)
         return job_for(self.context, self.execution, command, self.folder, self.workspace, self.confinement)

@@ -15,10 +15,11 @@ from pathlib import Path, PurePosixPath
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kinds import holds_keys, is_output, is_placeholder, is_script, is_source, is_weights
+from autosci.engine.project.placeholders import first_values
 from autosci.engine.project.source_text import LARGEST_EDITABLE, is_text
 from autosci.engine.project.workspace import passes_through_link
 from autosci.engine.text import storable
-from autosci.store.records import Settings
+from autosci.store.records import VALUES_FILE, Settings
 
 _MEGABYTE = 1_000_000
 _ALWAYS_COPIED = 16_000
@@ -45,6 +46,10 @@ def copy_project(
 ) -> BaseCopy:
     copier = _Copier(project, destination, settings, tracked, state_folder)
     copier.copy_folder("")
+    if values := first_values(settings, project):
+        (destination / VALUES_FILE).unlink(missing_ok=True)  # it may be a link
+        (destination / VALUES_FILE).write_bytes(values)
+        copier.result.editable[VALUES_FILE] = values
     for pattern in settings.edit:
         globs = Globs([pattern])
         matches = pattern.startswith("!") or any(globs.match(path) for path in copier.result.editable)

@@ -61,6 +61,9 @@ class Brief:
     """Protected files that help to understand the editable ones."""
     protected: Sequence[str] = ()
     """The names of other files in the project."""
+    selected: Sequence[str] = ()
+    """The Hydra configs that the command selects, in the order of merging."""
+    unselected: Sequence[str] = ()
     deleted: Sequence[str] = ()
     """Editable files of the baseline that the parent lacks."""
     parent_log: str = ""

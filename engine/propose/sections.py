@@ -37,14 +37,19 @@ def file_sections(brief: Brief) -> list[Section]:
             Section(f"Protected file, written for the baseline: {path}", text, 30, fenced=True)
             for path, text in brief.context.items()
         ),
-        *(Section(file_title(path), text or "\n", 70, fenced=True) for path, text in brief.files.items()),
+        *(
+            Section(file_title(path), brief.files[path] or "\n", 25 if path in brief.unselected else 70, fenced=True)
+            for path in sorted(brief.files, key=lambda path: (path not in brief.selected, path in brief.unselected))
+        ),
     ]
 
 
 def target_sections(brief: Brief) -> list[Section]:
     parent, idea, debugging = brief.parent, brief.idea, brief.operation == "debug"
     lineage = "\n".join(_line(brief, attempt) for attempt in brief.lineage)
+    configs = "Hydra merges only these configs, in this order. A later value wins, and the command's over all"
     return [
+        Section(configs, "\n".join(brief.selected), 72, fenced=True),
         Section("Other attempts, which are not in these files", _other_attempts(brief), 40, "end", fenced=True),
         Section(f"The steps that led to these files (node {parent.node})", lineage, 50, "end", fenced=True),
         Section("The tuner's search around these files", brief.tuning or "", 42, fenced=True),

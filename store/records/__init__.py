@@ -21,8 +21,9 @@ from autosci.store.records.execution import (
     Usage,
     total_usage,
 )
+from autosci.store.records.hydra import HydraApp, HydraKey
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
-from autosci.store.records.knob import Knob, KnobGroup, KnobRange, KnobValue, Suggestion
+from autosci.store.records.knob import VALUES_FILE, Knob, KnobGroup, KnobRange, KnobValue, Suggestion
 from autosci.store.records.lesson import Lesson, Lessons, Narrowing, Region
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.metric import Metric
@@ -61,6 +62,7 @@ __all__ = [
     "BASELINE",
     "DEFAULT_EXPERIMENTS",
     "UNSETTLED",
+    "VALUES_FILE",
     "Announcement",
     "Artifacts",
     "Baseline",
@@ -86,6 +88,8 @@ __all__ = [
     "History",
     "Hit",
     "Holdout",
+    "HydraApp",
+    "HydraKey",
     "InboxItem",
     "InboxKind",
     "Judge",

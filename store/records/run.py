@@ -11,6 +11,7 @@ from autosci.store.records.call import OpenCall
 from autosci.store.records.descent import Descent
 from autosci.store.records.environment import Environment
 from autosci.store.records.execution import Protection
+from autosci.store.records.hydra import HydraApp
 from autosci.store.records.knob import Knob, Suggestion
 from autosci.store.records.lesson import Lesson
 from autosci.store.records.node import BASELINE, Spend
@@ -43,6 +44,7 @@ class Setup(Record):
     """Where the engine sets a seed, in words."""
     earlier: list[dict[str, str | None]] = []
     """In a run from a node: how the versions that the checkout may hold differ from the baseline, oldest first."""
+    hydra: HydraApp | None = None
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
 

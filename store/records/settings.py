@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from autosci.store.records.knob import KnobRange
+from autosci.store.records.knob import KnobRange, with_values_editable
 from autosci.store.records.lesson import Lessons
 from autosci.store.records.metric import Metric
 from autosci.store.records.sandbox import Sandbox
@@ -113,6 +113,8 @@ class Settings(Section):
     context_window: Annotated[int, Field(ge=512)] | None = None
     model_timeout: Seconds = 600.0
     prices: dict[str, Price] = {}
+
+    _values_are_editable = model_validator(mode="before")(with_values_editable)
 
     @property
     def gate(self) -> Literal["automatic", "window", "approve"]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from autosci.engine.cycle.files import files_of
 from autosci.engine.cycle.standing import screen_of
 from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.source_text import decode
 from autosci.engine.results.report.delays import Delay, read_delays
 from autosci.store import summaries
 from autosci.store.database import Store
-from autosci.store.records import BASELINE, Curves, Event, Execution, Node, Run, Setup, Verdict
+from autosci.store.records import BASELINE, VALUES_FILE, Curves, Event, Execution, Node, Run, Setup, Verdict
 
 _FIRST_ACTIONS, _LAST_ACTIONS = 5, 25
 
@@ -55,6 +56,8 @@ class Facts:
     """The human's first and last."""
     actions_left_out: Counter[str]
     """By kind."""
+    values: str = ""
+    """The best's file of values for the command's placeholders."""
 
 
 def read_facts(store: Store, run: Run) -> Facts:
@@ -63,13 +66,14 @@ def read_facts(store: Store, run: Run) -> Facts:
     shown = [*actions[:_FIRST_ACTIONS], *actions[_FIRST_ACTIONS + len(left_out) :]]
     best = None if run.best == BASELINE else _side(store, run.id, nodes[run.best])
     unsuccessful = summaries.unsuccessful_executions(store, run.id)
+    files = files_of(store, run.id, run.best)
     return Facts(
         run=run,
         setup=store.setup(run.id),
         nodes=nodes,
         baseline=_side(store, run.id, nodes[BASELINE]),
         best=best,
-        diff=readable_diff(files_of(store, run.id, BASELINE), files_of(store, run.id, run.best)) if best else "",
+        diff=readable_diff(files_of(store, run.id, BASELINE), files) if best else "",
         verdicts=store.verdicts(run.id, run.best) if best else [],
         failed_screens={e.node: e for e in unsuccessful if e.purpose == "screen" and e.conclusive},
         cut_off=[e for e in unsuccessful if not e.conclusive and e.outcome != "cancelled"],
@@ -77,6 +81,7 @@ def read_facts(store: Store, run: Run) -> Facts:
         models=summaries.model_use(store, run.id),
         actions=summaries.events_numbered(store, run.id, [number for number, _ in shown]),
         actions_left_out=Counter(kind for _, kind in left_out),
+        values=decode(files.get(VALUES_FILE, b"")),
     )
 
 

@@ -82,7 +82,7 @@ def test_placeholders_are_tuned_and_applied_to_the_settings(client, tmp_path):
     commit_all(project)
     report = client.wait(client.start(project, experiments=3).id)
     assert report.best != 0
-    best = client.node(report.id, report.best).hypothesis.rpartition(" ")[2]
+    best = client.node(report.id, report.best).node.hypothesis.rpartition(" ")[2]
     assert f"python train.py {best} " in cli("report", report.id).stdout
 
     file = project / "autosci.toml"
@@ -104,6 +104,6 @@ def test_an_agent_sets_a_placeholder_that_only_a_flag_declares(client, tmp_path)
     report = client.wait(
         client.start(project, agent_command=scripted_agent(tmp_path, *steps), experiments=1, **options).id
     )
-    assert "lr must be a number from 0.001 to 1" in client.node(report.id, 1).reason
+    assert "lr must be a number from 0.001 to 1" in client.node(report.id, 1).node.reason
     assert (report.best, client.apply(report.id).files) == (2, ["autosci.knobs.toml"])
     assert client.wait(client.start(project, experiments=0, **options).id).baseline_metric == 1.0

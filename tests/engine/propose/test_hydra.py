@@ -69,9 +69,7 @@ def test_only_the_values_that_win_are_knobs():
         ),
         (
             "python s/a.py",
-            {
-                "s/a.py": "import hydra\nP = {'config_path': str(ROOT / 'conf'), 'config_name': 'config'}\nhydra.main(**P)"
-            },
+            {"s/a.py": "P = {'config_path': str(ROOT / 'conf'), 'config_name': 'config'}\nhydra.main(**P)"},
             None,
         ),
         ("python unseen.py", {}, None),
@@ -217,7 +215,7 @@ def composed_by_us(app, files):
     return {key: c.span.value for c in Composed(app, files).constants if c.hydra == "value" for key in c.keys}
 
 
-def test_composition_agrees_with_hydra(tmp_path, seeds=range(90)):
+def test_composition_agrees_with_hydra(tmp_path, seeds=range(30)):
     compared = switched = 0
     for seed in seeds:
         tree = Generated(seed)

@@ -50,7 +50,8 @@ def _last(texts: list[str]) -> str | None:
 
 
 def _calls_of_hydra(tree: ast.Module) -> Iterator[tuple[str, ast.Call]]:
-    modules, functions = {"hydra"}, {}
+    modules = {"hydra"}
+    functions: dict[str, str] = {}
     for node in nodes_of(tree):
         if isinstance(node, ast.Import):
             modules |= {alias.asname for alias in node.names if alias.name == "hydra" and alias.asname}
