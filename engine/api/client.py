@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from autosci.engine.api import commands, lifecycle, notices
+from autosci.engine.api import commands, lifecycle, notices, wandb
 from autosci.engine.api.commands import Command, R
 from autosci.engine.api.connection import EngineGone, Replies, await_restart
 from autosci.engine.api.home import Home
@@ -30,6 +30,7 @@ from autosci.engine.api.replies import (
     RunReport,
     View,
 )
+from autosci.engine.api.wandb import WandbRuns
 from autosci.store.records import Event, Hit, InboxItem, Run, Snapshot
 
 FilePath = str | os.PathLike[str]
@@ -263,6 +264,11 @@ class Client:
     def gc(self, run: str | None = None, *, dry_run: bool = False, older_than: str | float = "30d") -> Cleanup:
         """Frees disk space. A run that has ended and lain untouched for `older_than` can then not be resumed."""
         return self.send(commands.CollectGarbage(run=run, dry_run=dry_run, older_than=older_than))
+
+    def wandb(self, run: str, node: int | None = None, *, sync: bool = False) -> WandbRuns:
+        """The offline wandb runs that were kept. `sync` sends them with your own `wandb sync`, from this process."""
+        found = self.send(commands.ListWandbRuns(run=run, node=node))
+        return wandb.sync(found) if sync else found
 
     def other_hosts(self) -> list[OtherHost]:
         """Where else the user has runs, if their home folder is on a network file system."""

@@ -29,6 +29,7 @@ from autosci.engine.api.replies import (
     RunReport,
     Views,
 )
+from autosci.engine.api.wandb import WandbRuns
 from autosci.engine.errors import UsageError
 from autosci.store.records import Event, Record, Run, Seconds, Snapshot
 
@@ -72,6 +73,12 @@ class CollectGarbage(Command[Cleanup]):
     run: str | None = None
     dry_run: bool = False
     older_than: str | float = "30d"
+
+
+class ListWandbRuns(Command[WandbRuns]):
+    reply = WandbRuns
+    run: str
+    node: int | None = None
 
 
 class GetMachine(Command[MachineReport]):

@@ -105,7 +105,7 @@ class Checkup(Record):
     findings: list[Finding]
 
 
-Rubbish = Literal["workspaces", "agent_copies", "leftovers", "project_copy", "staging", "demo", "backup"]
+Rubbish = Literal["workspaces", "agent_copies", "leftovers", "project_copy", "staging", "demo", "backup", "wandb"]
 
 
 class Reclaimed(Record):

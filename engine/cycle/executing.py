@@ -166,7 +166,9 @@ class Executing:
 
     async def _watch(self, stage: Stage) -> tuple[Execution, Curves]:
         context, execution = self._context, stage.execution
-        watch = Watch(context.backend, execution, stage.folder, context.settings, execution.stage in (RUN, EVALUATE))
+        watch = Watch(
+            context.backend, execution, stage.folder, context.settings, execution.stage in (RUN, EVALUATE), stage.place
+        )
         if execution.stage == RUN:
             self.watches[execution.id] = watch
         try:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from autosci.engine.cycle.checkpoints import OWN_FOLDER
 from autosci.engine.cycle.context import Context
+from autosci.engine.execute.wandb_runs import wandb_variables
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.environment import in_workspace
@@ -37,6 +38,7 @@ def job_for(
 def _environment(context: Context, execution: Execution, folder: Path, workspace: Path) -> dict[str, str]:
     environment = {
         **in_workspace(context.environment_without_secrets, context.project, workspace),
+        **wandb_variables(context.environment_without_secrets, context.tree.run.id, execution, folder),
         "AUTOSCI_SEED": str(execution.seed),
         "AUTOSCI_RESULT": str(folder / RESULT_FILE),
     }

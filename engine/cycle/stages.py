@@ -13,6 +13,7 @@ from pathlib import Path
 from autosci.engine.cycle.checkpoints import OWN_FOLDER
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.jobs import EVALUATE, RUN, job_for
+from autosci.engine.execute.metrics import Place, note_stale_files
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.project.layers import Layers, work_folder
 from autosci.engine.project.placeholders import filled
@@ -78,6 +79,10 @@ class Stage:
     @cached_property
     def workspace(self) -> Path:
         return self._workspace_of(self.execution.stage)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.workspace, self.context.folder.base, self.all_workspaces / self.execution.stage / "scratch")
 
     @property
     def has_outputs_of_run(self) -> bool:
@@ -185,4 +190,5 @@ class Stage:
 
     def _job(self, command: str, changes: Changes) -> Job:
         command = filled(command, self.context.settings, self.context.folder.base, changes)
+        note_stale_files(self.place, self.context.settings.metric.file, self.folder)
         return job_for(self.context, self.execution, command, self.folder, self.workspace, self.confinement)

@@ -4,12 +4,11 @@ import asyncio
 import json
 import math
 import os
-import re
-import signal
 import threading
 from pathlib import Path
 
 from autosci.engine.execute.backend import Backend
+from autosci.engine.execute.crashes import TAIL, describe_crash
 from autosci.engine.execute.metrics import (
     FileFollower,
     FileMetrics,
@@ -19,8 +18,9 @@ from autosci.engine.execute.metrics import (
     metrics_in_files,
     read_result_file,
 )
+from autosci.engine.execute.wandb_runs import keep_wandb_runs
 from autosci.engine.sandbox.process import Exit, log_tail
-from autosci.engine.text import duration, one_line, printable
+from autosci.engine.text import duration, one_line
 from autosci.store.records import Curves, Execution, Outcome, Settings
 
 RESULT_FILE = "result/result.json"
@@ -28,8 +28,6 @@ RESULT_FILE = "result/result.json"
 
 _CHUNK = 1 << 18
 _SHORTEST_POLL, _LONGEST_POLL, _LONGEST_SILENT_POLL = 0.2, 0.5, 2.0
-_OUT_OF_MEMORY = re.compile(r"MemoryError|out of memory|std::bad_alloc|Cannot allocate memory", re.IGNORECASE)
-_EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt)\b")
 
 
 class Watch:
@@ -44,7 +42,7 @@ class Watch:
     ) -> None:
         self._reads_metrics = reads_metrics
         self._backend, self._execution, self._folder, self._settings = backend, execution, folder, settings
-        self._reader = LogReader(settings.metric)
+        self._reader = LogReader(settings.metric, (execution.stage == "evaluate" and settings.evaluate) or settings.run)
         self._place = place
         self._follower = (
             FileFollower(settings.metric, place, folder) if place and reads_metrics and settings.metric.file else None
@@ -116,6 +114,8 @@ class Watch:
             self._follower.look_if_due()
         elif self._follower:
             self._follower.finish()
+        if self._place and ending.stopped != "over_limit":
+            keep_wandb_runs(self._place, self._execution, self._folder)
         execution = self._execution.but(seconds=ending.seconds)
         if failure := self._failure(ending):
             return execution.but(outcome=failure[0], cause=failure[1])
@@ -183,19 +183,5 @@ class Watch:
             case "lost":
                 return "lost", "its supervisor was killed"
         if ending.status:
-            return "crashed", describe_crash(ending.status, log_tail(self._folder / "log", 8000))
+            return "crashed", describe_crash(ending.status, log_tail(self._folder / "log", TAIL))
         return None
-
-
-def describe_crash(status: int, tail: str) -> str:
-    lines = [line for line in printable(tail).splitlines() if line.strip()][-40:]
-    # A shell reports its child's signal as 128 plus the number.
-    number = -status if status < 0 else status - 128
-    if number == signal.SIGKILL:
-        return "killed by SIGKILL, most likely for running out of memory"
-    if number in set(signal.Signals):
-        return f"killed by {signal.Signals(number).name} ({(signal.strsignal(number) or '').lower()})"
-    exception = next((line for line in reversed(lines) if _EXCEPTION.match(line)), None)
-    last_words = exception or (lines[-1] if lines else "")
-    kind = "out of memory, " if _OUT_OF_MEMORY.search(last_words) else ""
-    return f"{kind}exit status {status}" + (f": {one_line(last_words, 200)}" if last_words else "")

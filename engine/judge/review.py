@@ -95,6 +95,9 @@ def _sections(case: Case, checks: Sequence[Check]) -> list[Section]:
 
 def _provenance(case: Case) -> str:
     source = case.execution.protection.metric if case.execution.protection else "self-reported"
+    if source == "self-reported" and (file := case.settings.metric.file):
+        last = ", ".join(f"{value:.6g}" for _, value in case.curves.get(case.settings.metric.name, [])[-8:])
+        return f"The value is self-reported: the changed code's process writes it to `{file}`, ending in: {last}."
     if source == "self-reported":
         return "The value is self-reported: the process that runs the changed code prints it."
     reach = "none of the changed code runs in it" if source == "sealed" else "but the changed code runs in its process"

@@ -12,8 +12,8 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.leasing import thresholds_of
 from autosci.engine.cycle.stages import Stage
+from autosci.engine.execute.crashes import describe_crash
 from autosci.engine.execute.gpus.lease import Claim, Lease
-from autosci.engine.execute.watch import describe_crash
 from autosci.engine.onboard.guessing import is_held_out, ranked
 from autosci.engine.onboard.sightings import Sightings
 from autosci.engine.onboard.survey import STAND_INS

@@ -15,8 +15,9 @@ from autosci.engine.sandbox import landlock
 from autosci.engine.sandbox.access import listed
 from autosci.engine.sandbox.caches import create_caches
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.environment import PYTHON_HOOK
+from autosci.engine.sandbox.environment import PYTHON_HOOK, keeping_hook
 from autosci.engine.sandbox.observations import SHORTCUT_PREFIX
+from autosci.engine.sandbox.ports import port_variables
 from autosci.engine.sandbox.reuse import Reusable, reused_or_new
 
 _SHARE_OF_MACHINE = 0.9
@@ -38,9 +39,11 @@ def confined(
             own.mkdir(parents=True, exist_ok=True)
     _compile_hook()
     changes: dict[str, Any] = {"limits": _limits(confinement, cwd)}
+    command = changes["command"] = [*command[:-1], keeping_hook(command[-1], environment)]
+    ports = port_variables(confinement, command[-1], environment)
     if confinement.mechanism == "none":
         confinement.scratch.mkdir(exist_ok=True)
-        return changes, None
+        return changes | {"environment": {**environment, **ports}}, None
     _create_what_may_be_written(confinement, environment)
     layout, reusable = reused_or_new(confinement, environment, cwd, folder)
     if confinement.mechanism == "landlock":
@@ -52,7 +55,7 @@ def confined(
     if confinement.overlay:
         changes["overlay_veto"] = str(confinement.overlay.veto)
     kept = {name: value for name, value in environment.items() if name not in layout.dropped}
-    changes["environment"] = kept | layout.variables | dict.fromkeys(["TMPDIR", "TMP", "TEMP"], temporary)
+    changes["environment"] = kept | layout.variables | ports | dict.fromkeys(["TMPDIR", "TMP", "TEMP"], temporary)
     return changes, reusable
 
 

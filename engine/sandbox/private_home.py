@@ -49,8 +49,7 @@ def private_environment(confinement: Confinement, environment: Mapping[str, str]
     hugging_face = folder_from(environment, "HF_HOME", caches(environment).get("HF_HOME", home))
     if rules.access(real(folder_from(environment, "HF_TOKEN_PATH", hugging_face / "token"))) == "none":
         changed["HF_TOKEN_PATH"] = str(private / "no-token")  # it copes with a missing file, but not with a refusal
-    can_log_in = "WANDB_API_KEY" in environment or (private / ".netrc").exists()
-    if not (has_network(confinement) and can_log_in) and changed.get("WANDB_MODE") != "disabled":
+    if changed.get("WANDB_MODE") != "disabled":
         changed["WANDB_MODE"] = "offline"
     if not has_network(confinement):
         changed |= _OFFLINE

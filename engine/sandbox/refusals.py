@@ -8,6 +8,7 @@ from pathlib import Path
 from autosci.engine.sandbox.access import Rules, has_network, rules_for
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.credentials import home_of
+from autosci.engine.sandbox.failed_rank import failed_rank
 from autosci.engine.sandbox.observations import real
 from autosci.engine.text import one_line, printable
 
@@ -32,7 +33,8 @@ def explain_refusal(log_tail: str, confinement: Confinement) -> str | None:
     if confinement.mechanism == "none":
         return None
     rules = None
-    for line in reversed(printable(log_tail).splitlines()[-_LAST_LINES:]):
+    lines = printable(log_tail).splitlines()
+    for line in reversed((failed.lines if (failed := failed_rank(lines)) else lines)[-_LAST_LINES:]):
         if not has_network(confinement) and _OFFLINE.search(line):
             return "The sandbox is offline and the caches lack what it asked for: [sandbox] network = true allows it."
         if not has_network(confinement) and _NETWORK.search(line):

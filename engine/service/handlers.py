@@ -18,6 +18,7 @@ from autosci.engine.service import (
     results,
     starting,
     steering,
+    wandb,
 )
 from autosci.engine.service.engine import Engine
 from autosci.store.records import Record
@@ -47,6 +48,7 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     commands.HandOver: restarting.hand_over,
     commands.TakeOver: restarting.take_over,
     commands.CollectGarbage: reclaiming.collect_garbage,
+    commands.ListWandbRuns: wandb.list_runs,
     commands.Pause: steering.pause,
     commands.Stop: steering.stop,
     commands.StopEngine: steering.stop_engine,

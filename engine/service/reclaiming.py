@@ -14,9 +14,9 @@ from autosci.engine.api import Receipt, commands
 from autosci.engine.api.replies import Cleanup, Reclaimed, Rubbish
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.errors import UsageError
-from autosci.engine.service import garbage, resuming
+from autosci.engine.service import garbage, resuming, wandb
 from autosci.engine.service.engine import STARTING, Engine
-from autosci.engine.text import storable
+from autosci.engine.text import counted, storable
 from autosci.store.records import Run, Setup
 from autosci.store.records.units import Seconds
 
@@ -84,7 +84,14 @@ class _Sweep:
             return
         self._take("workspaces", run.id, folder.workspaces, garbage.workspaces(folder))
         self._take("agent_copies", run.id, folder.proposals, garbage.agent_copies(folder))
-        self._take("leftovers", run.id, folder.root / "executions", garbage.leftovers(folder))
+        self._take(
+            "leftovers", run.id, folder.root / "executions", wandb.without_wandb(garbage.leftovers(folder), folder)
+        )
+        self._take("wandb", run.id, folder.root / "executions", wandb.synced(folder))
+        if waiting := wandb.unsynced(folder):
+            self.kept.append(
+                f"{run.id} keeps {counted(len(waiting), 'wandb run')} until `autosci-tui wandb {run.id} --sync`."
+            )
         if self._is_old(run) and (bulk := garbage.project_copy(folder, setup)):
             if not self.dry_run:
                 garbage.mark_as_thinned(folder)

@@ -135,6 +135,10 @@ def build_parser() -> argparse.ArgumentParser:
     import_run.add_argument("--name", help="default: the name that it had, with a number if that is taken")
     _add_query_flags(add("sql", "run a read-only query over all runs"))
 
+    wandb = add("wandb", "list a run's offline wandb runs, or sync them", "run")
+    wandb.add_argument("node", metavar="NODE", type=int, nargs="?", help="only this node's")
+    wandb.add_argument("--sync", action="store_true", help="send them with your own `wandb sync`")
+
     doctor = add("doctor", "check this machine for what would spoil a run, and say how to mend it")
     doctor.add_argument("path", metavar="PATH", nargs="?", help="a project (default: the current folder, if it is one)")
     doctor.add_argument("--model", action=_Setting, metavar="NAME", help="check this model, with one tiny request")

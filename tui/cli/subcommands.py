@@ -133,7 +133,9 @@ def search(call: Invocation) -> int:
 def delete(call: Invocation) -> int:
     run = call.client.find(call.arguments.run)
     if not call.arguments.yes:
-        question = f"Delete {run.id} ({printable(run.name)}) and its logs for good? [y/N] "
+        offline = sum(not kept.synced for kept in call.client.wandb(run.id).runs)
+        also = f", with {offline} wandb run{'s' * (offline > 1)} not yet synced" if offline else ""
+        question = f"Delete {run.id} ({printable(run.name)}) and its logs for good{also}? [y/N] "
         if not call.has_screen or input(question).strip().lower() not in ("y", "yes"):
             raise UsageError(f"{run.id} was not deleted. To delete it without being asked, add --yes.")
     receipt = call.client.delete(run.id)
@@ -177,6 +179,12 @@ def results(call: Invocation) -> int:
     return RESULTS[call.arguments.subcommand](call)
 
 
+def wandb(call: Invocation) -> int:
+    from autosci.tui.cli.wandb import wandb
+
+    return wandb(call)
+
+
 def upkeep(call: Invocation) -> int:
     from autosci.tui.cli.upkeep import UPKEEP
 
@@ -204,6 +212,7 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "inbox": inbox,
     "search": search,
     "delete": delete,
+    "wandb": wandb,
     **dict.fromkeys(("report", "export", "import", "sql"), results),
     **dict.fromkeys(("engine", "doctor", "gc"), upkeep),
     **dict.fromkeys(STEERING, steer),

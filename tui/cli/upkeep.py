@@ -21,6 +21,7 @@ _RUBBISH = {
     "staging": "abandoned staging folder",
     "demo": "copy of a demo",
     "backup": "backup of the store",
+    "wandb": "synced wandb runs",
 }
 
 

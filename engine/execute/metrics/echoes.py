@@ -2,7 +2,6 @@
 
 import re
 
-_RANK_PREFIX = re.compile(r"\[(?:rank|default) ?\d+\]: ?")
 _FRAME = re.compile(r'[ |]*+File "[^"]*+", line \d')
 _WARNING = re.compile(r":\d++: \w*Warning: ")
 _QUOTATION = re.compile(
@@ -26,8 +25,6 @@ class EchoFilter:
         self._in_box = False
 
     def is_echo(self, line: str) -> bool:
-        if line[0] == "[" and (prefix := _RANK_PREFIX.match(line)):
-            line = line[prefix.end() :]
         if self._continues_traceback(line):
             return True
         if "Traceback (most recent call last)" in line:

@@ -1,6 +1,7 @@
 """Keeps the named values of a log or a file: which is the metric, the curves, and whether it has diverged."""
 
 import math
+from copy import deepcopy
 
 from autosci.engine.execute.metrics.alarms import Alarms, never_finite
 from autosci.engine.execute.metrics.names import MOST_NAMES, Fit, Name
@@ -29,6 +30,15 @@ class Tally:
     def finish(self) -> None:
         if self._alarm is None and self._target and self._target.last is None:
             self._alarm = never_finite(self._target)
+
+    def copy(self) -> "Tally":
+        twin = Tally(self._metric)
+        twin.become(self)
+        return deepcopy(twin)
+
+    def become(self, other: "Tally") -> None:
+        self._alarms, self._series, self._target = other._alarms, other._series, other._target
+        self._alarm, self.best_fit = other._alarm, other.best_fit
 
     @property
     def count(self) -> int:

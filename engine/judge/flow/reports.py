@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from autosci.engine.judge.flow.terms import Term, constant, words
 
 OUTPUT_CALLS = words("print write write_text writelines dump info warning log log_metrics pprint")
+OUTPUT_CALLS |= words("add_scalar scalar log_metric log_dict save_metrics writerow")
 _FIELD = re.compile(r"%[-+ 0#]*\d*\.?\d*[sdfegr]|\{(\w*)(?:[:!][^{}]*)?\}")
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _OTHER_METRIC = r"(?<![\w/])(?<!best )(?<!train )(?<!target )(?<!baseline )(?<!previous )"

@@ -1,4 +1,5 @@
 """Makes a project that is installed in editable mode import from the workspace, and not from the checkout.
+It also adapts torch.distributed and wandb, if and when they are imported.
 
 This runs in the user's interpreter, which may be old, and before their own sitecustomize. It imports nothing that is
 not loaded already, since every start pays for that.
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 PROJECT = os.environ.get("AUTOSCI_PROJECT", "")
 WORKSPACE = os.environ.get("AUTOSCI_WORKSPACE", "")
+HERE = os.path.dirname(os.path.abspath(__file__))
+ADAPTERS = {"torch.distributed.distributed_c10d": "for_torch", "wandb": "for_wandb"}
 
 
 def in_workspace(path: str) -> str:
@@ -60,9 +63,40 @@ def redirect_imports() -> None:
                 folders[:] = [in_workspace(folder) for folder in folders]
 
 
+class AdaptingFinder:
+    """Finds nothing by itself, but runs an adapter once its module has been loaded."""
+
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        if name not in ADAPTERS:
+            return None
+        others = [hook for hook in sys.meta_path if hook is not self and hasattr(hook, "find_spec")]
+        spec = next(filter(None, (hook.find_spec(name, path, target) for hook in others)), None)
+        loader: Any = spec and spec.loader
+        if type(loader).__name__ == "SourceFileLoader":  # which serves this module alone
+            load = loader.exec_module
+
+            def exec_module(module: "Any") -> None:
+                load(module)
+                adapt(module, ADAPTERS[name])
+
+            loader.exec_module = exec_module
+        return spec
+
+
+def adapt(module: "Any", adapter: str) -> None:
+    import importlib.util
+
+    try:
+        spec: Any = importlib.util.spec_from_file_location("autosci_" + adapter, os.path.join(HERE, adapter + ".py"))
+        loaded = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(loaded)
+        loaded.adapt(module)
+    except Exception as error:  # a version that we do not know must still run
+        print("autosci-tui could not adapt", module.__name__, "-", repr(error), file=sys.stderr)
+
+
 def run_shadowed_sitecustomize() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     ours = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
@@ -75,4 +109,5 @@ def run_shadowed_sitecustomize() -> None:
 if __name__ == "sitecustomize":
     if PROJECT and WORKSPACE:
         redirect_imports()
+        sys.meta_path.insert(0, AdaptingFinder())
     run_shadowed_sitecustomize()

@@ -1,0 +1,57 @@
+"""The offline wandb runs of a run's executions, and sending them with the user's own `wandb sync`."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from autosci.engine.errors import UsageError
+from autosci.engine.text import one_line
+from autosci.store.records.base import Record
+
+
+class WandbRun(Record):
+    node: int
+    execution: int
+    purpose: str
+    path: str
+    size: int
+    """Bytes on the disk."""
+    synced: bool
+    error: str | None = None
+    """Why it could not be synced just now."""
+
+
+class WandbRuns(Record):
+    run: str
+    runs: list[WandbRun]
+    interpreter: str | None = None
+    """The one that ran the experiments."""
+
+
+def sync(found: WandbRuns) -> WandbRuns:
+    """In the caller's process, which has their key. It stops at the first failure, since the next would be alike."""
+    runs = list(found.runs)
+    for index, run in ((index, run) for index, run in enumerate(runs) if not run.synced):
+        command = [_program(found.interpreter), "sync", run.path]
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        except OSError as error:
+            raise UsageError(f"{command[0]} could not be started: {error.strerror}.") from error
+        # It also exits with 0 when it has given up on a run.
+        if done.returncode or not any(Path(run.path).glob("*.wandb.synced")):
+            lines = f"{done.stdout}\n{done.stderr}".strip().splitlines() or [f"exit status {done.returncode}"]
+            errors = [line for line in lines if "error" in line.lower()]
+            runs[index] = run.but(error=one_line((errors or lines)[-1], 400))
+            break
+        runs[index] = run.but(synced=True)
+    return found.but(runs=runs)
+
+
+def _program(interpreter: str | None) -> str:
+    beside = [str(Path(interpreter).parent)] if interpreter else []
+    if program := shutil.which("wandb", path=os.pathsep.join([*os.get_exec_path(), *beside])):
+        return program
+    raise UsageError(
+        "There is no `wandb` on the PATH or beside the run's Python. Activate the environment that has it."
+    )
