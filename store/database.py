@@ -9,7 +9,7 @@ not grow with the history, and reading works on a full disk.
 import copy
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -44,6 +44,7 @@ from autosci.store.room import DiskFull
 __all__ = ["Attachments", "Store", "digest_of"]
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 
 _RECENT_EVENTS = 300
 _LARGEST_KEY = 2**63 - 1
@@ -261,6 +262,16 @@ class Store:
         """For the other modules of this package, and for rows that no commit has written."""
         self._file.write(lambda connection: connection.execute(statement, parameters))
         self.tidy()
+
+    def select(self, query: str, *parameters: object) -> list[Row]:
+        """For the other modules of this package, and for tables that no commit writes."""
+        return self._connection.execute(query, parameters).fetchall()
+
+    def transact(self, work: Callable[[DuckDBPyConnection], T]) -> T:
+        """Likewise. All or nothing."""
+        result = self._file.transact(work)
+        self.tidy()
+        return result
 
     @property
     def _connection(self) -> DuckDBPyConnection:

@@ -5,11 +5,11 @@ A screen carries out the action NAME in its method `do_NAME`.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from autosci.store.records import BASELINE, InboxItem, Node, Run
+from autosci.store.records import BASELINE, InboxItem, LabComparison, Node, Run
 
-Scope = Literal["home", "search", "run", "replay", "node", "compare", "machine", "inbox", "help"]
+Scope = Literal["home", "search", "run", "replay", "node", "compare", "lab", "comparison", "machine", "inbox", "help"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Situation:
     node: Node | None = None
     item: InboxItem | None = None
     replaying: bool = False
+    comparison: LabComparison | None = None
 
 
 Obstacle = Callable[[Situation], str | None]
@@ -94,6 +95,17 @@ def _is_over(now: Situation) -> str | None:
     return _has_run(now)
 
 
+def _comparison_is(*states: str) -> Obstacle:
+    def obstacle(now: Situation) -> str | None:
+        if now.comparison is None:
+            return "No comparison is selected."
+        return f"The comparison is {now.comparison.state}." if states and now.comparison.state not in states else None
+
+    return obstacle
+
+
+_stoppable, _resumable = _comparison_is("running", "interrupted"), _comparison_is("interrupted", "stopped")
+_deletable = _comparison_is("finished", "stopped", "failed")
 _vetoable = _node_where(lambda n: n.id != BASELINE and n.status not in ("vetoed", "rejected"), "It cannot be vetoed.")
 _prunable = _node_where(lambda n: n.id != BASELINE and not n.cut, "It cannot be pruned.")
 _restorable = _node_where(lambda n: n.status == "vetoed" or n.pruned, "There is no veto or prune to undo.")
@@ -105,12 +117,14 @@ _editable = _node_where(lambda n: n.status == "proposed" and not n.executions, "
 _appliable = _node_where(lambda n: n.status == "trusted", "Only a trusted node is applied from here.")
 _unended = _run_is("running", "paused", "interrupted")
 
-_ALL: tuple[Scope, ...] = ("home", "search", "run", "replay", "node", "compare", "machine", "inbox", "help")
+_ALL: tuple[Scope, ...] = get_args(Scope)
 _TREES: tuple[Scope, ...] = ("run", "replay")
 _ON_NODE: tuple[Scope, ...] = ("run", "replay", "node", "inbox")
 _IN_RUN: tuple[Scope, ...] = ("run", "replay", "node")
 _ON_RUN: tuple[Scope, ...] = ("home", *_IN_RUN)
-_PANED: tuple[Scope, ...] = (*_IN_RUN, "compare", "inbox")
+_LAB: tuple[Scope, ...] = ("lab", "comparison")
+_TABBED: tuple[Scope, ...] = (*_IN_RUN, "compare", "comparison")
+_PANED: tuple[Scope, ...] = (*_TABBED, "inbox")
 _FINDING: tuple[Scope, ...] = (*_IN_RUN, "compare", "help")
 
 GROUPS: dict[str, list[Action]] = {
@@ -170,6 +184,14 @@ GROUPS: dict[str, list[Action]] = {
         Action("cards", "c", "give back or add", "Give a GPU back, or add one to a run", ("machine",)),
         Action("report", "O", "report", "Write the run's report to a file", _ON_RUN, _has_run),
     ],
+    "The lab": [
+        Action("lab", "L", "lab", "The lab: replicated comparisons of settings", ("home",)),
+        Action("new_comparison", "n", "new", "Start a comparison", ("lab",)),
+        Action("stop_comparison", "S", "stop", "Stop the comparison", _LAB, _stoppable),
+        Action("resume_comparison", "p", "resume", "Resume the comparison", _LAB, _resumable),
+        Action("report_comparison", "O", "report", "Write the comparison's report to a file", _LAB, _comparison_is()),
+        Action("delete_comparison", "X", "delete", "Delete the comparison and its runs for good", ("lab",), _deletable),
+    ],
     "Replay": [
         Action("replay", "R", "replay", "Step through the run's events", ("run",)),
         Action("play", "space", "play", "Play or halt the replay", ("replay",)),
@@ -179,7 +201,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("leap_back", "less_than_sign", "leap back", "A tenth of the run back", ("replay",)),
     ],
     "Look": [
-        Action("open", "enter", "open", "Open what is under the cursor", ("home", "search", *_TREES)),
+        Action("open", "enter", "open", "Open what is under the cursor", ("home", "search", *_TREES, *_LAB)),
         Action("open_node", "l,right", "open", "Open the item's node", ("inbox",), _has_node),
         Action("best", "b", "best", "Go to the best node", _TREES),
         Action("follow", "F", "follow", "Follow the newest node, or the end of the log", _IN_RUN),
@@ -205,8 +227,8 @@ GROUPS: dict[str, list[Action]] = {
         Action("bottom", "G,end", "bottom", "To the bottom", _ALL),
         Action("next_pane", "tab", "pane", "Focus the next pane", _PANED),
         Action("previous_pane", "shift+tab", "previous pane", "Focus the previous pane", _PANED),
-        Action("next_tab", "right_square_bracket", "tab", "Show the next tab", (*_IN_RUN, "compare")),
-        Action("previous_tab", "left_square_bracket", "previous tab", "Show the previous tab", (*_IN_RUN, "compare")),
+        Action("next_tab", "right_square_bracket", "tab", "Show the next tab", _TABBED),
+        Action("previous_tab", "left_square_bracket", "previous tab", "Show the previous tab", _TABBED),
     ],
     "Everywhere": [
         Action("back", "escape", "back", "Back", _ALL),
@@ -222,7 +244,7 @@ GROUPS: dict[str, list[Action]] = {
 ACTIONS = {action.name: action for group in GROUPS.values() for action in group}
 
 FOOTERS: dict[Scope, tuple[str, ...]] = {
-    "home": ("open", "new_run", "demo", "search_runs", "compare_runs", "label", "sort", "archive", "machine"),
+    "home": ("open", "new_run", "demo", "search_runs", "lab", "compare_runs", "label", "sort", "archive", "machine"),
     "search": ("open", "search_runs", "back"),
     "run": (
         "approve",
@@ -256,6 +278,8 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
         "apply",
     ),
     "compare": ("back", "next_tab", "find", "copy"),
+    "lab": ("open", "new_comparison", "resume_comparison", "stop_comparison", "report_comparison", "back"),
+    "comparison": ("next_tab", "open", "resume_comparison", "stop_comparison", "report_comparison", "back"),
     "machine": ("cards", "back"),
     "inbox": ("answer", "approve", "edit", "veto", "overrule", "open_node", "back"),
     "help": ("back", "find"),

@@ -17,7 +17,7 @@ from textual.widget import AwaitMount
 
 from autosci.engine.api import AutosciError, Client, MachineReport, Notice, Overview, commands
 from autosci.engine.api.text import one_line, printable
-from autosci.store.records import Announcement, Run, announcements
+from autosci.store.records import Announcement, ComparisonReport, Run, announcements
 from autosci.tui.look.glyphs import AsciiOnly
 from autosci.tui.look.keeper import ThemeKeeper, first_theme
 from autosci.tui.look.palette import Palette
@@ -27,6 +27,7 @@ from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.help import HelpScreen
 from autosci.tui.screens.home import SORTS, HomeScreen
 from autosci.tui.screens.inbox import InboxScreen
+from autosci.tui.screens.lab import ComparisonScreen
 from autosci.tui.screens.machine import MachineScreen
 from autosci.tui.screens.node import NodeScreen
 from autosci.tui.screens.replay import ReplayScreen
@@ -46,6 +47,7 @@ class Cockpit(App[None], inherit_bindings=False):
     NOTIFICATION_TIMEOUT = 4
 
     palette: Palette
+    first_comparison: ComparisonReport | None = None
 
     def __init__(self, client: Client, preferences: Preferences, overview: Overview, model: RunModel | None) -> None:
         theme, problem = first_theme(preferences.theme)
@@ -71,6 +73,8 @@ class Cockpit(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.push_screen(RunScreen(self._first_model) if self._first_model else HomeScreen())
         self._first_model = None
+        if self.first_comparison:
+            self.push_screen(ComparisonScreen(self.first_comparison))
         # Through the message queue: a bare callback on the loop has no active app, and its errors go unseen.
         self._feed: Feed[Overview] = Feed(
             self.client,

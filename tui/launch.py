@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from autosci.engine.api import AutosciError, Client, commands
 from autosci.engine.api.text import Secrets
+from autosci.store.records import ComparisonReport
 from autosci.tui.look.preferences import load_preferences
 from autosci.tui.state.run_model import RunModel
 
@@ -21,7 +22,7 @@ _PAINT_TICKS = {"TEXTUAL_FPS": "240"}
 _THREAD_TURN = 0.001
 
 
-def open_ui(client: Client, run: str | None) -> str | None:
+def open_ui(client: Client, run: str | None, comparison: ComparisonReport | None = None) -> str | None:
     """Returns the run that was open last."""
     gc.disable()  # loading makes a great many objects, and no garbage
     with ThreadPoolExecutor(1) as thread:  # the engine reads the run while Textual loads
@@ -31,6 +32,7 @@ def open_ui(client: Client, run: str | None) -> str | None:
 
         overview, snapshot = loading.result()
     app = Cockpit(client, load_preferences(), overview, RunModel(snapshot) if snapshot else None)
+    app.first_comparison = comparison
     del loading, snapshot
     gc.freeze()
     gc.enable()

@@ -10,6 +10,8 @@ from autosci.engine.api import commands
 from autosci.engine.api.client import Client
 from autosci.engine.api.connection import EngineGone, Replies
 from autosci.engine.api.initialising import LONGEST_SMOKE, SMOKE_LIMIT, Onboarding, SmokeWatch
+from autosci.engine.api.lab import ListComparisons, ShowComparison
+from autosci.engine.api.lab_words import cost_in_words, lab_tables, plan_in_words, progress_in_words
 from autosci.engine.api.notices import EngineWarning, Notice
 from autosci.engine.api.onboarding import Initialised, SeenMetric, Smoke, Survey
 from autosci.engine.api.owner import InUseElsewhere
@@ -48,6 +50,7 @@ __all__ = [
     "Exported",
     "InUseElsewhere",
     "Initialised",
+    "ListComparisons",
     "MachineReport",
     "NodeFiles",
     "NodeReport",
@@ -61,10 +64,15 @@ __all__ = [
     "Restarted",
     "RunReport",
     "SeenMetric",
+    "ShowComparison",
     "Smoke",
     "SmokeWatch",
     "Survey",
     "UsageError",
     "View",
     "commands",
+    "cost_in_words",
+    "lab_tables",
+    "plan_in_words",
+    "progress_in_words",
 ]

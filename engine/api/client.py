@@ -11,6 +11,7 @@ from autosci.engine.api.commands import Command, R
 from autosci.engine.api.connection import EngineGone, Replies, await_restart
 from autosci.engine.api.home import Home
 from autosci.engine.api.initialising import SMOKE_LIMIT, Onboarding
+from autosci.engine.api.lab import LabMethods
 from autosci.engine.api.notices import Notice, Notices
 from autosci.engine.api.onboarding import Initialised, Survey
 from autosci.engine.api.replies import (
@@ -38,7 +39,7 @@ FilePath = str | os.PathLike[str]
 _BEFORE_RECONNECTING = 0.1
 
 
-class Client:
+class Client(LabMethods):
     """Talks to the engine of one state folder, and starts it when it is needed.
 
     Every method blocks, and is safe to call from any thread. `run` is a run's id or name. A wrong call

@@ -35,6 +35,11 @@ class RunFolder:
         return self.root / "hidden"
 
     @property
+    def skills(self) -> Path:
+        """Where it exists, the run reads these in place of the built-in ones."""
+        return self.root / "skills"
+
+    @property
     def proposals(self) -> Path:
         return self.root / "proposals"
 

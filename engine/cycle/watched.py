@@ -27,7 +27,11 @@ logging.getLogger("watchfiles").setLevel(logging.WARNING)
 
 
 @asynccontextmanager
-async def watching_project(ledger: Ledger) -> AsyncIterator[None]:
+async def watching_project(ledger: Ledger, copy: Path) -> AsyncIterator[None]:
+    if ledger.tree.run.comparison:  # a replicate has the notes that were frozen with the files, and no later edit
+        await _take_notes(ledger, copy)
+        yield
+        return
     await _take_notes(ledger)
     stop = asyncio.Event()
     watcher = asyncio.create_task(_watch(ledger, stop))
@@ -94,6 +98,8 @@ def budget_in(file: Path) -> Budget | None:
 
 async def take_budget(ledger: Ledger) -> None:
     """Only the limits that were edited change, so the others keep what flags or `adjust` made them."""
+    if ledger.tree.run.comparison:
+        return
     if not (name := ledger.tree.setup.settings_file):
         return
     try:
@@ -113,9 +119,9 @@ async def take_budget(ledger: Ledger) -> None:
         await _warn(ledger, name, None)
 
 
-async def _take_notes(ledger: Ledger) -> None:
+async def _take_notes(ledger: Ledger, folder: Path | None = None) -> None:
     try:
-        text = await asyncio.to_thread(_read_notes, Path(ledger.tree.run.project) / NOTES_FILE)
+        text = await asyncio.to_thread(_read_notes, (folder or Path(ledger.tree.run.project)) / NOTES_FILE)
     except (OSError, ValueError) as error:
         await _warn(ledger, NOTES_FILE, f"{NOTES_FILE} was not read: {error}. The earlier notes stand.")
         return

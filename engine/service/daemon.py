@@ -97,7 +97,7 @@ def _share_one_heap() -> None:
 
 def _is_needed(engine: Engine, server: Server) -> bool:
     recently_used = server.connections or time.monotonic() - server.last_used < _IDLE_EXIT
-    return not _was_removed(engine.home.socket) and bool(engine.live or recently_used)
+    return not _was_removed(engine.home.socket) and bool(engine.live or engine.comparisons.live or recently_used)
 
 
 def _was_removed(file: Path) -> bool:

@@ -26,9 +26,11 @@ from autosci.engine.onboard.smoke import stop_abandoned_smoke
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.propose.agent import stop_abandoned_agents
 from autosci.engine.service.backends import Backends
+from autosci.engine.service.comparisons import Comparisons
 from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
 from autosci.engine.service.unattended import Unattended
+from autosci.engine.skills import skills_from
 from autosci.engine.stats.referee import load_distributions
 from autosci.store.database import Store
 from autosci.store.migrations import StoreError
@@ -65,13 +67,16 @@ class Engine:
         self.live: dict[str, LiveRun] = {}
         self.ledgers: dict[str, Ledger] = {}
         self.backends = Backends(home.root)
+        self.comparisons = Comparisons(store, home.root / "comparisons")
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def recover(self) -> None:
         """Runs that the store calls live were cut off by the end of an earlier engine."""
         self.runs = {run.id: run for run in await self.store(Store.runs)}
-        self.inbox = {(item.run, item.id): item for item in await self.store(Store.open_inbox)}
+        asking = await self.store(Store.open_inbox)
+        self.inbox = {(item.run, item.id): item for item in asking if not self.runs[item.run].is_replicate}
+        await self.comparisons.recover()
         for run in [run for run in self.runs.values() if run.live and not run.imported]:
             async with self.ledger(run.id) as ledger:
                 seconds = run.seconds_at(self.folder(run.id).last_alive() or run.updated_at)
@@ -89,6 +94,7 @@ class Engine:
     async def close(self) -> None:
         self.stopping.set()
         self.load.close()
+        await self.comparisons.close()
         tasks = [live.task for live in self.live.values()]
         for task in tasks:
             task.cancel()
@@ -137,8 +143,9 @@ class Engine:
             raise AutosciError("The engine is stopping. Try again.")
         run = ledger.tree.run.id
         backend = self.backends.serving(ledger.tree.run.settings, caller.environment)
-        cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self.queue, self.home.root))
-        task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
+        with skills_from(self.folder(run).skills):
+            cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self.queue, self.home.root))
+            task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment), caller)
         self.load.wanted()
         return self.live[run]
@@ -147,7 +154,7 @@ class Engine:
         run, reason = ledger.tree.run.id, "the engine was stopped"
         try:
             await asyncio.to_thread(load_distributions)
-            async with watching_project(ledger):
+            async with watching_project(ledger, self.folder(run).base):
                 await cycle.run()
         except Exception as error:
             log.exception("the cycle of %s failed", run)
@@ -194,7 +201,7 @@ class Engine:
         run = event.run
         if (live := self.live.get(run.id)) and run.id in self.runs:
             live.hook.announce(self.runs[run.id], run)
-        for item in event.inbox:
+        for item in () if run.is_replicate else event.inbox:
             if item.closed_at:
                 self.inbox.pop((run.id, item.id), None)
             else:

@@ -21,6 +21,7 @@ from autosci.engine.service import (
     wandb,
 )
 from autosci.engine.service.engine import Engine
+from autosci.engine.service.lab.commands import LAB_HANDLERS
 from autosci.store.records import Record
 
 HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Record]]] = {
@@ -65,6 +66,7 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     commands.ExportCsv: results.export_csv,
     commands.ImportRun: importing.import_run,
     commands.ListViews: querying.views,
+    **LAB_HANDLERS,
 }
 
 STREAMS: dict[type[commands.Command[Any]], Callable[[Engine, Any], AsyncIterator[Record]]] = {

@@ -56,14 +56,14 @@ class Hook:
         self._tell(run, Announcement(kind="wait", text=text))
 
     def _tell(self, run: Run, announcement: Announcement) -> None:
-        # The text travels in the environment, so that no shell ever reads it.
-        variables = {
-            "AUTOSCI_EVENT": announcement.kind,
-            "AUTOSCI_MESSAGE": one_line(announcement.text, 1000),
-            "AUTOSCI_RUN": run.id,
-        }
-        arguments = (run.settings.notify, run.project, {**self._environment, **variables})
-        threading.Thread(target=_run, args=arguments, daemon=True).start()
+        if run.settings.notify:
+            run_hook(run.settings.notify, run.project, self._environment, run.id, announcement)
+
+
+def run_hook(command: str, folder: str, environment: Mapping[str, str], about: str, news: Announcement) -> None:
+    # The text travels in the environment, so that no shell ever reads it.
+    variables = {"AUTOSCI_EVENT": news.kind, "AUTOSCI_MESSAGE": one_line(news.text, 1000), "AUTOSCI_RUN": about}
+    threading.Thread(target=_run, args=(command, folder, {**environment, **variables}), daemon=True).start()
 
 
 def _run(command: str, folder: str, environment: Mapping[str, str]) -> None:

@@ -6,6 +6,7 @@ from autosci.engine.api import Receipt, commands
 from autosci.engine.api.replies import HeldRun, HeldRuns
 from autosci.engine.service import resuming
 from autosci.engine.service.engine import Engine
+from autosci.engine.service.lab.restarting import between_replicates, take_over_comparison
 
 
 async def hand_over(engine: Engine, _: commands.HandOver) -> HeldRuns:
@@ -21,7 +22,7 @@ async def hand_over(engine: Engine, _: commands.HandOver) -> HeldRuns:
         for run, live in engine.live.items()
         if engine.ledgers[run].tree.run.live
     ]
-    return HeldRuns(pid=os.getpid(), runs=held)
+    return HeldRuns(pid=os.getpid(), runs=[*held, *between_replicates(engine, held)])
 
 
 async def take_over(engine: Engine, command: commands.TakeOver) -> Receipt:
@@ -31,4 +32,5 @@ async def take_over(engine: Engine, command: commands.TakeOver) -> Receipt:
             warnings = await resuming.relaunch(engine, ledger, command.environment, paused=command.paused)
         else:
             warnings = []
-        return Receipt(run=ledger.tree.run, message=f"{run.id} is {ledger.tree.run.state}.", warnings=warnings)
+    await take_over_comparison(engine, run, command.environment)
+    return Receipt(run=ledger.tree.run, message=f"{run.id} is {ledger.tree.run.state}.", warnings=warnings)

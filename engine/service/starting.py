@@ -26,6 +26,7 @@ from autosci.engine.service.engine import STARTING, Engine
 from autosci.engine.service.library import check_name, unused_id
 from autosci.engine.service.onboarding import origin_of
 from autosci.engine.service.reading import show_run
+from autosci.engine.skills.folders import write_skills
 from autosci.engine.text import one_line
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, History, Lesson, Node, Run, Settings, Setup
@@ -43,6 +44,8 @@ class NewRun:
     settings_file: Path | None = None
     """Where the settings came from, if from a file."""
     comparison: str | None = None
+    skills: Mapping[str, str] | None = None
+    """The text of each skill, in place of the built-in ones."""
     lessons: Sequence[Lesson] = ()
 
 
@@ -68,6 +71,8 @@ async def start_run(engine: Engine, new: NewRun) -> Run:
     try:
         check_name(engine, new.name)
         prepared = await asyncio.to_thread(prepare, project, settings, caller, staging, engine.home.root, new.frozen)
+        if new.skills:
+            await asyncio.to_thread(write_skills, staging.skills, new.skills)
         if settings.budget.disk:
             budget.check_holds_project(settings, await asyncio.to_thread(size_of, staging.root))
         await gateway.check()

@@ -1,5 +1,6 @@
 """The records that the engine stores and that clients receive."""
 
+from autosci.store.records.analysis import Analysis, ArmSummary, Contrast, Estimate
 from autosci.store.records.announcement import Announcement, announcements
 from autosci.store.records.artifacts import Artifacts
 from autosci.store.records.base import Record, now
@@ -24,10 +25,12 @@ from autosci.store.records.execution import (
 from autosci.store.records.hydra import HydraApp, HydraKey
 from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import VALUES_FILE, Knob, KnobGroup, KnobRange, KnobValue, Suggestion
+from autosci.store.records.lab import ComparisonReport, Cost, LabComparison, Quote
 from autosci.store.records.lesson import Lesson, Lessons, Narrowing, Region
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.metric import Metric
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
+from autosci.store.records.plan import Arm, Measure, Plan, Replicate, Result
 from autosci.store.records.rerun import Rerun
 from autosci.store.records.run import Forecast, Run, Setup, State
 from autosci.store.records.sandbox import Sandbox
@@ -63,21 +66,28 @@ __all__ = [
     "DEFAULT_EXPERIMENTS",
     "UNSETTLED",
     "VALUES_FILE",
+    "Analysis",
     "Announcement",
+    "Arm",
+    "ArmSummary",
     "Artifacts",
     "Baseline",
     "Budget",
     "CardChanges",
     "Check",
     "Comparison",
+    "ComparisonReport",
     "Concern",
     "Constraint",
+    "Contrast",
+    "Cost",
     "Curves",
     "Decision",
     "Descent",
     "EarlyStop",
     "EarlyStops",
     "Environment",
+    "Estimate",
     "Event",
     "Execution",
     "Forecast",
@@ -97,9 +107,11 @@ __all__ = [
     "KnobGroup",
     "KnobRange",
     "KnobValue",
+    "LabComparison",
     "Lesson",
     "Lessons",
     "Machine",
+    "Measure",
     "Mechanism",
     "Message",
     "Metric",
@@ -113,14 +125,18 @@ __all__ = [
     "Operation",
     "Origin",
     "Outcome",
+    "Plan",
     "Price",
     "ProposerName",
     "Protection",
     "ProxyRecord",
     "Purpose",
+    "Quote",
     "Record",
     "Region",
+    "Replicate",
     "Rerun",
+    "Result",
     "Resumed",
     "Reuse",
     "Role",

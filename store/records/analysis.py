@@ -109,3 +109,11 @@ class Analysis(Record):
     arms: list[ArmSummary] = []
     contrasts: list[Contrast] = []
     warnings: list[str] = []
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """For a plot of the curves. The wide bands of a few replicates are cut off, or they would flatten the means."""
+        means = [value for arm in self.arms for value in arm.band.mean]
+        ends = [value for arm in self.arms for value in (*arm.band.low, *arm.band.high)]
+        reach = (max(means) - min(means)) / 2 or max(ends) - min(ends)
+        return max(min(ends), min(means) - reach), min(max(ends), max(means) + reach)

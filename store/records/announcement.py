@@ -21,6 +21,8 @@ def pause_by_engine(run: Run) -> str | None:
 
 
 def announcements(before: Run, after: Run) -> list[Announcement]:
+    if after.is_replicate:
+        return []
     found = []
     if after.wins > before.wins and after.best != before.best and after.best_metric is not None:
         text = f"{after.name}: confirmed win, {after.settings.metric.name} {after.best_metric:.5g} at node {after.best}"

@@ -137,6 +137,11 @@ class Run(Record):
         return self.state in ("running", "paused")
 
     @property
+    def is_replicate(self) -> bool:
+        """Of a comparison that is kept here. It is then shown in the lab, and not among the runs."""
+        return self.comparison is not None and not self.imported
+
+    @property
     def ended(self) -> bool:
         return self.state in ("finished", "stopped", "failed")
 

@@ -37,6 +37,7 @@ class View:
 _TEXT, _WHOLE, _NUMBER, _FLAG, _TIME = "VARCHAR", "BIGINT", "DOUBLE", "BOOLEAN", "TIMESTAMPTZ"
 
 _RUN = Column("run", _TEXT, "The run's id", expression="run")
+_COMPARISON = Column("comparison", _TEXT, "The comparison's id", expression="comparison")
 _NODE = Column("node", _WHOLE, "The node's id", expression="node")
 _SPEND = (
     Column("usd", _NUMBER, "Dollars spent on models; NULL where a price is unknown", "spend.usd"),
@@ -257,6 +258,39 @@ VIEWS = (
             Column("value", _NUMBER, "The value", expression="point[2]"),
         ],
         _POINTS,
+    ),
+    View(
+        "comparisons",
+        "One row for each comparison of arms",
+        "comparisons",
+        [
+            _COMPARISON,
+            Column("name", _TEXT, "Its name"),
+            Column("project", _TEXT, "The project's folder"),
+            Column("state", _TEXT, "running, interrupted, finished, stopped or failed"),
+            Column("digest", _TEXT, "Of its frozen plan"),
+            Column("plan", "JSON", "The whole plan"),
+            Column("ended", _WHOLE, "Replicates that have a result"),
+            Column("conclusion", _TEXT, "The verdicts; empty until it has finished"),
+            Column("created_at", _TIME, "When it began"),
+        ],
+    ),
+    View(
+        "replicates",
+        "One row for each replicate of a comparison; its results are NULL until it has ended",
+        "replicates",
+        [
+            _COMPARISON,
+            Column("arm", _TEXT, "The arm's name"),
+            Column("round", _WHOLE, "Counts from 0 within an arm", "index"),
+            Column("seed", _WHOLE, "Its run's seed"),
+            Column("run", _TEXT, "The run's id, once it has begun"),
+            Column("final", _NUMBER, "The confirmed best, by its repeats", "result.curve[#-1]"),
+            Column("curve", f"{_NUMBER}[]", "The best so far after each execution", "result.curve"),
+            Column("screened", _NUMBER, "The best single screen", "result.screened"),
+            Column("noise", _NUMBER, "The deviation of one execution", "result.noise"),
+            Column("failure", _TEXT, "Why it ended early", "result.failure"),
+        ],
     ),
 )
 

@@ -163,7 +163,10 @@ def test_a_store_of_format_1_opens_whole_after_a_backup(tmp_path):
         assert b"math.cos" in store.files("r1", store.source("r1", 8).files)["train.py"]
         assert len(store.curves("r1", 1)["val_loss"]) == 40
 
-    assert all(before.values()) and all_rows(path) == (2, before)
+    assert all(before.values()) and all_rows(path) == (
+        3,
+        before | {"counters": [("comparison", 0), *before["counters"]]},
+    )
     assert all_rows(tmp_path / "store.duckdb.format-1.backup") == (1, before)
     with closing(Store(path)) as store:
         add_nodes(store, begin(store), 3, 100)

@@ -7,6 +7,7 @@ import re
 import sys
 from typing import Any, NoReturn
 
+from autosci.tui.cli.lab_flags import add_compare_flags
 from autosci.tui.cli.project_flags import add_init_flags, add_project_flags
 
 _DESCRIPTION = """\
@@ -75,8 +76,14 @@ def build_parser() -> argparse.ArgumentParser:
     add_project_flags(init, _Setting)
     _add_search_flags(init)
 
+    compare = add("compare", "find out whether a model, prompt or policy does better, by replicated runs")
+    add_compare_flags(compare)
+    _add_run_flags(compare)
+
     add("attach", "open the UI on a run", "run")
-    add("runs", "list the live and past runs").add_argument("--all", action="store_true", help="archived ones too")
+    add("runs", "list the live and past runs").add_argument(
+        "--all", action="store_true", help="archived ones and replicates too"
+    )
     show = add("show", "print a run, or one of its nodes", "run")
     show.add_argument("node", metavar="NODE", type=int, nargs="?", help="a node, with its verdicts, diff and log")
     add("wait", "wait for a run to end, and print it", "run")

@@ -17,9 +17,13 @@ _WIDEST_CELL = 100
 
 
 def report(call: Invocation) -> int:
+    return deliver_report(call, call.client.report, call.arguments.run)
+
+
+def deliver_report(call: Invocation, write: Callable[..., Document], about: str) -> int:
     given = call.arguments
     html = given.html or _has_suffix(given.out, ".html", ".htm")
-    _deliver(call, call.client.report(given.run, html, out=_file(given.out), overwrite=given.force))
+    _deliver(call, write(about, html, out=_file(given.out), overwrite=given.force))
     return 0
 
 

@@ -112,7 +112,7 @@ def attach(call: Invocation) -> int:
 
 
 def runs(call: Invocation) -> int:
-    found = [run for run in call.client.runs() if call.arguments.all or not run.archived]
+    found = [run for run in call.client.runs() if call.arguments.all or not (run.archived or run.is_replicate)]
     call.answer(found, plain.run_list(found))
     tell_of_other_hosts(call.client)
     return 0
@@ -185,6 +185,12 @@ def wandb(call: Invocation) -> int:
     return wandb(call)
 
 
+def compare(call: Invocation) -> int:
+    from autosci.tui.cli import lab
+
+    return lab.compare(call)
+
+
 def upkeep(call: Invocation) -> int:
     from autosci.tui.cli.upkeep import UPKEEP
 
@@ -204,6 +210,7 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "demo": demo,
     "init": init,
     "run": run,
+    "compare": compare,
     "attach": attach,
     "runs": runs,
     "show": show,

@@ -11,6 +11,7 @@ from autosci.tui.demo import start_demo
 from autosci.tui.screens import new_run
 from autosci.tui.screens.compare import CompareRunsScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
+from autosci.tui.screens.lab import LabScreen
 from autosci.tui.screens.search import search_runs
 from autosci.tui.screens.steering import SteeringScreen
 from autosci.tui.state.run_model import RunModel
@@ -61,14 +62,19 @@ class HomeScreen(SteeringScreen):
     def overview_changed(self) -> None:
         cockpit, selected = self.cockpit, self._listing.selected
         wanted = selected.id if selected else cockpit.last_run
-        shown = [run for run in cockpit.runs.values() if cockpit.shows_archived or not run.archived]
+        own = [run for run in cockpit.runs.values() if not run.is_replicate]
+        shown = [run for run in own if cockpit.shows_archived or not run.archived]
         self._runs = sorted(shown, key=SORTS[cockpit.sort])
         self._listing.cursor = next(
             (row for row, run in enumerate(self._runs) if run.id == wanted), self._listing.cursor
         )
-        hidden = len(cockpit.runs) - len(shown)
-        self._listing.when_empty = "All runs are archived. Press z to show them."
-        self._listing.caption(f"Runs, by {cockpit.sort}", f"{hidden} archived (z)" if hidden else "")
+        hidden, in_lab = len(own) - len(shown), len(cockpit.runs) - len(own)
+        self._listing.when_empty = (
+            "All runs are archived. Press z to show them." if own else "All runs are in the lab. Press L to open it."
+        )
+        is_busy = any(run.is_replicate and run.live for run in cockpit.runs.values())
+        remarks = {f"{hidden} archived (z)": hidden, f"{in_lab} in the lab{', running' if is_busy else ''} (L)": in_lab}
+        self._listing.caption(f"Runs, by {cockpit.sort}", ", ".join(text for text, count in remarks.items() if count))
         self.set_class(not cockpit.runs, "-empty")
         if cockpit.runs and self.focused is None:
             self.set_focus(self._listing)
@@ -108,6 +114,9 @@ class HomeScreen(SteeringScreen):
     async def do_search_runs(self) -> None:
         if screen := await search_runs(self):
             self.app.push_screen(screen)
+
+    def do_lab(self) -> None:
+        self.app.push_screen(LabScreen())
 
     async def do_sort(self) -> None:
         if choice := await self.cockpit.dialog(Menu("Sort by", [Option(name) for name in SORTS], self.cockpit.sort)):

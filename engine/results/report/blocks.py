@@ -6,7 +6,9 @@ from typing import Literal
 
 Point = tuple[float, float]
 Tone = Literal["good", "plain", "bad"]
-Style = Literal["best", "baseline", "trusted", "suspect", "failed"]
+Style = Literal[
+    "best", "baseline", "trusted", "suspect", "failed", "arm-0", "arm-1", "arm-2", "arm-3", "arm-4", "arm-5"
+]
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Code:
 class Series:
     label: str
     style: Style
-    shape: Literal["line", "steps", "dots", "ticks"]
-    """Ticks stand on the x axis, for what has no value."""
+    shape: Literal["line", "steps", "dots", "ticks", "band"]
+    """Ticks stand on the x axis, for what has no value. The points of a band are its outline."""
     points: Sequence[Point]
 
 

@@ -84,7 +84,7 @@ def _drawn(series: Series, places: Sequence[Point], height: int) -> str:
         return _dots(series, places, height)
     (x, y), rest = places[0], places[1:]
     moves = [f"H{x:.1f}V{y:.1f}" if series.shape == "steps" else f"L{x:.1f} {y:.1f}" for x, y in rest]
-    return _path(series, "line", [f"M{x:.1f} {y:.1f}", *moves])
+    return _path(series, "band" if series.shape == "band" else "line", [f"M{x:.1f} {y:.1f}", *moves])
 
 
 def _dots(series: Series, places: Sequence[Point], height: int) -> str:

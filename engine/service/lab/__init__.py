@@ -1,0 +1,1 @@
+"""The lab in the engine: comparisons whose replicates are real runs."""

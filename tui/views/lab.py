@@ -1,0 +1,160 @@
+"""The lab: the list of comparisons, and one comparison's curves, tests and replicates."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from autosci.engine.api import cost_in_words, lab_tables, plan_in_words, progress_in_words
+from autosci.store.records import ComparisonReport, LabComparison, Replicate
+from autosci.tui import wording
+from autosci.tui.look.glyphs import STATES
+from autosci.tui.views.chart import Chart
+from autosci.tui.views.lines import BLANK, Line, bar, fit, heading, joined, length, paragraph, spread
+
+_ROLES = ("accent", "warning", "good", "bad", "info", "text")
+_VERDICTS = {"better": ("▲ ", "good"), "worse": ("▼ ", "bad"), "cannot_tell": ("? ", "")}
+_MOST_STATEMENT_LINES = 5
+_SHADE = "·"
+
+
+def role_of(shown: LabComparison, arm: str) -> str:
+    return _ROLES[[each.name for each in shown.plan.arms].index(arm) % len(_ROLES)]
+
+
+def _state(state: str) -> Line:
+    glyph, role = STATES[state]
+    return [(f"{glyph} {state}", role)]
+
+
+def _cells(cells: Sequence[Line], sizes: Sequence[int], width: int) -> Line:
+    """A size of 0 takes the room that is left."""
+    widths = [size or max(8, width - sum(sizes) - len(sizes) + 1) for size in sizes]
+    return [span for cell, size in zip(cells, widths, strict=True) for span in [*fit(cell, size), (" ", "")]][:-1]
+
+
+def list_columns(width: int) -> Line:
+    return _list_row([[(name, "dim")] for name in ("id", "name", "state", "runs", "verdict, or arms")], width)
+
+
+def list_row(comparison: LabComparison, width: int) -> Line:
+    cells: list[Line] = [
+        [(comparison.id, "dim")],
+        [(comparison.name, "bold" if comparison.state == "running" else "")],
+        _state(comparison.state),
+        [(f"{comparison.ended}/{comparison.cost.runs}", "")],
+        [(comparison.conclusion or " | ".join(arm.name for arm in comparison.plan.arms), "")],
+    ]
+    return _list_row(cells, width)
+
+
+def _list_row(cells: Sequence[Line], width: int) -> Line:
+    return _cells(cells, [4, max(12, width // 5), 13, 7, 0], width)
+
+
+def summary(comparison: LabComparison | None, width: int) -> list[Line]:
+    if comparison is None:
+        return []
+    return [
+        *paragraph(comparison.conclusion or progress_in_words(comparison), width),
+        *paragraph(plan_in_words(comparison.plan), width, "dim"),
+        fit([(f"{wording.moment(comparison.created_at)}  {comparison.project}", "dim")], width),
+    ]
+
+
+def header(shown: ComparisonReport, width: int) -> list[Line]:
+    progress: Line = [*bar(shown.ended / shown.cost.runs, 12), (f" {shown.ended}/{shown.cost.runs} runs", "")]
+    now: list[Line] = [
+        [(f"{run.id} waits for {wording.awaited(run)}", "warning")]
+        if run.waits
+        else [(f"{run.id} at {wording.experiments(run)}" if run.state == "running" else f"{run.id} {run.state}", "dim")]
+        for run in shown.under_way
+    ]
+    first = spread(joined([_state(shown.state), progress, *now]), [(f"plan {shown.digest[:8]}", "dim")], width)
+    lines = _findings(shown, width) or paragraph(cost_in_words(shown), width, "dim")
+    if len(lines) > _MOST_STATEMENT_LINES:
+        lines[_MOST_STATEMENT_LINES - 1 :] = [[("There is more under Tests.", "dim")]]
+    return [first, *lines]
+
+
+def _findings(shown: ComparisonReport, width: int) -> list[Line]:
+    lines = (
+        paragraph(shown.stop_reason, width, "bad" if shown.state == "failed" else "warning")
+        if shown.stop_reason
+        else []
+    )
+    for statement, verdict in {each.statement: each.verdict for each in shown.analysis.contrasts}.items():
+        glyph, role = _VERDICTS[verdict]
+        lines += paragraph(statement, width, role, [(glyph, f"{role} bold")])
+    for warning in [*([] if shown.analysis.complete else shown.cautions), *shown.analysis.warnings]:
+        lines += paragraph(warning, width, "warning", [("! ", "warning bold")])
+    return lines
+
+
+def curves(shown: ComparisonReport, width: int, height: int) -> list[Line]:
+    analysis = shown.analysis
+    if not analysis.arms:
+        return paragraph("The curves appear once each arm has ended a run.", width, "dim")
+    legend: list[Line] = [[]]
+    for arm in analysis.arms:
+        entry: Line = [("━ ", role_of(shown, arm.name)), (f"{arm.name} ", "")]
+        entry.append((f"{wording.number(arm.means['final'].value)}   ", "dim"))
+        legend += [[]] if legend[-1] and length([*legend[-1], *entry]) > width else []
+        legend[-1] += entry
+    chart = Chart(width, height - len(legend), (1, analysis.horizon), analysis.range)
+    (low, high), columns = analysis.range, max(width, 2)
+    for arm in analysis.arms:
+        band = arm.band
+        for column in range(columns):
+            x = 1 + (analysis.horizon - 1) * column / (columns - 1)
+            at = round(column / (columns - 1) * (len(band.mean) - 1))
+            bottom, top = max(band.low[at], low), min(band.high[at], high)
+            shade = [(x, min(bottom + (top - bottom) * step / height, top)) for step in range(height + 1)]
+            chart.points(shade if top > bottom else [], _SHADE, role_of(shown, arm.name))
+    for arm in analysis.arms:
+        chart.line([*zip(arm.band.executions, arm.band.mean, strict=True)], f"{role_of(shown, arm.name)} bold")
+    level = f"{_SHADE * 2} {shown.plan.confidence * 100:g}% interval of the mean; executions, with repeats"
+    return [*legend, *chart.lines([(level, "dim")])]
+
+
+def tests(shown: ComparisonReport, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for title, rows, remark in lab_tables(shown.plan, shown.analysis):
+        sizes = [max(cell_len(row[column]) for row in rows) for column in range(len(rows[0]))]
+        first = min(sizes[0], max(8, width - sum(size + 2 for size in sizes[1:])))
+        lines.append(heading(title))
+        for number, (label, *figures) in enumerate(rows):
+            role = "" if number else "dim"
+            cells = [(figure.rjust(size + 2), role) for figure, size in zip(figures, sizes[1:], strict=True)]
+            lines.append([*fit([(label, role)], first), *cells])
+        lines += [*(paragraph(remark, width, "dim") if remark else []), BLANK]
+    if findings := _findings(shown, width):
+        lines += [heading("Verdict"), *findings, BLANK]
+    plan = f"{plan_in_words(shown.plan)} {cost_in_words(shown)} Frozen with the digest {shown.digest}."
+    return [*lines, heading("The plan"), *paragraph(plan, width)]
+
+
+def replicate_columns(width: int) -> Line:
+    return _replicate_row([[(name, "dim")] for name in ("run", "#", "arm", "state", "tried", "best")], width)
+
+
+def replicate_row(shown: ComparisonReport, replicate: Replicate, width: int) -> Line:
+    run = next((run for run in shown.under_way if run.id == replicate.run), None)
+    state, tried, best = [("○ waiting", "dim")], "", None
+    if result := replicate.result:
+        state = [("✗ ended early", "bad")] if result.failure else _state("finished")
+        tried, best = str(result.experiments), result.curve[-1] if result.curve else None
+    elif run:
+        state, tried, best = _state(run.state), wording.experiments(run), run.best_metric
+    cells: list[Line] = [
+        [(replicate.run or "", "dim")],
+        [(str(replicate.index + 1), "dim")],
+        [(replicate.arm, role_of(shown, replicate.arm))],
+        state,
+        [(tried, "")],
+        [("" if best is None else wording.number(best), "")],
+    ]
+    return _replicate_row(cells, width)
+
+
+def _replicate_row(cells: Sequence[Line], width: int) -> Line:
+    return _cells(cells, [5, 3, 0, 13, 7, 10], width)
