@@ -107,6 +107,7 @@ class Context:
             readable=readable,
             scratch_disk=self.folder.scratch_disk,
             users_own_code=users_own_code,
+            uv_needs=setup.environment.uv_needs if setup.environment else (),
             agent=agent,
         )
 

@@ -35,5 +35,7 @@ class Confinement:
     """Our folder on a scratch disk, which is withheld as `state` is."""
     users_own_code: bool = False
     """The baseline's first execution: it has the network, and may fill the tools' caches."""
+    uv_needs: tuple[tuple[str, str], ...] = ()
+    """Where `uv run` builds the project's package in the workspace: what that takes from uv's cache."""
     agent: bool = False
     """A coding agent: it has the network, and the user's home with its credentials."""

@@ -10,6 +10,7 @@ from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.credentials import folder_from, home_of
 from autosci.engine.sandbox.mirror import mirror
 from autosci.engine.sandbox.observations import exists, real
+from autosci.engine.sandbox.uv_cache import mirror_uv_cache
 
 _OFFLINE = {
     "HF_HUB_OFFLINE": "1",
@@ -69,6 +70,9 @@ def _caches(confinement: Confinement, environment: Mapping[str, str], rules: Rul
         takes_new_entries = confinement.mechanism == "bubblewrap" or places[folder] not in rules.above_withheld
         if is_writable and takes_new_entries:
             view = folder  # some caches record their own path
+        elif name == "UV_CACHE_DIR" and confinement.uv_needs and exists(folder):
+            mirror_uv_cache(folder, view, rules, confinement.uv_needs)
+            variables["UV_LINK_MODE"] = "copy"
         elif exists(folder):
             done = {place for other, place in places.items() if other != folder}
             budget = 0 if is_writable else _DEEP_CACHES.get(name, _CACHE_ENTRIES)

@@ -23,6 +23,13 @@ class Environment(Record):
     launchers: list[str] = []
     """The programs through which the command reaches Python, such as torchrun or conda."""
 
+    builders: list[str] = []
+    """For `uv`: what builds the project's own package, if it is one."""
+
+    @property
+    def uv_needs(self) -> tuple[tuple[str, str], ...]:
+        return (*self.packages.items(), *((name, "") for name in self.builders)) if self.builders else ()
+
     @property
     def digest(self) -> str:
         """Equal for the same Python version with the same packages, wherever they are installed."""

@@ -31,7 +31,7 @@ def describe_environment(command: str, project: Path, variables: Mapping[str, st
     python, version, prefix, *path = answer
     environment = environment.but(python=python or environment.python, version=version)
     if found.uv:
-        return environment.but(kind="uv", packages=found.uv.packages)
+        return environment.but(kind="uv", packages=found.uv.packages, builders=found.uv.builders)
     # Source folders change all the time, and hold at most the project's own record.
     folders = [folder for folder in dict.fromkeys(path) if _holds_packages(Path(folder), project)]
     if os.access(Path(prefix, CONDA_FOLDER), os.F_OK):

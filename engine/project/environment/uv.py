@@ -15,6 +15,7 @@ from autosci.engine.project.shell import option
 
 _INLINE = re.compile(r"^# /// script\s*\n((?:#.*\n)+?)# ///\s*$", re.MULTILINE)
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)(?:\[[^\]]*\])?\s*(?:==)?([^;@]*)")
+_USUAL_BUILDERS = ("setuptools", "wheel", "hatchling", "editables")
 _PATIENCE = 20
 
 
@@ -24,6 +25,7 @@ class UvRun:
     is_built: bool
     """`python` is that of the environment itself, and not the one that uv builds it from."""
     packages: dict[str, str] = field(default_factory=dict)
+    builders: list[str] = field(default_factory=list)
 
 
 def uv_run(program: str, words: Sequence[str], folder: Path, environment: Mapping[str, str]) -> UvRun:
@@ -36,15 +38,28 @@ def uv_run(program: str, words: Sequence[str], folder: Path, environment: Mappin
     if target.endswith(".py") and (inline := _inline_metadata(folder / target)) is not None:
         python = _base_python(program, request or inline.get("requires-python"), folder, environment)
         return UvRun(python, False, _locked(folder / f"{target}.lock") or _required(inline.get("dependencies")))
-    project = {} if "--no-project" in own else _table(root / "pyproject.toml").get("project", {})
+    settings = {} if "--no-project" in own else _table(root / "pyproject.toml")
+    project = _inside(settings, "project")
     active = environment.get("VIRTUAL_ENV") if "--active" in own or not project else None
     python_of_venv = root / (active or environment.get("UV_PROJECT_ENVIRONMENT") or ".venv") / "bin/python"
     if os.access(python_of_venv, os.X_OK) and "--isolated" not in own:
         return UvRun(str(python_of_venv), True)
     python = _base_python(program, request, root, environment)
-    if not isinstance(project, dict) or not project:
+    if not project:
         return UvRun(python, "--isolated" not in own)
-    return UvRun(python, False, _locked(root / "uv.lock") or _required(project.get("dependencies")))
+    groups = [project.get("dependencies"), _inside(settings, "dependency-groups").get("dev")]
+    required = _required([requirement for group in groups for requirement in _items(group)])
+    return UvRun(python, False, _locked(root / "uv.lock") or required, _builders(settings))
+
+
+def _builders(settings: Mapping[str, Any]) -> list[str]:
+    own = list(_required(_inside(settings, "build-system").get("requires")))
+    has_local_packages = any(map(_inside(_inside(settings, "tool"), "uv").get, ("package", "sources", "workspace")))
+    return sorted({*own, *_USUAL_BUILDERS}) if own or has_local_packages else []
+
+
+def _inside(table: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return inner if isinstance(inner := table.get(key), dict) else {}
 
 
 def _base_python(program: str, request: object, folder: Path, environment: Mapping[str, str]) -> str | None:

@@ -11,7 +11,8 @@ _KEY = r"""(?<![\w.-])(?P<quote>["']?)(?P<key>[\w.-]++)(?P=quote)"""
 _SETTING = re.compile(
     rf"""\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''
     | ^\ *+\[++(?P<table>[\w.\ "-]++)\]++\ *+(?=\#|$)
-    | {_KEY}\s*+[:=](?:[ \t]*+(?:&\w++\ ++)?{_DIGITS}(?=[ \t]*+(?:[,}}\]\#]|$)))?
+    | {_KEY}\s*+[:=](?:[ \t]*+(?:&\w++\ ++)?{_DIGITS}(?=[ \t]*+(?:[,}}\]\#]|$))
+        | [ \t]*+(?P<reference>(?P<mark>["']?)\$\{{(?P<target>[\w.]++)\}}(?P=mark)))?
     | {_STRING} | (?<!\S)\#.*+ | (?P<brace>[{{}}])""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -46,6 +47,7 @@ def in_settings(text: str, indented: bool = False) -> Findings:
     if indented:
         text = _YAML_BLOCK.sub(_blanked, text)
     sites, table, key = [], "", ""
+    uses: dict[bool, list[ExamUse]] = {True: [], False: []}
     braces: list[str] = []
     outline: list[tuple[int, str]] = []
     for match in _SETTING.finditer(text):
@@ -60,10 +62,13 @@ def in_settings(text: str, indented: bool = False) -> Findings:
                 if text[match.start() - column + 1 : match.start()].strip(" -"):
                     continue  # inside a sentence
                 outline = [*(parent for parent in outline if parent[0] < column), (column, key)]
-            if match["digits"] and is_seed(key):
-                path = [table, *braces, *(name for _, name in outline), key]
-                sites.append(_site(match, key, any(map(is_exam, path))))
-    return Findings(sites)
+            if is_seed(key if match["digits"] else match["target"] or ""):
+                in_exam = any(map(is_exam, [table, *braces, *(name for _, name in outline), key]))
+                if match["digits"]:
+                    sites.append(_site(match, key, in_exam))
+                elif not any(map(is_exam, match["target"].split("."))):  # OmegaConf's `${seed}`
+                    uses[in_exam].append(ExamUse(*match.span("reference"), match["target"]))
+    return Findings(sites, uses[True], references=uses[False])
 
 
 def in_c(text: str) -> Findings:

@@ -45,6 +45,8 @@ class Findings:
     sites: list[Site] = field(default_factory=list)
     exam_uses: list[ExamUse] = field(default_factory=list)
     multiplies: bool = False
+    references: list[ExamUse] = field(default_factory=list)
+    """Other places that take a seed by its name. They belong to the exam if their file does."""
 
 
 @lru_cache(maxsize=4096)

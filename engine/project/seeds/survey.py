@@ -109,7 +109,9 @@ def _survey(files: Mapping[str, str], command: str, keep: Sequence[str]) -> _Sur
         if not (site.fixes_exam or site.name.lstrip("-") in kept_names or _is_exam_file(path, command))
     ]
     pinned, inseparable = [], set()
-    for path, use in ((path, use) for path, findings in found.items() for use in findings.exam_uses):
+    uses = [(path, use) for path, findings in found.items() for use in findings.exam_uses]
+    uses += [(path, use) for path in found if _is_exam_file(path, command) for use in found[path].references]
+    for path, use in uses:
         sources = [(origin, site) for origin, site in varied if plain(site.name) == plain(use.name)]
         own = [site for origin, site in sources if origin == path and site.name == use.name and use.name.isupper()]
         flags = [site for origin, site in sources if origin == _COMMAND]

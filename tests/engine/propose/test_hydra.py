@@ -8,6 +8,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from autosci.engine.errors import UsageError
+from autosci.engine.project.seeds import reseed
 from autosci.engine.propose.knobs import find_knobs
 from autosci.engine.propose.knobs.editor import Editor
 from autosci.engine.propose.knobs.hydra import Composed, find_app, selection
@@ -244,3 +245,19 @@ def test_composition_agrees_with_hydra(tmp_path, seeds=range(30)):
             assert composed_by_us(app, tree.files | Editor(knobs, tree.files).changes({group: option})) == wanted, seed
             switched += 1
     assert compared > len(seeds) / 3 and switched > len(seeds) / 10, (compared, switched)
+
+
+def test_hydra_sees_the_new_seed_and_the_data_keeps_the_old(tmp_path):
+    files = {
+        "conf/config.yaml": "defaults: [data: a, _self_]\nseed: 1042\nmodel:\n  init: ${seed}\nsplit:\n  state: '${seed}'\n",
+        "conf/data/a.yaml": "seed: ${seed}  # shared\n",
+    }
+    for overrides, kept in (("", 1042), (" ++seed=1007", 1007)):
+        texts, command = reseed(files, f"python train.py{overrides}", 5555)
+        for path, text in (files | texts).items():
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_text(text)
+        with initialize_config_dir(str(tmp_path / "conf"), version_base=None):
+            config = compose("config", command.split()[2:])
+        assert config.seed == config.model.init >= 5555
+        assert config.data.seed == config.split.state == kept
