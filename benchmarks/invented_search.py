@@ -9,7 +9,9 @@ from typing import Any
 from scratch import SCRIPT
 
 from autosci.engine.judge.checks import judge_outcome
-from autosci.engine.search.policy import Arm, Failure, Frontier, choose
+from autosci.engine.search.frontier import Failure, Frontier, Rules
+from autosci.engine.search.frontier import Step as Seen
+from autosci.engine.search.policy import choose
 from autosci.store.database import digest_of
 from autosci.store.records import (
     BASELINE,
@@ -88,9 +90,11 @@ class InventedSearch:
                 yield from self._confirmation(number)
 
     def _node(self, number: int) -> Node:
-        chance, arms = self._random, [Arm(leader, self._children[leader]) for leader in self._leaders]
-        frontier = Frontier(number, arms, [self._last_failure] if self._last_failure else [], improvements=number)
-        target = choose(frontier, _FOCUSES, _DEBUG_DEPTH)
+        chance, failures = self._random, [self._last_failure] if self._last_failure else []
+        seen = (*self._leaders, *(failure.node for failure in failures))
+        steps = {node: Seen(node, None, children=self._children[node]) for node in seen}
+        frontier = Frontier(number, self._leaders, steps, failures, {"improve": number})
+        target = choose(frontier, Rules("ucb", _FOCUSES, debug_depth=_DEBUG_DEPTH))
         self._children[target.parent] += 1
         return Node(
             id=number,

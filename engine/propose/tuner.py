@@ -30,8 +30,18 @@ class Tuner:
             objection = latest
         raise ProposalFailed(f"the tuner found no new values for the knobs: {objection}")
 
+    async def state(self, brief: Brief) -> str:
+        """Of its search, in a few lines for a model."""
+
+        def describe() -> str:
+            from autosci.engine.propose.knobs.describe import describe_search
+
+            return describe_search(self._knobs, brief)
+
+        return await asyncio.to_thread(describe)
+
     def _proposals(self, brief: Brief) -> Iterator[Proposal]:
-        """Runs in a thread, a step at a time: loading Optuna, parsing and sampling would all block."""
+        """Runs in a thread, a step at a time: loading NumPy, parsing and fitting would all block."""
         from autosci.engine.propose.knobs.search import Search
 
         editor = Editor(self._knobs, brief.files)
@@ -39,7 +49,11 @@ class Tuner:
             raise ProposalFailed(f"none of the knobs is in the files of node {brief.parent.node}")
         search = Search(editor.knobs, editor.values, brief)
         for values in search.candidates():
-            yield Proposal(_hypothesis(editor.values, values), editor.changes(values), values)
+            after = editor.after(values)
+            if after == values or not brief.has_tried(after):
+                yield Proposal(_hypothesis(editor.values, after), editor.changes(values), after)
+        if brief.operation in ("ablate", "combine"):
+            return
         # Where this parent lacks a knob, other parents may still have values left.
         if search.combinations is not None and len(editor.knobs) == len(self._knobs):
             names = ", ".join(knob.name for knob in self._knobs)
@@ -47,7 +61,7 @@ class Tuner:
 
 
 def _hypothesis(before: Mapping[str, KnobValue], after: Mapping[str, KnobValue]) -> str:
-    changed = (name for name in before if before[name] != after[name])
+    changed = (name for name in before if before[name] != after.get(name, before[name]))
     return ", ".join(f"{name} {_shown(before[name])} -> {_shown(after[name])}" for name in changed)
 
 

@@ -1,74 +1,134 @@
-"""The search policy: a pure function from what the tree holds to the next target."""
+"""The search policies: pure functions from a view of the tree and a seed to the next target."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import random
+from collections.abc import Callable, Mapping
 
-from autosci.store.records import BASELINE, Operation
+from autosci.engine.search.ablation import aimed, next_ablation
+from autosci.engine.search.breadth import breadth
+from autosci.engine.search.combining import next_combination
+from autosci.engine.search.frontier import Frontier, Rules, Step, Target
+from autosci.store.records import BASELINE, PolicyName
 
-EXPLORATION = 0.35
-FIRST_DRAFTS = 2
 DRAFT_EVERY = 12
+_UCB_DRAFTS, _GREEDY_DRAFTS = 2, 5
+_GREEDY_REPAIRS = 0.5
+_AIMED = 1 / 3
+_BACKTRACK_EVERY = 3
 
 
-@dataclass(frozen=True)
-class Arm:
-    """A trusted node that may be a parent."""
-
-    node: int
-    children: int
+def choose(frontier: Frontier, rules: Rules) -> Target:
+    if not frontier.leaders:
+        return Target(BASELINE, "draft", "", "no result can be built on yet")
+    return _POLICIES[rules.policy](frontier, rules)
 
 
-@dataclass(frozen=True)
-class Failure:
-    """A failed node that nothing has been built on."""
-
-    node: int
-    depth: int
-    """How many repairs in a row led to it."""
-
-
-@dataclass(frozen=True)
-class Frontier:
-    """A bounded view of the tree."""
-
-    next_node: int
-    arms: Sequence[Arm]
-    """Best first."""
-    failures: Sequence[Failure]
-    """Latest first."""
-    improvements: int
-    """How many nodes so far have had the operation `improve`."""
-
-
-@dataclass(frozen=True)
-class Target:
-    parent: int
-    operation: Operation
-    focus: str
-    why: str
-    donor: int | None = None
-
-
-def choose(frontier: Frontier, focuses: Sequence[str], debug_depth: int) -> Target:
-    for failure in frontier.failures:
-        if failure.depth < debug_depth:
-            why = f"node {failure.node} failed; repair {failure.depth + 1} of at most {debug_depth}"
-            return Target(failure.node, "debug", "", why)
-    if frontier.next_node <= FIRST_DRAFTS or not frontier.arms:
-        return Target(BASELINE, "draft", "", "the search opens with independent drafts")
+def _ucb(frontier: Frontier, rules: Rules) -> Target:
+    if target := _repair(frontier, rules) or _opening(frontier, rules, _UCB_DRAFTS):
+        return target
     if frontier.next_node % DRAFT_EVERY == 0:
         return Target(BASELINE, "draft", "", f"every {DRAFT_EVERY}th node starts afresh from the baseline")
+    if frontier.stale >= rules.dials.plateau:
+        merge = next_combination(frontier, frontier.leader, frontier.leaders) if rules.dials.combine else None
+        if target := merge or _backtrack(frontier, rules):
+            return target
+    if target := _refinement(frontier, rules):
+        return target
+    step, bound = _highest_bound(frontier, rules, lambda _: True)
+    why = f"node {step.node} has the highest upper confidence bound: {bound}"
+    return Target(step.node, "improve", _focus(frontier, rules), why)
 
-    def worth(rank: int) -> tuple[float, float]:
-        # By rank, so that neither the metric's scale nor one outlier matters.
-        untried = math.sqrt(math.log(frontier.next_node) / (1 + frontier.arms[rank].children))
-        return 1 / (1 + rank), EXPLORATION * untried
 
-    rank = max(range(len(frontier.arms)), key=lambda rank: sum(worth(rank)))
-    arm, (value, bonus) = frontier.arms[rank], worth(rank)
-    why = (
-        f"node {arm.node} has the highest upper confidence bound: {value:.2f} for rank {rank + 1}, "
-        f"plus {bonus:.2f} for having {arm.children} {'child' if arm.children == 1 else 'children'}"
+def _greedy(frontier: Frontier, rules: Rules) -> Target:
+    """As AIDE: drafts, and then by the toss of a coin a repair, or else an improvement of the best."""
+    repair = _repair(frontier, rules) if _chance(frontier, rules, "repair").random() < _GREEDY_REPAIRS else None
+    leader = frontier.leader.node
+    return (
+        _opening(frontier, rules, _GREEDY_DRAFTS)
+        or repair
+        or _refinement(frontier, rules)
+        or Target(leader, "improve", _focus(frontier, rules), f"node {leader} has the best result so far")
     )
-    return Target(arm.node, "improve", focuses[frontier.improvements % len(focuses)], why)
+
+
+def _chain(frontier: Frontier, rules: Rules) -> Target:
+    """As autoresearch: a change is kept if it is better, and otherwise the chain goes back to where it was."""
+    tip, stale = frontier.leader.node, frontier.stale
+    if stale:
+        why = f"no change since node {tip} has been better ({stale} tried), so the chain goes back to it"
+    else:
+        why = f"node {tip} is kept, and the chain goes on from it" if tip else "the chain starts at the baseline"
+    repair = _repair(frontier, rules)
+    if repair and next((step.node for step in frontier.lineage(repair.parent) if step.is_sound), None) == tip:
+        return repair
+    return _refinement(frontier, rules) or Target(tip, "improve", _focus(frontier, rules), why)
+
+
+def _opening(frontier: Frontier, rules: Rules, usual: int) -> Target | None:
+    drafts = usual if rules.dials.drafts is None else rules.dials.drafts
+    why = f"the search opens with independent drafts ({frontier.next_node} of {drafts})"
+    return Target(BASELINE, "draft", "", why) if frontier.next_node <= drafts else None
+
+
+def _repair(frontier: Frontier, rules: Rules) -> Target | None:
+    """An ablation that fails has given its answer."""
+    for failure in frontier.failures:
+        if failure.depth < rules.debug_depth and frontier.steps[failure.node].operation != "ablate":
+            why = f"node {failure.node} failed; repair {failure.depth + 1} of at most {rules.debug_depth}"
+            return Target(failure.node, "debug", "", why)
+    return None
+
+
+def _refinement(frontier: Frontier, rules: Rules) -> Target | None:
+    if not rules.dials.ablation:
+        return None
+    if frontier.stale >= rules.dials.plateau and (ablation := next_ablation(frontier)):
+        return ablation
+    chance = _chance(frontier, rules, "aim")
+    return aimed(frontier, chance) if rules.may_aim and chance.random() < _AIMED else None
+
+
+def _backtrack(frontier: Frontier, rules: Rules) -> Target | None:
+    """Away from the leader, its siblings and all that came of them: to an ancestor, or to another branch."""
+    leader = frontier.leader
+    if frontier.next_node % _BACKTRACK_EVERY != 1 or leader.parent is None:
+        return None
+
+    def is_elsewhere(step: Step) -> bool:
+        lineage = [above.node for above in frontier.lineage(step.node)]
+        is_sibling = leader.parent != BASELINE and leader.parent in lineage[1:]
+        return leader.node not in lineage and not is_sibling
+
+    if not any(is_elsewhere(frontier.steps[node]) for node in frontier.leaders):
+        return None
+    step, bound = _highest_bound(frontier, rules, is_elsewhere)
+    why = f"{frontier.stale} results have not beaten node {leader.node}, so back to node {step.node}: {bound}"
+    return Target(step.node, "improve", _focus(frontier, rules), why)
+
+
+def _highest_bound(frontier: Frontier, rules: Rules, is_allowed: Callable[[Step], bool]) -> tuple[Step, str]:
+    """By rank, so that neither the metric's scale nor one outlier matters."""
+    bounds = [
+        (1 / rank, rules.dials.exploration * math.sqrt(math.log(frontier.next_node) / (1 + step.children)), rank, step)
+        for rank, step in enumerate(map(frontier.steps.__getitem__, frontier.leaders), 1)
+        if is_allowed(step)
+    ]
+    value, bonus, rank, step = max(bounds, key=lambda bound: bound[0] + bound[1])
+    children = f"{step.children} {'child' if step.children == 1 else 'children'}"
+    return step, f"{value:.2f} for rank {rank}, plus {bonus:.2f} for having {children}"
+
+
+def _focus(frontier: Frontier, rules: Rules) -> str:
+    return rules.focuses[frontier.operations.get("improve", 0) % len(rules.focuses)]
+
+
+def _chance(frontier: Frontier, rules: Rules, purpose: str) -> random.Random:
+    return random.Random(f"{rules.seed} {purpose} {frontier.next_node}")
+
+
+_POLICIES: Mapping[PolicyName, Callable[[Frontier, Rules], Target]] = {
+    "ucb": _ucb,
+    "greedy": _greedy,
+    "chain": _chain,
+    "breadth": breadth,
+}

@@ -31,6 +31,9 @@ class Axis:
         """All its values, where `size` is finite."""
         return self._choices or range(int(self._low), int(self._high) + 1)
 
+    def holds(self, value: KnobValue) -> bool:
+        return value in self._choices if self._choices else is_number(value) and self._low <= value <= self._high
+
     def position(self, value: KnobValue) -> float | None:
         """A number outside the range gets the nearest position, and any other stranger none."""
         if value in self._choices:

@@ -1,35 +1,35 @@
 """The knob values to try for one brief, most promising first. All that it knows comes from the brief."""
 
 import math
-import random
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice, product
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import product
 
-from autosci.engine.propose.knobs import study
+import numpy as np
+
 from autosci.engine.propose.knobs.axis import Axis
+from autosci.engine.propose.knobs.landscape import Landscape, Observation
+from autosci.engine.propose.knobs.space import Space, Values
+from autosci.engine.propose.knobs.steps import best_rows
 from autosci.engine.propose.seam import Attempt, Brief
 from autosci.store.records import UNSETTLED, Knob, KnobValue
 
-Values = Mapping[str, KnobValue]
-
 _LARGEST_LISTED_SPACE = 512
 _DRAWS = 12
-_CROWDED = 100
+_MOST_ROWS = 48
+_CROSSINGS = 64
 _SPREADS = [0.003 * 1.2**step for step in range(24)]
-# How much of the way to Optuna's suggestion a step goes. With few trials its suggestions scatter
-# over the whole range, while the parent is known to be good; in simulation shorter steps gain more.
-_DRAFT_REACHES = (0.6, 0.6, 1.0)
-_IMPROVE_REACHES = (0.3, 0.6, 1.0)
-_RETREAT_SHARES = (0.5, 0.5, 0.35, 0.25, 0.15)
+_RETREAT_SHARES = (0.5, 0.35, 0.25, 0.15)
+_WIDEST, _NARROWEST, _SHRINK = 0.3, 0.08, 0.9
+_DARING, _DRAFT_DARING = 1.0, 2.0
+_OPENING = 6
 
 
 class Search:
     def __init__(self, knobs: Sequence[Knob], parent: Values, brief: Brief) -> None:
-        self._knobs = knobs
-        self._axes = [Axis(knob) for knob in knobs]
-        self._parent = parent
-        self._brief = brief
-        self._random = random.Random(brief.seed)
+        self._knobs, self._parent, self._brief = knobs, parent, brief
+        self.space = Space(knobs, brief.narrowed)
+        self._chance = np.random.default_rng(brief.seed)
         attempts = {attempt.node: attempt for attempt in (*brief.lineage, *brief.history)}
         self._tried = [
             (attempt, self._values_of(attempt))
@@ -40,104 +40,149 @@ class Search:
     @property
     def combinations(self) -> int | None:
         """How many there are, where they are few enough for `candidates` to reach every one."""
-        size = _size(self._axes)
+        size = _size(self.space.axes)
         return int(size) if size <= _LARGEST_LISTED_SPACE else None
+
+    @cached_property
+    def observations(self) -> list[Observation]:
+        return [self._observation(attempt, values) for attempt, values in self._tried]
+
+    @cached_property
+    def landscape(self) -> Landscape:
+        return Landscape(self.space, self.observations, self._start)
+
+    @property
+    def radius(self) -> float:
+        """Of the trust region, as a share of each range. It shrinks with each child that fails to beat the parent."""
+        parent = self._brief.parent.node
+        misses = sum(attempt.parent == parent and attempt.status not in UNSETTLED for attempt, _ in self._tried)
+        # Once at its narrowest it opens again, or a long run could never leave its valley.
+        period = math.ceil(math.log(_NARROWEST / _WIDEST) / math.log(_SHRINK)) + 1
+        return _WIDEST * _SHRINK ** (misses % period)
 
     def candidates(self) -> Iterator[Values]:
         """Values for all knobs that no known attempt has had. A small space is listed to its end."""
         seen = {self._key(self._parent), *(self._key(values) for _, values in self._tried)}
+        if self._brief.operation == "ablate":
+            seen = {self._key(self._parent)}
         for values in self._drawn():
             if (key := self._key(values)) not in seen and not self._brief.has_tried(values):
                 seen.add(key)
                 yield values
 
     def _drawn(self) -> Iterator[Values]:
-        start = self._parent
-        if self._brief.operation == "debug":
-            start = self._working_ancestor()
-            yield from self._retreats(start)
+        operation, start = self._brief.operation, self._start
+        if operation == "ablate":
+            yield {**start, **{knob.name: knob.value for knob in self._focused}}
+            return
+        if operation == "combine":
+            yield from self._crossings()
+        # What the lessons rule out comes last, so that a small space is still used up.
+        yield from (values for values in self._steps() if self.space.allows(values, start))
+        yield from self._unguided(self._knobs)
+
+    def _steps(self) -> Iterator[Values]:
+        operation = self._brief.operation
+        if operation == "debug" and _RETREAT_SHARES:
+            yield from self._retreats()
+        if operation != "draft" and 0 < len(self._focused) < len(self._knobs):
+            yield from self._guided(self._focused)
+            yield from self._unguided(self._focused)
+        yield from self._guided(self._knobs)
+        yield from self._unguided(self._knobs)
+
+    def _guided(self, knobs: Sequence[Knob]) -> Iterator[Values]:
+        names, start = {knob.name for knob in knobs}, dict(self._start)
+        for axis in self.space.axes:
+            if axis.name in names and not axis.holds(start[axis.name]):
+                start[axis.name] = axis.value(axis.position(start[axis.name]) or 0.0)
+        is_free = np.array([knob.name in names for knob in self._knobs])
+        radius, daring = self.radius, _DARING
         if self._brief.operation == "draft":
-            yield from self._sampled(self._axes, start, _DRAFT_REACHES)
-        else:
-            focused = [Axis(knob) for knob in self._knobs if knob.group == self._brief.focus]
-            if 0 < len(focused) < len(self._axes):
-                yield from self._sampled(focused, start, _IMPROVE_REACHES)
-                yield from self._unguided(focused, start)
-            yield from self._sampled(self._axes, start, _IMPROVE_REACHES)
-        yield from self._unguided(self._axes, start)
-
-    def _sampled(self, axes: Sequence[Axis], start: Values, reaches: Sequence[float]) -> Iterator[Values]:
-        targets = study.positions(axes, self._observations(), self._random.getrandbits(32))
-        # In a long run the good region fills up. Asking again would cost ever more, and lead to the same region.
-        is_crowded = len(self._tried) >= _CROWDED
-        for target in islice(targets, 1 if is_crowded else _DRAWS):
-            reach = self._random.choice(reaches)
-            values = dict(start)
-            for axis, position in zip(axes, target, strict=True):
-                values[axis.name] = _toward(axis, start[axis.name], position, reach)
-            yield values
-            if is_crowded:
-                yield from self._around(axes, values)
-
-    def _around(self, axes: Sequence[Axis], centre: Values) -> Iterator[Values]:
-        """Ever further from values that have been tried."""
+            radius, daring = _WIDEST if len(self._tried) < _OPENING else 1.0, _DRAFT_DARING
+        centre = np.array(self.space.row(start))
+        rows = best_rows(
+            self.space, centre, is_free, radius, lambda rows: self.landscape.promise(rows, daring), self._chance
+        )
+        yield from (self.space.values(row, start) for row in rows[:_MOST_ROWS])
+        # In a long run the good region fills up, and then the nearest new values will do.
         for spread in _SPREADS:
-            places = {axis: axis.position(centre[axis.name]) or 0.0 for axis in axes}
-            yield {**centre, **{axis.name: axis.value(self._random.gauss(at, spread)) for axis, at in places.items()}}
+            around = self.space.snapped(self._chance.normal(rows[:1], spread))[0]
+            yield self.space.values(np.where(is_free, around, centre), start)
 
-    def _unguided(self, axes: Sequence[Axis], start: Values) -> Iterator[Values]:
-        """For when the sampler only repeats itself: all of a small space, or random points of a large one."""
+    def _unguided(self, knobs: Sequence[Knob]) -> Iterator[Values]:
+        """For when the model only repeats itself: all of a small space, or random points of a large one."""
+        axes = [Axis(knob) for knob in knobs]
         if _size(axes) <= _LARGEST_LISTED_SPACE:
-            points = list(product(*(axis.values for axis in axes)))
-            self._random.shuffle(points)
+            listed = list(product(*(axis.values for axis in axes)))
+            points = [listed[index] for index in self._chance.permutation(len(listed))]
         else:
-            points = [tuple(axis.value(self._random.random()) for axis in axes) for _ in range(_DRAWS)]
+            points = [tuple(axis.value(self._chance.random()) for axis in axes) for _ in range(_DRAWS)]
         for point in points:
-            yield {**start, **{axis.name: value for axis, value in zip(axes, point, strict=True)}}
+            yield {**self._start, **{axis.name: value for axis, value in zip(axes, point, strict=True)}}
 
-    def _retreats(self, working: Values) -> Iterator[Values]:
+    def _retreats(self) -> Iterator[Values]:
         """Points between the failed parent and values that worked: halfway first, then closer."""
+        working, failed = np.array(self.space.row(self._start)), np.array(self.space.row(self._parent))
         for share in _RETREAT_SHARES:
-            values = dict(working)
-            for axis in self._axes:
-                failed = axis.position(self._parent[axis.name])
-                if failed is None or self._parent[axis.name] == working[axis.name]:
-                    continue
-                if axis.is_ordered:
-                    values[axis.name] = _toward(axis, working[axis.name], failed, share)
-                elif self._random.random() < share:
-                    values[axis.name] = self._parent[axis.name]
-            yield values
+            kept = np.where(self.space.is_ordered, share, self._chance.random(len(working)) < share)
+            yield self.space.values(working + kept * (failed - working), self._start)
 
-    def _working_ancestor(self) -> Values:
+    def _crossings(self) -> Iterator[Values]:
+        """Each knob as in the parent or as in the donor. First what the donor alone has changed, then by promise."""
+        if self._brief.donor is None:
+            return
+        parent, donor = self._parent, self._values_of(self._brief.donor)
+        fork = self._values_of(self._fork(self._brief.donor))
+        own = {name: value for name, value in donor.items() if value != fork[name]}
+        if all(parent[name] in (fork[name], value) for name, value in own.items()):
+            yield {**parent, **own}
+        takes = self._chance.random((_CROSSINGS, len(self._knobs))) < 0.5
+        crossings = [
+            {knob.name: (donor if taken else parent)[knob.name] for knob, taken in zip(self._knobs, row, strict=True)}
+            for row in takes
+        ]
+        promise = self.landscape.promise(np.array([self.space.row(values) for values in crossings]))
+        yield from (crossings[index] for index in np.argsort(-promise, kind="stable"))
+
+    def _fork(self, donor: Attempt) -> Attempt:
+        """The last node that the donor's branch shares with the parent's."""
+        shared = {attempt.node: attempt for attempt in self._brief.lineage}
+        parents = {attempt.node: attempt.parent for attempt in (*self._brief.history, donor)}
+        node: int | None = donor.node
+        while node is not None and node not in shared:
+            node = parents.get(node)
+        return self._brief.lineage[0] if node is None else shared[node]
+
+    @cached_property
+    def _focused(self) -> list[Knob]:
+        """A focus is a group, or the names of some knobs."""
+        names = self._brief.focus.split(", ")
+        return [knob for knob in self._knobs if knob.name in names] or [
+            knob for knob in self._knobs if knob.group == self._brief.focus
+        ]
+
+    @cached_property
+    def _start(self) -> Values:
+        """The parent's values or, for a repair, those of its nearest ancestor that worked."""
+        if self._brief.operation != "debug":
+            return self._parent
         working = [attempt for attempt in self._brief.lineage[:-1] if attempt.status == "trusted"]
         return self._values_of(working[-1] if working else self._brief.lineage[0])
 
-    def _observations(self) -> list[study.Observation]:
-        """An attempt with no believable metric, or one that the user vetoed, ranks below all others."""
-        observations = []
-        for attempt, values in self._tried:
-            if attempt.status == "trusted" and attempt.metric is not None:
-                score: float | None = self._brief.metric.score(attempt.metric)
-            else:
-                score = None if attempt.status in UNSETTLED else -math.inf
-            observations.append(study.Observation(values, score))
-        return observations
+    def _observation(self, attempt: Attempt, values: Values) -> Observation:
+        if attempt.status == "trusted" and attempt.metric is not None:
+            return Observation(values, "scored", self._brief.metric.score(attempt.metric))
+        if attempt.status in UNSETTLED:
+            return Observation(values, "pending")
+        return Observation(values, "crashed" if attempt.status == "failed" else "poor")
 
     def _values_of(self, attempt: Attempt) -> Values:
         return {knob.name: attempt.knobs.get(knob.name, knob.value) for knob in self._knobs}
 
     def _key(self, values: Values) -> tuple[KnobValue, ...]:
-        return tuple(values[axis.name] for axis in self._axes)
+        return tuple(values[knob.name] for knob in self._knobs)
 
 
 def _size(axes: Sequence[Axis]) -> float:
     return math.prod(float(axis.size) for axis in axes)
-
-
-def _toward(axis: Axis, start: KnobValue, target: float, share: float) -> KnobValue:
-    """The value that lies a share of the way from `start` to the position `target`."""
-    origin = axis.position(start)
-    if origin is None or not axis.is_ordered:
-        return axis.value(target)
-    return axis.value(origin + share * (target - origin))

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 from hypothesis import given, settings
@@ -16,7 +17,7 @@ from autosci.engine.propose.knobs import find_knobs
 from autosci.engine.propose.knobs.axis import Axis
 from autosci.engine.propose.seam import Attempt, Brief, NothingLeft, ProposalFailed
 from autosci.engine.propose.tuner import Tuner
-from autosci.store.records import Knob, KnobRange, Metric
+from autosci.store.records import Knob, KnobRange, Metric, Narrowing
 
 SCRIPT = "LR = 0.1  # peak\nMOMENTUM = 0.9\nDROPOUT = 0\nHIDDEN = 64\nEPOCHS = 3\n"
 
@@ -218,7 +219,7 @@ def test_a_value_stays_in_its_range_and_near_its_position(bounds, scale, log, po
     assert scale == 1 or abs(axis.position(value) - position) < 0.03
 
 
-def test_optuna_is_loaded_late_and_says_nothing():
+def test_numpy_is_loaded_late_and_says_nothing():
     program = """
 import asyncio, sys
 from autosci.engine.propose.knobs import find_knobs
@@ -227,11 +228,12 @@ from autosci.engine.propose.tuner import Tuner
 from autosci.store.records import Metric
 files = {"t.py": "LR = 0.1"}
 tuner = Tuner(find_knobs(files, {}, "")[0])
-assert "optuna" not in sys.modules
+assert "numpy" not in sys.modules
 known = [Attempt(0, None, "", "trusted", 1.0), Attempt(1, 0, "", "failed", None, knobs={"LR": 1.0})]
 metric = Metric(name="loss", direction="minimize")
 brief = Brief(2, "draft", "", 0, "", "", metric, [], files, known[:1], known, lambda _: asyncio.sleep(0))
 asyncio.run(tuner.propose(brief))
+assert not {"scipy", "optuna"} & sys.modules.keys()
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
@@ -281,3 +283,63 @@ async def test_a_long_run_finds_new_values_without_a_preflight_for_each_old_one(
         tried.add((await Tuner(tree.knobs).propose(brief)).knobs["LR"])
 
     assert len(tried) == len(asked) == 60
+
+
+UNIT = {name: {"min": 0.0, "max": 1.0} for name in "XYZ"}
+MIDDLE = "X = 0.5\nY = 0.5\nZ = 0.5\n"
+
+
+async def test_an_ablation_puts_back_the_baselines_values_of_its_focus():
+    tree = Tree()
+    parent = tree.add("trusted", metric=0.5, LR=0.03, MOMENTUM=0.8, HIDDEN=128)
+    proposal = await tree.grow(tree.brief("ablate", "LR, HIDDEN", parent))
+    assert proposal.hypothesis == "LR 0.03 -> 0.1, HIDDEN 128 -> 64"
+    with pytest.raises(ProposalFailed, match="a duplicate"):
+        await tree.grow(tree.brief("ablate", "LR, HIDDEN", parent))
+
+
+async def test_a_combination_adds_what_the_donors_branch_changed():
+    tree = Tree()
+    fork = tree.add("trusted", metric=0.9, MOMENTUM=0.8)
+    donor, parent = tree.add("trusted", fork, 0.7, HIDDEN=128), tree.add("trusted", fork, 0.5, LR=0.03, MOMENTUM=0.7)
+    proposal = await tree.grow(replace(tree.brief("combine", parent=parent), donor=tree.attempts[donor]))
+    assert proposal.hypothesis == "HIDDEN 64 -> 128"
+
+
+async def test_it_keeps_to_the_ranges_that_lessons_leave():
+    tree = Tree(MIDDLE + "ACT = 'a'\n", {**UNIT, "ACT": {"choices": ["a", "b", "c"]}})
+    narrowed = {"X": Narrowing(max=0.3), "Y": Narrowing(min=0.9), "ACT": Narrowing(choices=["a", "c"])}
+    for _ in range(10):
+        brief = replace(tree.brief(parent=tree.best.node), narrowed=narrowed)
+        values = (await tree.grow(brief, lambda values: values["Y"] - values["X"])).knobs
+        assert values["X"] <= 0.3 and values["Y"] >= 0.9 and values["ACT"] != "b"
+
+
+async def test_proposals_in_flight_spread_out():
+    tree = Tree(MIDDLE, UNIT, baseline=0.27)
+    await tree.search(lambda values: sum((value - 0.2) ** 2 for value in values.values()), 6)
+    points = []
+    for _ in range(4):
+        points.append((await Tuner(tree.knobs).propose(tree.brief(parent=tree.best.node))).knobs)
+        tree.add("running", tree.best.node, **points[-1])
+    assert min(math.dist(a.values(), b.values()) for a, b in combinations(points, 2)) > 0.03
+
+
+@pytest.mark.parametrize("metrics", [(1.0, 1.0, 1.0), (1.7e308, -1.7e308, 0.0), (5e-324, 0.0, 1e-320), (None,) * 3])
+@pytest.mark.filterwarnings("error")
+async def test_odd_results_still_give_a_proposal(metrics):
+    tree = Tree(MIDDLE, UNIT, baseline=metrics[0])
+    for number, metric in enumerate(metrics):
+        tree.add("dropped" if metric is None else "trusted", metric=metric, X=number / 10)
+    assert all(0 <= value <= 1 for value in (await tree.grow(tree.brief())).knobs.values())
+
+
+async def test_it_tells_a_model_what_matters_where_it_looks_and_what_crashes():
+    tree = Tree(MIDDLE, UNIT, baseline=0.09)
+    assert "cannot yet tell" in await Tuner(tree.knobs).state(tree.brief())
+    await tree.search(lambda values: None if values["Z"] > 0.9 else (values["X"] - 0.2) ** 2, 16)
+    for value in (0.93, 0.96, 0.99):
+        tree.add("failed", Z=value)
+    state = await Tuner(tree.knobs).state(tree.brief(parent=tree.best.node))
+    assert re.search(r"by its estimate: X \((9\d|100)%\)\.\nLittle or no effect so far: [YZ], [YZ]\.", state)
+    assert "would next try" in state and re.search(r"crashed, \d+ of them with Z over", state)

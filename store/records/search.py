@@ -1,0 +1,25 @@
+"""The choice of policy, and the table `[search]`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from autosci.store.records.units import Section
+
+PolicyName = Literal["ucb", "greedy", "chain", "breadth"]
+
+
+class Search(Section):
+    ablation: bool = True
+    """Take the leader apart on a plateau, and aim at the parts that matter."""
+    combine: bool = True
+    plateau: Annotated[int, Field(ge=1)] = 8
+    """Results without a new leader that make a plateau."""
+    repeats: Annotated[float, Field(ge=0, le=1)] = 0.15
+    """The share of executions that may go to confirming before the search closes, under a budget of time."""
+    drafts: Annotated[int, Field(ge=0)] | None = None
+    """That `ucb` and `greedy` open with. None leaves it to the policy."""
+    exploration: Annotated[float, Field(ge=0)] = 0.35
+    branches: Annotated[int, Field(ge=2, le=12)] = 3
+    steps: Annotated[int, Field(ge=1, le=5)] = 2
+    """Of each branch, in one batch of `breadth`."""
