@@ -5,6 +5,7 @@ The referee makes every statistical decision. This turns its answers into the ru
 
 import hashlib
 
+from autosci.engine.cycle.rationing import must_wait
 from autosci.engine.cycle.tree import Tree, rules_of
 from autosci.engine.stats import referee
 from autosci.engine.stats.referee import SCREEN, Challenge, Repeat
@@ -32,6 +33,8 @@ def next_move(tree: Tree, closing: bool) -> Verdict | list[Repeat]:
     """
     tree.closing = closing
     move = referee.next_move(tree, rules_of(tree.run.settings))
+    if isinstance(move, Challenge) and move.outcome == "open" and must_wait(tree, move.node):
+        move = []
     if isinstance(move, Challenge):
         return _verdict(move)
     return [*move, *(repeat for repeat in _requested(tree) if all(repeat.node != other.node for other in move))]

@@ -128,7 +128,7 @@ class Proposers:
 
     async def _state_of_tuning(self, brief: Brief) -> str:
         knobs = await self._structures.knobs_of(brief.parent.node)
-        return "\n".join(f"{knob.name}: {knob.space}" for knob in knobs)
+        return await Tuner(knobs).state(self._structures.for_tuner(brief))
 
     def _coder(self, name: ProposerName) -> Proposer:
         context, settings = self._context, self._context.settings

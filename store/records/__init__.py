@@ -34,6 +34,7 @@ from autosci.store.records.plan import Arm, Measure, Plan, Replicate, Result
 from autosci.store.records.rerun import Rerun
 from autosci.store.records.run import Forecast, Run, Setup, State
 from autosci.store.records.sandbox import Sandbox
+from autosci.store.records.search import PolicyName, Search
 from autosci.store.records.settings import (
     DEFAULT_EXPERIMENTS,
     Budget,
@@ -126,6 +127,7 @@ __all__ = [
     "Origin",
     "Outcome",
     "Plan",
+    "PolicyName",
     "Price",
     "ProposerName",
     "Protection",
@@ -142,6 +144,7 @@ __all__ = [
     "Role",
     "Run",
     "Sandbox",
+    "Search",
     "Seconds",
     "Section",
     "Settings",

@@ -8,6 +8,7 @@ from autosci.store.records.knob import KnobRange, with_values_editable
 from autosci.store.records.lesson import Lessons
 from autosci.store.records.metric import Metric
 from autosci.store.records.sandbox import Sandbox
+from autosci.store.records.search import PolicyName, Search
 from autosci.store.records.sharing import Sharing
 from autosci.store.records.shortcuts import Baseline, EarlyStop
 from autosci.store.records.slurm import Slurm
@@ -93,6 +94,8 @@ class Settings(Section):
     review: bool = False
     veto_window: Seconds | None = None
     notify: Text | None = None
+    policy: PolicyName = "ucb"
+    search: Search = Field(default_factory=Search)
     focus: Texts = []
     debug_depth: Annotated[int, Field(ge=0)] = 2
     lessons: Lessons = Field(default_factory=Lessons)

@@ -199,6 +199,8 @@ def _add_search_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--proposer", action=_Setting, choices=["tuner", "llm", "agent", "mixed"], help="who writes the changes"
     )
+    policies = ["ucb", "greedy", "chain", "breadth"]
+    group.add_argument("--policy", action=_Setting, choices=policies, help="how the next parent is chosen")
     group.add_argument("--model", action=_Setting, metavar="NAME", help="as litellm names it: provider/model")
     group.add_argument("--judge-model", action=_Setting, metavar="NAME", help="default: --model; `none` for no review")
     group.add_argument(

@@ -133,6 +133,8 @@ def _flags(settings: Settings) -> Iterator[str]:
         yield f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{_quoted(text)}"
     if settings.backend != "local":
         yield f"--backend {settings.backend}"
+    if settings.policy != type(settings).model_fields["policy"].default:
+        yield f"--policy {settings.policy}"
     if settings.review:
         yield "--review"
 

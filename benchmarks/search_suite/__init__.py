@@ -1,0 +1,1 @@
+"""The tasks, the rivals and the simulated runs of `bench_search.py`."""
