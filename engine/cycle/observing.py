@@ -1,10 +1,13 @@
 """What the lessons may learn from: a bounded view of the results that are believed."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain, islice
 
 from autosci.engine.cycle.tree import Tree
+from autosci.engine.lessons.life import without_discredited
 from autosci.engine.lessons.seam import LATEST, Observation
-from autosci.store.records import BASELINE, Node
+from autosci.store.records import BASELINE, Lesson, Node
 
 _LEADERS = 6
 _FURTHEST_ANCESTOR = 64
@@ -28,6 +31,14 @@ def teaches(tree: Tree, number: int) -> bool:
     if node.status in ("failed", "dropped"):
         return (working := _working_ancestor(tree, node)) is not None and working.status == "trusted"
     return tree.is_eligible(number)
+
+
+def lessons_left(tree: Tree, changed: Sequence[Node]) -> list[Lesson] | None:
+    """The run's lessons, if these nodes have changed in a way that costs them evidence."""
+    if not tree.run.lessons or not any(node.pruned or node.status in ("vetoed", "suspect") for node in changed):
+        return None
+    left = without_discredited(tree.run.lessons, partial(teaches, tree))
+    return None if left is tree.run.lessons else left
 
 
 def _working_ancestor(tree: Tree, node: Node) -> Node | None:

@@ -1,6 +1,7 @@
 """One extraction by statistics: from observations and the lessons so far to the new lessons."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from autosci.engine.lessons import life
 from autosci.engine.lessons.effects import harmful_regions, is_in, sides_of
@@ -30,10 +31,10 @@ def extract(observations: Sequence[Observation], previous: Sequence[Lesson]) -> 
     lessons, strengths = [], {}
     for lesson in previous:
         found = findings.pop(claim_of(lesson), None) if lesson.region or lesson.error else None
-        if found and lesson.status != "rejected" and not (lesson.edited and found.region != lesson.region):
+        if found and lesson.status != "rejected" and not (lesson.is_users and found.region != lesson.region):
             lesson, strengths[lesson.id] = life.survived(lesson, found), found.strength
         elif lesson.stands and (lesson.region or lesson.error):
-            lesson = _not_drawn(lesson, observations)
+            lesson = _tested(lesson, observations, found)
         lessons.append(lesson)
     for finding in findings.values():
         lessons.append(life.born(finding, "statistics", lessons))
@@ -45,8 +46,11 @@ def _regions(lessons: Sequence[Lesson], effect: str) -> list[Region]:
     return [lesson.region for lesson in lessons if lesson.region and lesson.effect == effect and lesson.stands]
 
 
-def _not_drawn(lesson: Lesson, observations: Sequence[Observation]) -> Lesson:
-    """A lesson that is heeded gets little new evidence. So an established one stands until the evidence turns."""
+def _tested(lesson: Lesson, observations: Sequence[Observation], found: Finding | None) -> Lesson:
+    """A lesson that is heeded gets little new evidence. So an established one stands until the evidence turns.
+
+    `found` is its like with another edge, where the user has fixed this one.
+    """
     if region := lesson.region:
         evidence, against = (sides_of if lesson.effect == "hurts" else failed_in)(region, observations)
     else:
@@ -54,10 +58,12 @@ def _not_drawn(lesson: Lesson, observations: Sequence[Observation]) -> Lesson:
         evidence, against = [seen.node for seen in failed if error_of(seen.cause) == lesson.error], []
     lesson = life.citing(lesson, evidence, against)
     if life.has_turned(evidence, against):
-        return life.retired(lesson, f"the evidence turned: {len(evidence)} for, {len(against)} against")
+        return life.overturned(lesson, evidence, against)
     scored = [(seen.score, seen.node, seen) for seen in observations if seen.score is not None]
     if region and len(scored) > FEWEST_FOR and is_in(region, best := max(scored)[2]) and best.node in against:
         return life.retired(lesson, f"the leading node, {best.node}, goes against it")
-    if lesson.status == "tentative" and not lesson.earlier:
-        return life.retired(lesson, "the next extraction did not bear it out")
+    if found:
+        return life.survived(lesson, replace(found, evidence=evidence, against=against))
+    if lesson.status == "tentative":
+        return life.retired(lesson, life.NOT_BORNE_OUT)
     return lesson

@@ -11,12 +11,13 @@ MOST_RETIRED = 2
 MOST_REJECTED = 30
 ROUNDS = 3
 """The extractions in a row that a lesson must survive to be established."""
+NOT_BORNE_OUT = "the next extraction did not bear it out"
 _MOST_FOR, _MOST_AGAINST = 6, 4
 
 
 def revised(lesson: Lesson, why: str, **changes: Any) -> Lesson:
     """A new version, if the changes reach beyond its evidence. The user's words and pin stand."""
-    if lesson.edited or lesson.author == "user":
+    if lesson.is_users:
         changes.pop("text", None)
         changes.pop("region", None)
     if lesson.pinned:
@@ -67,7 +68,11 @@ def has_turned(evidence: Sequence[int], against: Sequence[int]) -> bool:
     return len(against) >= 2 and len(evidence) < 2 * len(against)
 
 
-def without_discredited(lessons: Sequence[Lesson], teaches: Callable[[int], bool]) -> list[Lesson]:
+def overturned(lesson: Lesson, evidence: Sequence[int], against: Sequence[int]) -> Lesson:
+    return retired(lesson, f"the evidence turned: {len(evidence)} for, {len(against)} against")
+
+
+def without_discredited(lessons: list[Lesson], teaches: Callable[[int], bool]) -> list[Lesson]:
     """Strikes out the nodes that are no longer believed. A lesson that is left with too few falls."""
     checked = []
     for lesson in lessons:
@@ -78,7 +83,7 @@ def without_discredited(lessons: Sequence[Lesson], teaches: Callable[[int], bool
             if lost and len(evidence) < FEWEST_FOR and not lesson.earlier and lesson.author != "user":
                 lesson = retired(lesson, f"its evidence is no longer believed: node {', '.join(map(str, lost))}")
         checked.append(lesson)
-    return checked
+    return lessons if checked == lessons else in_order(checked, {one.id for one in lessons if one.stands})
 
 
 def kept(before: Sequence[Lesson], after: Sequence[Lesson], strengths: Mapping[int, float]) -> list[Lesson]:
@@ -112,3 +117,10 @@ def in_order(lessons: Sequence[Lesson], just_fallen: set[int]) -> list[Lesson]:
 
 def next_id(lessons: Sequence[Lesson]) -> int:
     return 1 + max((lesson.id for lesson in lessons), default=0)
+
+
+def news_of(before: Sequence[Lesson], after: Sequence[Lesson]) -> str:
+    """For the feed: the lessons that became established, or ceased to be."""
+    was = {lesson.id for lesson in before if lesson.status == "established"}
+    changed = (lesson for lesson in after if (lesson.status == "established") != (lesson.id in was))
+    return "; ".join(f"lesson {lesson.id} {lesson.status}: {lesson.text}" for lesson in changed)

@@ -6,6 +6,7 @@ from autosci.engine.lessons.seam import Finding
 from autosci.store.records import Lesson
 
 _WORD = re.compile(r"\w+")
+_COMMON = {"a", "an", "and", "by", "in", "is", "it", "make", "makes", "of", "or", "the", "to", "with"}
 
 
 def say_the_same(one: Lesson | Finding, other: Lesson | Finding) -> bool:
@@ -14,7 +15,13 @@ def say_the_same(one: Lesson | Finding, other: Lesson | Finding) -> bool:
         return claim_of(one) == claim_of(other)
     if one.effect and other.effect and one.effect != other.effect:
         return False
-    return overlap(*({*_WORD.findall(lesson.text.lower())} for lesson in (one, other))) >= 0.85
+    return word_overlap(one.text, other.text) >= 0.85
+
+
+def word_overlap(one: str, other: str) -> float:
+    """Without the words that any lesson has."""
+    first, second = ({*_WORD.findall(text.lower())} - _COMMON for text in (one, other))
+    return 1.0 if one == other else overlap(first, second)
 
 
 def claim_of(lesson: Lesson | Finding) -> tuple[object, ...]:

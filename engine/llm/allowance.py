@@ -16,6 +16,7 @@ from autosci.store.records import Budget, Price, Role
 
 SHORTEST_USEFUL_REPLY = 1024
 
+_SPARE_REQUESTS = 4
 _MILLION = 1_000_000
 _ROUNDING = 1e-9
 """The share of a budget that is never spent, so that no sum of floats can come out above it."""
@@ -133,6 +134,17 @@ class Allowance:
         hold = Hold(role, node, quote, output, any(limit.cost(quote, 1, 1) for limit in limits))
         self._holds.add(hold)
         return hold
+
+    def try_spare(self, role: Role, quote: Quote) -> Hold | None:
+        """None unless so much is left that no other request will have to wait for this one."""
+        try:
+            for limit in self._limits(quote):
+                largest = limit.cost(quote, quote.most_input, quote.most_output)
+                if limit.left < largest * (len(self._holds) + _SPARE_REQUESTS):
+                    return None
+            return self.try_reserve(role, None, quote, None)
+        except OverBudget:
+            return None
 
     def release(self, hold: Hold, answered: bool) -> None:
         """What the request cost must be in the books by now."""

@@ -89,6 +89,21 @@ class Gateway:
         finally:
             self._traffic.forget(asking)
 
+    async def ask_aside(self, role: Role, prompt: Prompt) -> Reply:
+        """One attempt, which waits for nothing and whose failure holds up no other. Raises `ModelUnavailable`."""
+        route = (await self._routes_of(role))[0]
+        if cause := self._traffic.outages[route].cause:
+            raise ModelUnavailable(cause)
+        window = self._window(route)
+        fitted = _fit(rewritten(prompt, self._sender.clean), route, window)
+        quote = self._quotes.of_prompt(role, route, window, fitted.messages, fitted.tokens)
+        if not (hold := self._allowance.try_spare(role, quote)):
+            raise ModelUnavailable("what is left of the budget is kept for proposals and reviews")
+        outcome = await self._send(route, role, None, prompt, fitted, hold)
+        if isinstance(outcome, Failure):
+            raise ModelUnavailable(self._sender.diagnose(outcome, route).message)
+        return _reply(outcome, route, fitted)
+
     async def promise_review(self, node: int) -> None:
         """For a proposal that asks no model. Raises `OverBudget` unless its review can be paid for."""
         if review := await self._review_quote(None):
@@ -144,18 +159,7 @@ class Gateway:
         if turn.outage.cause and not turn.is_trial:  # it began while this request waited for room in the budget
             self._allowance.release(hold, answered=False)
             return None
-        call = ModelCall(
-            node=asking.node,
-            role=asking.role,
-            model=route.model,
-            skill=prompt.skill,
-            skill_version=prompt.skill_version,
-            messages=[message.but(content=self._sender.clean(message.content)) for message in fitted.messages],
-        )
-        cap = hold.output if hold.is_budgeted else self._settings.max_output_tokens
-        request = self._request(route, call, self._settings.model_timeout, cap)
-        estimate = min(window.corrected(fitted.tokens), hold.quote.most_input)
-        outcome = await self._sender.send(Parcel(route, call, request, hold, estimate, asking.failures > 0))
+        outcome = await self._send(route, asking.role, asking.node, prompt, fitted, hold, asking.failures > 0)
         if isinstance(outcome, Completion):
             turn.outage.answered()
             self._traffic.note_answer(route, asking.routes[0])
@@ -168,7 +172,7 @@ class Gateway:
             asking.count_failure(turn, outcome, diagnosis)
             return None
         asking.overflows += 1
-        own_cap = 0 if self._settings.max_output_tokens else cap or 0
+        own_cap = hold.output if hold.is_budgeted and not self._settings.max_output_tokens else 0
         if diagnosis.overflow and asking.overflows <= _MOST_OVERFLOWS:
             window.shrink(fitted.tokens, diagnosis.overflow, own_cap)
         elif own_cap > SHORTEST_USEFUL_REPLY and _ABOUT_OUTPUT_CAP.search(outcome.message):
@@ -176,6 +180,29 @@ class Gateway:
         else:
             raise ModelUnavailable(diagnosis.message)
         return None
+
+    async def _send(
+        self,
+        route: Route,
+        role: Role,
+        node: int | None,
+        prompt: Prompt,
+        fitted: Fitted,
+        hold: Hold,
+        is_repeat: bool = False,
+    ) -> Completion | Failure:
+        call = ModelCall(
+            node=node,
+            role=role,
+            model=route.model,
+            skill=prompt.skill,
+            skill_version=prompt.skill_version,
+            messages=[message.but(content=self._sender.clean(message.content)) for message in fitted.messages],
+        )
+        cap = hold.output if hold.is_budgeted else self._settings.max_output_tokens
+        request = self._request(route, call, self._settings.model_timeout, cap)
+        estimate = min(self._window(route).corrected(fitted.tokens), hold.quote.most_input)
+        return await self._sender.send(Parcel(route, call, request, hold, estimate, is_repeat))
 
     async def _reserve(self, asking: Asking, route: Route, window: Window) -> tuple[Fitted, Hold]:
         fitted = _fit(asking.prompt, route, window)

@@ -98,6 +98,11 @@ class Lesson(Record):
         return self.status in ("tentative", "established")
 
     @property
+    def standing(self) -> str:
+        """Its status, in words."""
+        return f"{self.status}, pinned" if self.pinned else self.status
+
+    @property
     def is_users(self) -> bool:
         """The user wrote it, reworded it or pinned it."""
         return self.pinned or self.edited or self.author == "user"

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from autosci.engine.llm.gateway import PROBE
+from autosci.engine.skills import load_skill
 
 Body = dict[str, Any]
 
@@ -41,7 +42,9 @@ class ModelServer:
     """Answers each request with what `script` makes of its body. The script may block: each has a thread.
 
     `requests` holds the bodies other than the gateway's probe, which gets `probe` as its answer. `hits`
-    counts every HTTP request. An exception in the script is raised again when the server is left.
+    counts every HTTP request. Requests for lessons, which come when they will, are apart too: `lessons` answers
+    them, and `lesson_requests` holds them.
+    An exception in the script is raised again when the server is left.
     """
 
     def __init__(
@@ -53,13 +56,15 @@ class ModelServer:
         context_window: int | None = None,
         characters_per_token: float = 4,
         probe: str | Answer | Callable[[Body], str | Answer] = "OK",
+        lessons: str | Answer | Callable[[Body], str | Answer] = '{"lessons": []}',
     ) -> None:
         self.script = script
         self.key = key
         self.models = models
         self.context_window = context_window
         self.characters_per_token = characters_per_token
-        self.probe = probe
+        self.probe, self.lessons = probe, lessons
+        self.lesson_requests: list[Body] = []
         self.requests: list[Body] = []
         self.other_paths: dict[str, Body] = {}
         """The last body sent to each path that is not served, such as those of other providers' APIs."""
@@ -87,12 +92,13 @@ class ModelServer:
     def _answer(self, path: str, authorization: str, body: Body) -> Answer:
         is_chat = path == "/v1/chat/completions"
         is_probe = is_chat and text_of(body) == PROBE
+        is_for_lessons = is_chat and load_skill("lessons").instructions in text_of(body)
         with self._lock:
             self.hits += 1
             if not is_chat:
                 self.other_paths[path] = body
             elif not is_probe:
-                self.requests.append(body)
+                (self.lesson_requests if is_for_lessons else self.requests).append(body)
         if not is_chat:
             return Answer() if path in self.documents else Answer(status=404, error="Not Found")
         if self.key is not None and authorization != f"Bearer {self.key}":
@@ -107,7 +113,7 @@ class ModelServer:
                 f"However, your messages resulted in {tokens} tokens.",
             )
         try:
-            answer = self.probe if is_probe else self.script
+            answer = self.probe if is_probe else self.lessons if is_for_lessons else self.script
             answer = answer(body) if callable(answer) else answer
         except Exception as error:
             self._script_errors.append(error)

@@ -215,8 +215,8 @@ def _night(store, home):
         next_action="ask_human",
     )
     lessons = [
-        Lesson(text="A decaying rate helps", status="established", evidence=[8]),
-        Lesson(text="More dropout hurts", status="tentative", evidence=[2, 10]),
+        Lesson(id=1, text="A decaying rate helps", status="established", evidence=[8]),
+        Lesson(id=2, text="More dropout hurts", status="tentative", evidence=[2, 10]),
     ]
     run.commit("lessons_drawn", run={"lessons": lessons})
     run.end("finished", "the budget of 11 experiments is used up")

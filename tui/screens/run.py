@@ -13,12 +13,13 @@ from autosci.store.records import Event, Lesson, Node, Verdict
 from autosci.tui.actions import Action, Situation
 from autosci.tui.screens.compare import CompareNodesScreen
 from autosci.tui.screens.dialogs import Menu, Option
+from autosci.tui.screens.lessons import LessonsScreen
 from autosci.tui.screens.node import NodeScreen
 from autosci.tui.screens.steering import SteeringScreen
 from autosci.tui.state.feed import Feed
 from autosci.tui.state.outline import FILTERS
 from autosci.tui.state.run_model import RunModel
-from autosci.tui.views import machine, nodes, run
+from autosci.tui.views import lessons, machine, nodes, run
 from autosci.tui.views.lines import Line
 from autosci.tui.widgets.canvas import Banner, Drawing
 from autosci.tui.widgets.rows import Listing, Page
@@ -49,7 +50,7 @@ class TreeScreen(SteeringScreen):
             lambda: self.model.verdicts, run.verdict_row, "verdicts", "Verdicts", "None yet.", tail=True
         )
         self._lessons = Listing(
-            lambda: self.model.run.lessons, run.lesson_row, "lessons", "Lessons", "None have been drawn."
+            lambda: self.model.run.lessons, lessons.row, "lessons", "Lessons", "None have been drawn."
         )
         for listing in (self._activity, self._verdicts, self._lessons):
             listing.always_show_cursor = False
@@ -78,11 +79,11 @@ class TreeScreen(SteeringScreen):
         return Situation(self.model.run, node, self.model.question_about(node.id) if node else None)
 
     def _node_at_cursor(self) -> Node | None:
-        """In a list of events, verdicts or lessons, the keys act on the node of the highlighted row."""
+        """In a list of events or verdicts, the keys act on the node of the highlighted row."""
         if not isinstance(self.focused, Listing):
             return self.tree_view.selected
         row: Event | Verdict | Lesson | None = self.focused.selected
-        number = next(iter(row.evidence), None) if isinstance(row, Lesson) else row.node if row else None
+        number = row.node if isinstance(row, Event | Verdict) else None
         return self.model.nodes[number] if number is not None and 0 <= number < len(self.model.nodes) else None
 
     def label_of(self, action: Action) -> str:
@@ -164,11 +165,17 @@ class TreeScreen(SteeringScreen):
 
     def do_open(self) -> None:
         row = self.focused.selected if isinstance(self.focused, Listing) else None
-        if isinstance(row, Lesson) or (isinstance(row, Event) and row.node is None):
+        if self.focused is self._lessons:
+            self.do_lessons()
+            return
+        if isinstance(row, Event) and row.node is None:
             self.cockpit.say(row.text)  # the list has room for its start only
         if node := self._node_at_cursor():
             self.tree_view.go_to_node(node.id)
             self.app.push_screen(NodeScreen(self))
+
+    def do_lessons(self) -> None:
+        self.app.push_screen(LessonsScreen(self, self._lessons.selected))
 
     def do_next_tab(self) -> None:
         self._step_tab(1)
@@ -256,6 +263,8 @@ class RunScreen(TreeScreen):
         for screen in self.app.screen_stack:
             if isinstance(screen, NodeScreen) and screen.owner is self:
                 screen.changed({*numbers, *(event.node for event in events if event.node is not None)})
+            elif isinstance(screen, LessonsScreen) and screen.owner is self and now.lessons != was.lessons:
+                screen.changed()
 
     def do_replay(self) -> None:
         self.cockpit.open_replay(self.model)

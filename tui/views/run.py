@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 
 from autosci.engine.api.text import counted, duration, size
-from autosci.store.records import BASELINE, Event, Lesson, Run, Verdict
+from autosci.store.records import BASELINE, Event, Run, Verdict
 from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATES, STATUSES
 from autosci.tui.state.run_model import RunModel
@@ -208,8 +208,3 @@ def verdict_row(verdict: Verdict, width: int) -> Line:
         (f"{verdict.judge}: ", "dim"),
         (text, "" if verdict.reason else "dim"),
     ]
-
-
-def lesson_row(lesson: Lesson, width: int) -> Line:
-    evidence = ", ".join(map(str, lesson.evidence))
-    return [(lesson.text, "" if lesson.status == "established" else "dim"), (f" ({lesson.status}: {evidence})", "dim")]
