@@ -7,9 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from autosci.store.records import BASELINE, InboxItem, LabComparison, Node, Run
+from autosci.store.records import BASELINE, InboxItem, LabComparison, Lesson, Node, Run
 
-Scope = Literal["home", "search", "run", "replay", "node", "compare", "lab", "comparison", "machine", "inbox", "help"]
+Scope = Literal[
+    "home", "search", "run", "replay", "node", "compare", "lab", "comparison", "machine", "inbox", "lessons", "help"
+]
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Situation:
     item: InboxItem | None = None
     replaying: bool = False
     comparison: LabComparison | None = None
+    lesson: Lesson | None = None
 
 
 Obstacle = Callable[[Situation], str | None]
@@ -89,6 +92,10 @@ def _awaits_approval(now: Situation) -> str | None:
     return None if now.item and now.item.kind == "approval" else "This node is not waiting for approval."
 
 
+def _has_lesson(now: Situation) -> str | None:
+    return _steerable(now) or (None if now.lesson else "No lesson is selected.")
+
+
 def _is_over(now: Situation) -> str | None:
     if now.run and not now.run.ended and not now.run.imported:
         return f"The run is {now.run.state}. Stop it first (S)."
@@ -124,7 +131,7 @@ _IN_RUN: tuple[Scope, ...] = ("run", "replay", "node")
 _ON_RUN: tuple[Scope, ...] = ("home", *_IN_RUN)
 _LAB: tuple[Scope, ...] = ("lab", "comparison")
 _TABBED: tuple[Scope, ...] = (*_IN_RUN, "compare", "comparison")
-_PANED: tuple[Scope, ...] = (*_TABBED, "inbox")
+_PANED: tuple[Scope, ...] = (*_TABBED, "inbox", "lessons")
 _FINDING: tuple[Scope, ...] = (*_IN_RUN, "compare", "help")
 
 GROUPS: dict[str, list[Action]] = {
@@ -192,6 +199,17 @@ GROUPS: dict[str, list[Action]] = {
         Action("report_comparison", "O", "report", "Write the comparison's report to a file", _LAB, _comparison_is()),
         Action("delete_comparison", "X", "delete", "Delete the comparison and its runs for good", ("lab",), _deletable),
     ],
+    "Lessons": [
+        Action("lessons", "L", "lessons", "The lessons, with their evidence and versions", _TREES),
+        Action(
+            "pin_lesson", "asterisk", "pin", "Pin the lesson as established, or unpin it", ("lessons",), _has_lesson
+        ),
+        Action("edit_lesson", "e", "edit", "Reword the lesson", ("lessons",), _has_lesson),
+        Action("add_lesson", "plus", "add", "Add a lesson of your own", ("lessons",), _steerable),
+        Action(
+            "reject_lesson", "x", "reject", "Reject the lesson. Pin it to take that back", ("lessons",), _has_lesson
+        ),
+    ],
     "Replay": [
         Action("replay", "R", "replay", "Step through the run's events", ("run",)),
         Action("play", "space", "play", "Play or halt the replay", ("replay",)),
@@ -201,7 +219,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("leap_back", "less_than_sign", "leap back", "A tenth of the run back", ("replay",)),
     ],
     "Look": [
-        Action("open", "enter", "open", "Open what is under the cursor", ("home", "search", *_TREES, *_LAB)),
+        Action("open", "enter", "open", "Open what is under the cursor", ("home", "search", *_TREES, *_LAB, "lessons")),
         Action("open_node", "l,right", "open", "Open the item's node", ("inbox",), _has_node),
         Action("best", "b", "best", "Go to the best node", _TREES),
         Action("follow", "F", "follow", "Follow the newest node, or the end of the log", _IN_RUN),
@@ -282,6 +300,7 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
     "comparison": ("next_tab", "open", "resume_comparison", "stop_comparison", "report_comparison", "back"),
     "machine": ("cards", "back"),
     "inbox": ("answer", "approve", "edit", "veto", "overrule", "open_node", "back"),
+    "lessons": ("open", "pin_lesson", "edit_lesson", "add_lesson", "reject_lesson", "next_pane", "back"),
     "help": ("back", "find"),
 }
 """By importance. The footer shows as many of the available ones as fit."""

@@ -11,6 +11,7 @@ from autosci.engine.compare import Result
 from autosci.engine.cycle import budget
 from autosci.engine.cycle.briefing import Briefing
 from autosci.engine.cycle.confirm import next_move, seed_of
+from autosci.engine.cycle.learning import Learning
 from autosci.engine.cycle.targeting import leaders_of, next_target
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.judge.checks import judge_outcome
@@ -64,7 +65,10 @@ class Simulation:
         """After each execution."""
         self._files = {BASELINE: {"train.py": task.script.encode()}}
         self._tuner, self._has_given_up = Tuner(task.knobs), False
+        ledger = SimpleNamespace(tree=self.tree, failure=None, commit=lambda *_, run, **__: self._commit(run))
+        self.learning = Learning(ledger, None, self._files_of)
         context = SimpleNamespace(
+            learning=self.learning,
             tree=self.tree,
             settings=self._settings,
             files=self._files_of,
@@ -80,6 +84,7 @@ class Simulation:
     async def run(self) -> None:
         self._execute(BASELINE, "screen", 0)
         while not budget.out_of_compute(self.tree.run):
+            self.learning.look()
             is_closing = self._is_closing()
             while isinstance(move := next_move(self.tree, is_closing), Verdict):
                 self._commit(verdicts=[move])

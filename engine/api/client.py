@@ -32,7 +32,7 @@ from autosci.engine.api.replies import (
     View,
 )
 from autosci.engine.api.wandb import WandbRuns
-from autosci.store.records import Event, Hit, InboxItem, Run, Snapshot
+from autosci.store.records import Event, Hit, InboxItem, Lesson, LessonReport, Run, Snapshot
 
 FilePath = str | os.PathLike[str]
 
@@ -143,6 +143,28 @@ class Client(LabMethods):
 
     def note(self, run: str, text: str) -> Receipt:
         return self.send(commands.AddNote(run=run, text=text))
+
+    def lessons(self, run: str) -> list[Lesson]:
+        return self.find(run).lessons
+
+    def lesson(self, run: str, lesson: int) -> LessonReport:
+        """With the nodes that it cites, and its versions."""
+        return self.send(commands.ShowLesson(run=run, lesson=lesson))
+
+    def add_lesson(self, run: str, text: str, evidence: Iterable[int] = ()) -> Receipt:
+        """It is pinned. The receipt has its number."""
+        return self.send(commands.ChangeLesson(run=run, verb="add", text=text, evidence=list(evidence)))
+
+    def edit_lesson(self, run: str, lesson: int, text: str) -> Receipt:
+        return self.send(commands.ChangeLesson(run=run, verb="edit", lesson=lesson, text=text))
+
+    def pin_lesson(self, run: str, lesson: int, *, pinned: bool = True) -> Receipt:
+        """A pinned lesson is established, whatever the evidence."""
+        return self.send(commands.ChangeLesson(run=run, verb="pin" if pinned else "unpin", lesson=lesson))
+
+    def reject_lesson(self, run: str, lesson: int) -> Receipt:
+        """It is not drawn again, in this run or in later ones, unless you pin it."""
+        return self.send(commands.ChangeLesson(run=run, verb="reject", lesson=lesson))
 
     def adjust(self, run: str, **settings: Any) -> Receipt:
         """Changes the budget, `workers`, `review` or `veto_window` of a run. None lifts a limit."""

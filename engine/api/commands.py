@@ -5,7 +5,7 @@ line of the answer is `{"reply": ...}` or `{"error": TEXT, "exit_status": N}`, a
 That, and `GetStatus`, `StopEngine`, `HandOver` and `TakeOver`, never change: they serve across an upgrade.
 """
 
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, Field, ValidationError
 
@@ -31,7 +31,7 @@ from autosci.engine.api.replies import (
 )
 from autosci.engine.api.wandb import WandbRuns
 from autosci.engine.errors import UsageError
-from autosci.store.records import Event, Record, Run, Seconds, Snapshot
+from autosci.store.records import Event, LessonReport, Record, Run, Seconds, Snapshot
 
 R = TypeVar("R", bound=Record)
 
@@ -132,6 +132,14 @@ class ShowNode(Command[NodeReport]):
     reply = NodeReport
     run: str
     node: int
+
+
+class ShowLesson(Command[LessonReport]):
+    reply = LessonReport
+    run: str
+    lesson: int
+    at_event: int | None = None
+    """As it was then, for a replay."""
 
 
 class GetSnapshot(Command[Snapshot]):
@@ -254,6 +262,13 @@ class Stop(Steer):
 
 class AddNote(Steer):
     text: str
+
+
+class ChangeLesson(Steer):
+    verb: Literal["add", "edit", "pin", "unpin", "reject"]
+    lesson: int | None = None
+    text: str = ""
+    evidence: list[int] = []
 
 
 class Adjust(Steer):

@@ -209,6 +209,7 @@ class Receipt(Record):
     warnings: list[str] = []
     node: int | None = None
     """The node that was made or changed, where the engine chose it."""
+    lesson: int | None = None
 
 
 class Applied(Record):

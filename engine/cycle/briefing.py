@@ -8,6 +8,7 @@ from itertools import islice
 from autosci.engine.cycle.confirm import derived_seed
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.tree import Tree
+from autosci.engine.lessons.narrow import narrowed
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.environment import listed
 from autosci.engine.project.placeholders import rules
@@ -50,11 +51,12 @@ class Briefing:
         )
         app = tree.setup.hydra if node.proposer != "tuner" else None
         selected, unselected = await asyncio.to_thread(selection, app, texts) if app else ([], [])
+        lessons, seed = await context.learning.established(node.id), derived_seed(settings.seed, "proposal", node.id)
         return Brief(
             node=node.id,
             operation=node.operation,
             focus=node.focus,
-            seed=derived_seed(settings.seed, "proposal", node.id),
+            seed=seed,
             goal=settings.goal,
             command=settings.run,
             metric=settings.metric,
@@ -77,6 +79,8 @@ class Briefing:
             installed=self._installed,
             noise=tree.run.noise.deviation if tree.run.noise else None,
             notes=_notes(tree),
+            lessons=lessons,
+            narrowed=narrowed(lessons, tree.setup.knobs, seed),
             donor=None if node.donor is None else _attempt(tree, node.donor),
             has_tried=tree.has_tried,
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autosci.engine.cycle.at_hand import AtHand
 from autosci.engine.cycle.files import RunFolder, files_with_seeds
+from autosci.engine.cycle.learning import Learning
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.execute.backend import Backend
@@ -114,6 +115,10 @@ class Context:
     @cached_property
     def at_hand(self) -> AtHand:
         return AtHand(self.ledger)
+
+    @cached_property
+    def learning(self) -> Learning:
+        return Learning(self.ledger, self.gateway, self.files)
 
     @cached_property
     def environment_without_secrets(self) -> Mapping[str, str]:

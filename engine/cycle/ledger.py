@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from autosci.engine.cycle.observing import lessons_left
 from autosci.engine.cycle.tree import Tree
+from autosci.engine.lessons.life import news_of
 from autosci.engine.text import one_line
 from autosci.store.database import Attachments
 from autosci.store.migrations import StoreError
@@ -86,6 +88,8 @@ class Ledger:
         stored = self._store.commit(event, attachments, self, can_wait=in_passing)
         if in_passing:
             unawaited(stored)
+        if (left := lessons_left(self.tree, event.nodes)) is not None:
+            unawaited(self.commit("lessons_checked", news_of(event.run.lessons, left), run={"lessons": left}))
         return stored
 
     def wait_for(self, topic: str, reason: str | None) -> None:

@@ -59,6 +59,7 @@ class Cycle:
                     await self._allowances.grant()
                 self._close_veto_windows()
                 self._ending = self._ending or self._forced_ending()
+                self._context.learning.look()
                 self._start_work()
                 await self._drop_unwanted_work()
                 if not self._ending:
@@ -71,6 +72,7 @@ class Cycle:
         finally:
             for watcher in watchers:
                 watcher.cancel()
+            self._context.learning.close()
             await self._crew.dismiss()
 
     def end(self, ending: Ending) -> None:
@@ -227,6 +229,7 @@ class Cycle:
                 await self._ledger.changed.wait()
 
     async def _end(self, ending: Ending) -> None:
+        await self._context.learning.finish(ending.state == "finished")
         await self.executing.tidied()
         await asyncio.to_thread(self._context.folder.remove_workspaces)
         ending = self._ending or ending  # the user may have stopped it meanwhile

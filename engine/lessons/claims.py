@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from autosci.engine.lessons import life
-from autosci.engine.lessons.likeness import overlap, word_overlap
+from autosci.engine.lessons.likeness import word_overlap
 from autosci.engine.lessons.seam import FEWEST_FOR, Finding, Observation
 from autosci.store.records import Lesson
 from autosci.store.records.lesson import Effect
@@ -98,8 +98,8 @@ def _meant(claim: Finding, lessons: Sequence[Lesson], taken: Iterable[int]) -> L
     def likeness(lesson: Lesson) -> float:
         words, is_named = word_overlap(claim.text, lesson.text), claim.lesson == lesson.id
         is_open = is_for_a_model(lesson) and lesson.id not in taken  # two lessons may rest on the same nodes
-        nodes = overlap({*claim.evidence}, {*lesson.evidence}) if is_open else 0
-        return (words / 0.6 + nodes / 0.6) * (4 if is_named else 1)
+        nodes = len({*claim.evidence} & {*lesson.evidence}) / len(lesson.evidence) if is_open and lesson.evidence else 0
+        return (words / 0.6 + nodes / 0.8) * (4 if is_named else 1)
 
     alike = [lesson for lesson in lessons if lesson.effect in (None, claim.effect) and likeness(lesson) >= 1]
     return max(alike, key=likeness, default=None)

@@ -21,13 +21,9 @@ def say_the_same(one: Lesson | Finding, other: Lesson | Finding) -> bool:
 def word_overlap(one: str, other: str) -> float:
     """Without the words that any lesson has."""
     first, second = ({*_WORD.findall(text.lower())} - _COMMON for text in (one, other))
-    return 1.0 if one == other else overlap(first, second)
+    return 1.0 if one == other else len(first & second) / (len(first | second) or 1)
 
 
 def claim_of(lesson: Lesson | Finding) -> tuple[object, ...]:
     """The identity of a lesson about a knob or an error."""
     return lesson.effect, lesson.error, lesson.region and lesson.region.place
-
-
-def overlap(one: set[str] | set[int], other: set[str] | set[int]) -> float:
-    return len(one & other) / (len({*one, *other}) or 1)

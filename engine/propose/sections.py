@@ -62,6 +62,7 @@ def target_sections(brief: Brief) -> list[Section]:
             "end",
             fenced=True,
         ),
+        Section("Established lessons, which outweigh any one attempt", _lessons(brief), 75, fenced=True),
         Section("Notes from the researcher", "\n".join(f"- {note}" for note in brief.notes), 80, "end"),
         Section("The idea to test", f"{idea.hypothesis}\n{idea.plan}" if idea else "", 95, fenced=True),
         Section("Your target", _target(brief), priority=100, divisible=False),
@@ -95,6 +96,14 @@ def _project(brief: Brief) -> str:
         "Seeds in the code are replaced for each experiment, so changing one does nothing.",
     ]
     return "\n".join(filter(None, lines))
+
+
+def _lessons(brief: Brief) -> str:
+    origins = (
+        " (the researcher's word)" if lesson.is_users else " (from an earlier run)" if lesson.earlier else ""
+        for lesson in brief.lessons
+    )
+    return "\n".join(f"- {one_line(one.text)}{origin}" for one, origin in zip(brief.lessons, origins, strict=True))
 
 
 def _other_attempts(brief: Brief) -> str:

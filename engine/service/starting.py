@@ -17,6 +17,7 @@ from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
 from autosci.engine.cycle.scratch import create_scratch_root, scratch_root, with_scratch_spelt_out
 from autosci.engine.cycle.steering import stop_time
 from autosci.engine.cycle.watched import budget_in
+from autosci.engine.lessons.carry import carried_over
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.frozen import Frozen
@@ -52,6 +53,7 @@ class NewRun:
 async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     origin = await origin_of(engine, command)
     new = NewRun(origin.project, origin.settings, command.environment, command.name, settings_file=origin.file)
+    new = replace(new, lessons=carried_over(engine.runs.values(), str(new.project), new.settings))
     report = await show_run(engine, commands.ShowRun(run=(await start_run(engine, new)).id))
     return report.but(proposed=origin.proposed)
 

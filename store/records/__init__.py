@@ -27,6 +27,7 @@ from autosci.store.records.inbox import InboxItem, InboxKind, Note
 from autosci.store.records.knob import VALUES_FILE, Knob, KnobGroup, KnobRange, KnobValue, Suggestion
 from autosci.store.records.lab import ComparisonReport, Cost, LabComparison, Quote
 from autosci.store.records.lesson import Lesson, Lessons, Narrowing, Region
+from autosci.store.records.lesson_report import Citation, LessonReport, LessonVersion
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.metric import Metric
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
@@ -76,6 +77,7 @@ __all__ = [
     "Budget",
     "CardChanges",
     "Check",
+    "Citation",
     "Comparison",
     "ComparisonReport",
     "Concern",
@@ -110,6 +112,8 @@ __all__ = [
     "KnobValue",
     "LabComparison",
     "Lesson",
+    "LessonReport",
+    "LessonVersion",
     "Lessons",
     "Machine",
     "Measure",

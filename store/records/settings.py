@@ -17,7 +17,7 @@ from autosci.store.records.units import ClockTime, Seconds, Section, Size, Text,
 DEFAULT_EXPERIMENTS = 50
 NO_MODEL = "none"
 
-Role = Literal["propose", "judge", "summarise", "research"]
+Role = Literal["propose", "judge", "summarise", "research", "learn"]
 ProposerName = Literal["tuner", "llm", "agent", "mixed"]
 
 
@@ -136,6 +136,9 @@ class Settings(Section):
         """The model that serves a role, or None where the run does without."""
         if role == "research":
             return None if self.proposer_name == "tuner" or self.research_model == NO_MODEL else self.research_model
+        if role == "learn":
+            asks = self.lessons.enabled and self.lessons.ask_model and self.proposer_name != "tuner"
+            return self.summarise_model or self.model if asks and self.summarise_model != NO_MODEL else None
         if role != "judge" and not self.model_writes:
             return None
         own = {"propose": self.model, "judge": self.judge_model, "summarise": self.summarise_model}[role]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from autosci.store.lesson_versions import versions_in
+
 
 @dataclass(frozen=True)
 class Column:
@@ -67,6 +69,19 @@ _MESSAGES = """FROM (
         SELECT *, from_json(record -> '$.messages', '[{"role": "VARCHAR", "content": "VARCHAR"}]') AS list FROM stored
     )
 )"""
+_LESSON = (
+    Column("id", _WHOLE, "Counts up from 1 within a run"),
+    Column("version", _WHOLE, "Counts up from 1 within a lesson"),
+    Column("text", _TEXT, "What it says"),
+    Column("status", _TEXT, "tentative, established, retired or rejected"),
+    Column("why", _TEXT, "What made this version"),
+    Column("author", _TEXT, "statistics, model or user"),
+    Column("pinned", _FLAG, "The user pinned it"),
+    Column("knob", _TEXT, "The knob that it is about", "region.knob"),
+    Column("evidence", "BIGINT[]", "The nodes for it"),
+    Column("against", "BIGINT[]", "The nodes against it"),
+    Column("earlier_run", _TEXT, "The run whose evidence it brought along", "earlier.run"),
+)
 
 VIEWS = (
     View(
@@ -204,7 +219,7 @@ VIEWS = (
             _RUN,
             Column("node", _WHOLE, "NULL for a call about no node", expression="node"),
             Column("event", _WHOLE, "The event that recorded it", expression="event"),
-            Column("role", _TEXT, "propose, judge or summarise"),
+            Column("role", _TEXT, "propose, research, judge, summarise or learn"),
             Column("model", _TEXT, "As litellm names it"),
             Column("skill", _TEXT, "The prompt"),
             Column("skill_version", _TEXT, "Its version"),
@@ -245,6 +260,20 @@ VIEWS = (
             Column("by_human", _FLAG, "A human did it"),
             Column("created_at", _TIME, "When it happened", "at"),
         ],
+    ),
+    View(
+        "lessons",
+        "One row for each lesson that a run holds",
+        "runs",
+        [_RUN, *_LESSON],
+        "FROM (SELECT run, unnest(record -> '$.lessons[*]') AS record FROM stored)",
+    ),
+    View(
+        "lesson_versions",
+        "One row for each version of a lesson",
+        "events",
+        [_RUN, Column("event", _WHOLE, "The event that made it", expression="number"), *_LESSON],
+        f"FROM ({versions_in('stored')})",
     ),
     View(
         "curves",

@@ -15,6 +15,7 @@ Runs experiments on your training script, verifies each result, and lets you ste
 With no subcommand, it opens the UI on the live and past runs. Try: autosci-tui demo"""
 
 
+_LESSON_VERBS = ["list", "show", "add", "edit", "pin", "unpin", "reject"]
 _LIMITS = ["experiments", "time", "until", "usd", "tokens", "gpu-hours", "disk"]
 
 
@@ -101,6 +102,12 @@ def build_parser() -> argparse.ArgumentParser:
     cards.add_argument("--add", nargs="+", default=[], metavar="GPU", help="by index or UUID")
     cards.add_argument("--now", action="store_true", help="stop the experiment on it, to redo on another card")
     add("note", "leave a note for the proposer", "run").add_argument("text", metavar="TEXT", nargs="+")
+    lessons = add("lessons", "list what a run has learned, or show, add, edit, pin or reject a lesson", "run")
+    lessons.add_argument("verb", choices=_LESSON_VERBS, nargs="?", default="list")
+    lessons.add_argument("words", metavar="LESSON | TEXT", nargs="*", help="its number, its words, or for edit both")
+    lessons.add_argument(
+        "--evidence", type=int, nargs="+", default=[], metavar="NODE", help="for add: the nodes for it"
+    )
 
     add("approve", "let a proposal run, under --review", "run", "node")
     veto = add("veto", "stop a waiting or running node, or strike a finished one", "run", "node")
@@ -201,6 +208,9 @@ def _add_search_flags(parser: argparse.ArgumentParser) -> None:
     )
     policies = ["ucb", "greedy", "chain", "breadth"]
     group.add_argument("--policy", action=_Setting, choices=policies, help="how the next parent is chosen")
+    group.add_argument(
+        "--no-lessons", dest="lessons", action=_Setting, nargs=0, const=False, help="draw none, and take none over"
+    )
     group.add_argument("--model", action=_Setting, metavar="NAME", help="as litellm names it: provider/model")
     group.add_argument("--judge-model", action=_Setting, metavar="NAME", help="default: --model; `none` for no review")
     group.add_argument(

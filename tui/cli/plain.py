@@ -93,9 +93,10 @@ def run_report(run: RunReport, with_cause: bool = True) -> str:
     header = ["node", "from", "status", one_line(run.settings.metric.name, 30), "hypothesis"]
     nodes = table([header, *(_node_row(run, node) for node in run.nodes)])
     waiting = [f"  {line}" for line in [*map(_question, run.inbox), *run.warnings.values()]]
+    learned = [f"  Lesson {one.id}: {one_line(one.text)}" for one in run.lessons if one.status == "established"]
     is_worth_a_report = run.ended and run.experiments and not run.imported
     report = [f"Its report, with any waits and interruptions: autosci-tui report {run.id}"] if is_worth_a_report else []
-    return "\n".join([nodes, "", *summary(run, with_cause), *waiting, *report, next_steps(run)]).rstrip()
+    return "\n".join([nodes, "", *summary(run, with_cause), *learned, *waiting, *report, next_steps(run)]).rstrip()
 
 
 def _node_row(run: Run, node: Node) -> list[str]:

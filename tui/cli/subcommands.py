@@ -191,6 +191,12 @@ def compare(call: Invocation) -> int:
     return lab.compare(call)
 
 
+def lessons(call: Invocation) -> int:
+    from autosci.tui.cli import lessons
+
+    return lessons.lessons(call)
+
+
 def upkeep(call: Invocation) -> int:
     from autosci.tui.cli.upkeep import UPKEEP
 
@@ -217,6 +223,7 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "wait": wait,
     "apply": apply,
     "inbox": inbox,
+    "lessons": lessons,
     "search": search,
     "delete": delete,
     "wandb": wandb,

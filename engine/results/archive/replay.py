@@ -116,7 +116,7 @@ class Replay:
     def _check_run(self, run: Run) -> None:
         if run.baseline != BASELINE:
             raise Unsound(f"the baseline is not node {BASELINE}")
-        evidence = [node for lesson in run.lessons for node in lesson.evidence]
+        evidence = [node for lesson in run.lessons for node in (*lesson.evidence, *lesson.against)]
         self.check_nodes([BASELINE, run.best, run.applied, run.pinned, *evidence])
         _check_seconds(run.seconds)
 

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from autosci.engine.results.report import outcome, troubles
 from autosci.engine.results.report.blocks import Block, Code, Figure, Paragraph, Report, Section, Table
 from autosci.engine.results.report.facts import Facts
+from autosci.engine.results.report.lessons import lessons
 from autosci.engine.results.report.plots import curve_plots, results_plot
 from autosci.engine.results.report.reproduce import reproduction
 from autosci.engine.results.report.verification import verification
@@ -14,7 +15,7 @@ from autosci.store.records import BASELINE, Node, Run, now
 
 _DIFF_LINES, _REASON_LINES = 200, 30
 _FIRST_STEPS, _LAST_STEPS = 4, 12
-_MOST_LEADERS, _MOST_MODELS, _MOST_LESSONS, _MOST_WARNINGS = 3, 8, 12, 5
+_MOST_LEADERS, _MOST_MODELS, _MOST_WARNINGS = 3, 8, 5
 
 
 def compose(facts: Facts) -> Report:
@@ -34,7 +35,7 @@ def compose(facts: Facts) -> Report:
             Section("Waits and interruptions", troubles.delays(facts)),
             Section("Failures", troubles.failures(facts)),
             Section("Suspect results", troubles.suspects(facts)),
-            Section("Lessons", _lessons(run)),
+            Section("Lessons", lessons(run)),
             Section("Human actions", _actions(facts)),
             Section("Reproduce it", reproduction(facts)),
         ],
@@ -165,18 +166,6 @@ def _spend(facts: Facts) -> list[Block]:
     elif cost == "unknown":
         blocks.append(Paragraph(f"The cost is unknown: {detail}.", aside=True))
     return blocks
-
-
-def _lessons(run: Run) -> list[Block]:
-    if not run.lessons:
-        return [Paragraph("No lessons were drawn.")]
-    rows = [
-        [one_line(lesson.text, 400), one_line(lesson.status, 30), some(lesson.evidence)]
-        for lesson in run.lessons[:_MOST_LESSONS]
-    ]
-    rest = len(run.lessons) - len(rows)
-    more = [Paragraph(f"Left out: {counted(rest, 'lesson')}.", aside=True)] if rest else []
-    return [Table(["Lesson", "Status", "Nodes"], rows), *more]
 
 
 def _actions(facts: Facts) -> list[Block]:

@@ -8,7 +8,7 @@ import pytest
 
 from autosci.engine.api import UsageError
 from support.cockpit import cockpit
-from support.engine import cli, cli_json, eventually, running_engine
+from support.engine import cli, cli_json, eventually, running_engine, until_status
 from support.model_server import Answer, ModelServer, text_of
 from support.projects import make_project, scripted_agent
 
@@ -124,11 +124,11 @@ def test_a_model_generalises_over_diffs_and_code_checks_it(client, tmp_path):
         return json.dumps({"lessons": claims})
 
     with ModelServer(lambda _: "unused", lessons=lessons) as server:
-        run = start_with_model(client, tmp_path, server, 5)
-        for experiments in (10, 15, 16):
-            client.wait(run)
-            client.adjust(run, experiments=experiments)
-            client.resume(run)
+        run = start_with_model(client, tmp_path, server, 17, review=True)
+        for node in range(1, 18):
+            until_status(client, run, node, "proposed")
+            eventually(lambda node=node: sum(one.version for one in client.lessons(run)) >= (node - 1) // 5)
+            client.approve(run, node)
         report = client.wait(run)
 
     [lesson] = report.lessons
@@ -138,7 +138,7 @@ def test_a_model_generalises_over_diffs_and_code_checks_it(client, tmp_path):
         "Smoothing hurts",
         "Any smoothing does harm",
     ]
-    brief = (client.home.runs / run / "proposals" / "16" / "log").read_text()
+    brief = (client.home.runs / run / "proposals" / "17" / "log").read_text()
     assert re.search(r"## Established lessons.*\n```\n- Do not smooth\n```", brief)
     assert client.sql(f"SELECT count(*) FROM calls WHERE run = '{run}' AND skill = 'lessons'").rows == [[3]]
 
@@ -152,11 +152,14 @@ def test_a_model_that_fails_or_hangs_holds_nothing_up(client, tmp_path):
         return Answer(status=503)
 
     with ModelServer(lambda _: "unused", lessons=lessons) as server:
-        run = start_with_model(client, tmp_path, server, 29)
-        eventually(lambda: len(server.lesson_requests) > 1)
-        reached = client.find(run).experiments
-        eventually(lambda: client.find(run).experiments >= min(29, reached + 2))
-        client.stop(run)
+        run = start_with_model(client, tmp_path, server, 12, review=True)
+        for node in range(1, 13):
+            until_status(client, run, node, "proposed")
+            eventually(lambda node=node: len(server.lesson_requests) >= (node - 1) // 5)
+            if node == 6:
+                next(event for event in client.events(run) if event.kind == "learning_skipped")
+            client.approve(run, node)
+        assert client.wait(run).state == "finished"
         released.set()
 
     events = list(client.events(run))
