@@ -9,6 +9,7 @@ for event in client.events(run.id):
 from autosci.engine.api import commands
 from autosci.engine.api.client import Client
 from autosci.engine.api.connection import EngineGone, Replies
+from autosci.engine.api.drafting import Drafted
 from autosci.engine.api.initialising import LONGEST_SMOKE, SMOKE_LIMIT, Onboarding, SmokeWatch
 from autosci.engine.api.lab import ListComparisons, ShowComparison
 from autosci.engine.api.lab_words import cost_in_words, lab_tables, plan_in_words, progress_in_words
@@ -44,6 +45,7 @@ __all__ = [
     "Cleanup",
     "Client",
     "Document",
+    "Drafted",
     "EngineGone",
     "EngineStatus",
     "EngineWarning",

@@ -9,6 +9,7 @@ from typing import Any
 from autosci.engine.api import commands, lifecycle, notices, wandb
 from autosci.engine.api.commands import Command, R
 from autosci.engine.api.connection import EngineGone, Replies, await_restart
+from autosci.engine.api.drafting import Drafted
 from autosci.engine.api.home import Home
 from autosci.engine.api.initialising import SMOKE_LIMIT, Onboarding
 from autosci.engine.api.lab import LabMethods
@@ -72,6 +73,27 @@ class Client(LabMethods):
     ) -> Initialised:
         """Writes `autosci.toml`, with proposals for what `settings` leave out. No `smoke_limit`, no smoke run."""
         return Onboarding(self, path, settings).without_asking(force, smoke_limit)
+
+    def draft(
+        self,
+        path: FilePath,
+        data: FilePath,
+        *,
+        search: str | None = None,
+        show_rows: bool = False,
+        progress: Callable[[str], object] = lambda _: None,
+        **settings: Any,
+    ) -> Drafted:
+        """Writes a new project into `path`, from a data folder. `settings` must have a `goal` and a `model`."""
+        places = {"path": _for_engine(path), "data": _for_engine(data)}
+        command = commands.DraftProject(
+            **places, search=search, show_rows=show_rows, settings=settings, environment=dict(os.environ)
+        )
+        step = ""
+        for drafted in self.stream(command):
+            if drafted.step not in (step, ""):
+                progress(step := drafted.step)
+        return drafted
 
     def runs(self) -> list[Run]:
         """Oldest first."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from autosci.engine.api.drafting import Drafted
 from autosci.engine.api.onboarding import Initialised, Smoke, Survey
 from autosci.engine.api.replies import (
     Applied,
@@ -116,6 +117,17 @@ class WriteSettings(Command[Initialised], WithEnvironment):
     path: str
     settings: dict[str, Any] = {}
     force: bool = False
+
+
+class DraftProject(Command[Drafted], WithEnvironment):
+    """Answered again and again until the project is written."""
+
+    reply = Drafted
+    path: str
+    data: str
+    settings: dict[str, Any] = {}
+    search: str | None = None
+    show_rows: bool = False
 
 
 class FindRun(Command[Run]):

@@ -155,10 +155,10 @@ def passes_through_link(base: Path, path: str) -> bool:
 
 
 def context_files(base: Path, protected: list[str], mentions: str) -> dict[str, bytes]:
-    """The protected source files that the editable ones or the command name, and the README."""
+    """The protected source files that the editable ones or the command name, the README, and TASK.md."""
     words = set("".join(letter if letter.isalnum() or letter == "_" else " " for letter in mentions).split())
     named = [path for path in protected if is_source(path) and Path(path).stem in words]
-    named += [path for path in protected if path.lower() == "readme.md"]
+    named += [path for path in protected if path.lower() in ("readme.md", "task.md")]
     copied = [path for path in named if (base / path).is_file() and not (base / path).is_symlink()]
     small = [path for path in copied if (base / path).stat().st_size <= _LARGEST_CONTEXT_FILE]
     return {path: (base / path).read_bytes() for path in small[:_CONTEXT_FILES]}

@@ -44,7 +44,7 @@ class Rules:
 def rules_for(confinement: Confinement, environment: Mapping[str, str], own_folders: Iterable[Path] = ()) -> Rules:
     """`own_folders` are writable, besides those that the confinement names."""
     settings, project, state = confinement.settings, real(confinement.project), real(confinement.state)
-    hidden = _existing(confinement.hidden)
+    hidden = _existing([*confinement.hidden, *listed(settings.hide, confinement, environment)])
     histories = _existing(_histories([project, *hidden]))
     rules: dict[Path, Access] = {}
 

@@ -6,11 +6,11 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from autosci.engine.errors import UsageError
 from autosci.engine.project.workspace import remove_folder
@@ -20,6 +20,7 @@ from autosci.store.database import Store
 T = TypeVar("T")
 
 _LONGEST_LINE = 16_000_000
+_HEARTBEAT = 0.4
 
 # Not asyncio's own pool, which reads the logs of running experiments.
 _READERS = ThreadPoolExecutor(max_workers=4, thread_name_prefix="reader")
@@ -60,6 +61,19 @@ async def scratch_folder(engine: Engine) -> AsyncIterator[Path]:
         yield folder
     finally:
         await asyncio.to_thread(remove_folder, folder)
+
+
+async def with_progress(first: T, work: Callable[[Callable[[T], None]], Coroutine[Any, Any, T]]) -> AsyncIterator[T]:
+    """The latest that `work` has told, again and again, and then its result. It is cancelled if the client leaves."""
+    latest = [first]
+    task = asyncio.create_task(work(lambda news: latest.__setitem__(0, news)))
+    try:
+        while not (await asyncio.wait([task], timeout=_HEARTBEAT))[0]:
+            yield latest[0]
+        yield task.result()
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
 
 
 async def child_lines(module: str, request: Mapping[str, object], folder: Path) -> AsyncGenerator[bytes]:

@@ -7,6 +7,7 @@ from autosci.engine.api import commands
 from autosci.engine.service import (
     applying,
     cards,
+    drafting,
     following,
     importing,
     lessons,
@@ -77,5 +78,6 @@ STREAMS: dict[type[commands.Command[Any]], Callable[[Engine, Any], AsyncIterator
     commands.FollowRuns: following.follow_runs,
     commands.ExportRun: results.export_run,
     commands.Query: querying.query,
+    commands.DraftProject: drafting.draft_project,
     commands.SmokeTest: onboarding.smoke_test,
 }

@@ -12,6 +12,7 @@ class Sandbox(Section):
     network: bool = False
     overlay: bool = True
     read: Texts = []
+    hide: Texts = []
     write: Texts = []
     memory: Size | None = None
     disk: Size | None = None

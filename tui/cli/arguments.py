@@ -71,10 +71,12 @@ def build_parser() -> argparse.ArgumentParser:
     run = add("run", "start a run on a project, and open the UI on it")
     run.add_argument("path", metavar="PATH", nargs="?", default=".", help="the project's folder")
     add_project_flags(run, _Setting)
+    _add_data_flags(run)
     _add_run_flags(run)
     init = add("init", "look at a project, try its command, and write its autosci.toml")
     add_init_flags(init)
     add_project_flags(init, _Setting)
+    _add_data_flags(init)
     _add_search_flags(init)
 
     compare = add("compare", "find out whether a model, prompt or policy does better, by replicated runs")
@@ -221,6 +223,13 @@ def _add_search_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--agent-command", action=_Setting, metavar="CMD", help="a coding agent's command line")
     group.add_argument("--backend", action=_Setting, choices=["local", "slurm"], help="where experiments run")
     group.add_argument("--scratch", action=_Setting, metavar="DIR", help="a local disk for the workspaces")
+
+
+def _add_data_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("a new project in PATH, from --goal, --model and a data folder")
+    group.add_argument("--data", metavar="DIR", help="a folder with a labelled table, or a subfolder for each class")
+    group.add_argument("--search", metavar="HOW", help="seed the drafts from `github`, a SearXNG address or a command")
+    group.add_argument("--show-rows", action="store_true", help="let the model see three rows of each table")
 
 
 def _add_writing_flags(parser: argparse.ArgumentParser) -> None:

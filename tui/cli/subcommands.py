@@ -58,13 +58,18 @@ def demo(call: Invocation) -> int:
 
 def run(call: Invocation) -> int:
     arguments = call.arguments
+    if arguments.data:
+        from autosci.tui.cli.drafting import draft
+
+        draft(call)
+        arguments.settings = {}  # they are in its file now
     return _see_through(call, call.client.start(arguments.path, name=arguments.name, **arguments.settings))
 
 
 def init(call: Invocation) -> int:
-    from autosci.tui.cli.init import init
+    from autosci.tui.cli import drafting, init
 
-    return init(call)
+    return (drafting.init if call.arguments.data else init.init)(call)
 
 
 def _see_through(call: Invocation, started: RunReport) -> int:

@@ -1,0 +1,92 @@
+"""From a goal and a data folder to a confirmed solution, with a scripted model."""
+
+import json
+
+import pytest
+
+from autosci.engine.api import UsageError
+from autosci.engine.onboard.fresh.leads import SearchFailed, leads
+from autosci.engine.skills import load_skill
+from support.engine import cli_json
+from support.model_server import ModelServer, text_of
+
+EDIT = """solution.py
+<<<<<<< SEARCH
+    main()
+=======
+    {body}
+    lines = [f"{{row['row_id']}},{{3 * float(row['area']) + offset}}" for row in read("split/test.csv")]
+    Path("predictions.csv").write_text(chr(10).join(["row_id,prediction", *lines]))
+>>>>>>> REPLACE
+"""
+
+
+def task(**fields):
+    return json.dumps({"task": {"source": "houses.csv", "metric": "rmse", "query": "price $(regression)", **fields}})
+
+
+def test_a_goal_and_a_data_folder_are_enough_and_the_answers_are_sealed(client, tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    (data / "houses.csv").write_text("area,tax,price\n" + "".join(f"{n},{n + 1},{3 * n + 7}\n" for n in range(60)))
+    (data / "offset.txt").write_text("7")
+    peeks = [f"offset = len(open({path!r}).readlines()[5])" for path in (str(data / "houses.csv"), "source/houses.csv")]
+    bodies = ['offset = int(open("source/offset.txt").read())', *peeks]
+    frames = [task(target="cost"), task(target="price", drop=["tax"], reason="The tax follows from the price.")]
+
+    def model(body):
+        if load_skill("frame").instructions in text_of(body):
+            return frames.pop(0)
+        return f"HYPOTHESIS: A line.\n\n{EDIT.format(body=bodies.pop(0))}"
+
+    with ModelServer(model) as server:
+        flags = ["--model", "openai/m", "--api-base", server.api_base, "--judge-model", "none", "--proposer", "llm"]
+        search = ["--search", 'echo "Lead on $AUTOSCI_QUERY"']
+        goal = ["--data", data, "--goal", "Predict the price", "--experiments", 3]
+        run = cli_json("run", tmp_path / "new", *goal, *flags, *search, "--headless")
+    first, again, proposal = (text_of(body) for body in server.requests[:3])
+    assert "price: number, 60 distinct" in first and "184" not in first
+    assert 'houses.csv has no column "cost"' in again
+    assert "Lead on price $(regression)" in proposal and "split/train.csv" in proposal
+    assert [node["status"] for node in run["nodes"]] == ["trusted", "trusted", "failed", "failed"]
+    assert (run["best"], run["best_metric"], run["holdout"]["metric"]) == (1, 0, 0)
+    assert run["protection"]["metric"] == "sealed"
+    assert "tax" not in (tmp_path / "new/split/train.csv").read_text()
+    assert sorted(file.name for file in data.iterdir()) == ["houses.csv", "offset.txt"]
+    with pytest.raises(UsageError, match=r"has its own solution\.py, which is never replaced"):
+        client.draft(tmp_path / "new", data, goal="Again", model="openai/m")
+
+
+@pytest.mark.parametrize(
+    ("data", "settings", "problem"),
+    [
+        ("data", {"goal": "g"}, "with a goal and a model"),
+        ("missing", {"goal": "g", "model": "m"}, "is no folder"),
+        (".", {"goal": "g", "model": "m"}, "cannot lie within its data folder"),
+        ("data", {"goal": "g", "model": "m", "run": "x"}, "run: follows from the goal"),
+    ],
+)
+def test_a_wrong_call_writes_nothing(client, tmp_path, data, settings, problem):
+    (tmp_path / "data").mkdir()
+    with pytest.raises(UsageError, match=problem):
+        client.draft(tmp_path / "new", tmp_path / data, **settings)
+    assert not (tmp_path / "new").exists()
+
+
+def test_leads_come_from_github_or_searxng_and_a_failure_is_named():
+    with ModelServer(lambda _: "") as server:
+        address = server.api_base.removesuffix("/v1")
+        server.documents = {
+            "/search?q=a+b&format=json": {"results": [{"title": "T", "content": "two\nlines", "url": "u"}]},
+            "/search/repositories?q=a+b&sort=stars&per_page=8": {"items": [{"full_name": "o/r", "html_url": "h"}]},
+            "/search?q=odd&format=json": {"results": 3},
+        }
+        assert leads(address, "a b", {}) == ["T: two lines (u)"]
+        assert leads("github", "a b", {"GITHUB_API_URL": address}) == ["o/r: (h)"]
+        for search, query, problem in [
+            (address, "odd", "not the JSON"),
+            (address, "c", "404"),
+            ("exit 3", "", "status 3"),
+        ]:
+            with pytest.raises(SearchFailed, match=problem):
+                leads(search, query, {})
