@@ -1,16 +1,17 @@
 """From a repository with Hydra, torchrun, DataLoader workers and wandb, all real, to an applied gain."""
 
+from importlib.util import find_spec
+from itertools import pairwise
+
 import pytest
 import yaml
 
 from support.engine import cli, cli_json
 from support.git import commit_all
 
-pytest.importorskip("torch")
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
 
 TRAIN = """\
-import os
-
 import hydra
 import torch
 import torch.distributed as dist
@@ -30,7 +31,7 @@ def main(cfg):
     torch.manual_seed(cfg.seed)
     inputs, targets = make_dataset(768)
     data = TensorDataset(inputs[:512], targets[:512])
-    loader = DataLoader(data, batch_size=cfg.loader.batch_size, sampler=DistributedSampler(data), num_workers=1)
+    loader = DataLoader(data, batch_size=cfg.loader.batch_size, sampler=DistributedSampler(data), num_workers=2)
     weights = (0.01 * torch.randn(8)).requires_grad_()
     if rank == 0:
         import wandb
@@ -54,11 +55,11 @@ if __name__ == "__main__":
     main()
 """
 FILES = {
-    "train.py": TRAIN.removeprefix("import os\n\n"),
-    "README.md": "# Regression\n\n```sh\ntorchrun --nproc_per_node=2 train.py experiment=slow loader.batch_size=32\n```\n",
+    "train.py": TRAIN,
+    "README.md": "```sh\ntorchrun --nproc_per_node=2 train.py experiment=slow loader.batch_size=32\n```\n",
     ".gitignore": "outputs/\nwandb/\n",
     "conf/config.yaml": (
-        "defaults:\n  - _self_\n  - optim: plain\n  - experiment: null\n\nseed: 1\nepochs: 2\nloader:\n  batch_size: 16\n"
+        "defaults:\n  - _self_\n  - optim: plain\n  - experiment: null\nseed: 1\nepochs: 1\nloader:\n  batch_size: 16\n"
     ),
     "conf/optim/plain.yaml": "lr: 0.05\n",
     "conf/optim/careful.yaml": "lr: 0.001\n",
@@ -76,21 +77,26 @@ def test_init_and_a_run_lead_to_a_gain_in_the_right_file(own_client, tmp_path):
 
     done = cli("init", "--yes", cwd=project)
     assert done.returncode == 0, done.stderr
-    print(done.stdout, done.stderr, (project / "autosci.toml").read_text())
+    assert "wandb: val_loss" in done.stdout and "conf/experiment/slow.yaml:3" in done.stdout
 
-    report = own_client.wait(own_client.start(project, workers=2, experiments=2).id)
-    print(cli("show", report.id).stdout)
+    # A confirmation takes sixteen executions, so the run gets one experiment at a time until it has a gain.
+    report = own_client.wait(own_client.start(project, workers=2, experiments=1).id)
+    while not report.gain and report.state == "finished" and report.experiments < 10:
+        own_client.adjust(report.id, experiments=report.experiments + 1)
+        own_client.resume(report.id)
+        report = own_client.wait(report.id)
     snapshot = own_client.snapshot(report.id)
     assert [(knob.name, knob.file) for knob in snapshot.setup.knobs] == [("optim.lr", "conf/experiment/slow.yaml")]
     assert {"torch", "hydra-core", "wandb"} <= snapshot.setup.environment.packages.keys()
     assert report.gain and report.best_metric < report.baseline_metric, report.stop_reason
 
     executions = [one for node in report.nodes for one in own_client.node(report.id, node.id).executions]
-    print([(one.node, one.purpose, one.outcome, one.seconds, one.metric) for one in executions])
     finished = [one for one in executions if one.outcome != "cancelled"]
     assert {(one.outcome, one.metrics.get("ranks")) for one in finished} == {("ok", 2)}
     assert len({one.metric for one in finished if one.node == 0}) > 1  # the seed in the config is set
     assert any(one.node == report.best and one.purpose == "confirm" for one in finished)
+    spans = sorted((one.started_at.timestamp(), one.seconds) for one in finished)
+    assert any(later < start + seconds for (start, seconds), (later, _) in pairwise(spans))  # side by side
 
     assert cli_json("apply", report.id)["files"] == ["conf/experiment/slow.yaml"]
     written = (project / "conf/experiment/slow.yaml").read_text()

@@ -249,7 +249,8 @@ def test_composition_agrees_with_hydra(tmp_path, seeds=range(30)):
 
 def test_hydra_sees_the_new_seed_and_the_data_keeps_the_old(tmp_path):
     files = {
-        "conf/config.yaml": "defaults: [data: a, _self_]\nseed: 1042\nmodel:\n  init: ${seed}\nsplit:\n  state: '${seed}'\n",
+        "conf/config.yaml": "defaults: [data: a, _self_]\nseed: 1042\nmodel:\n  init: ${seed}\n"
+        "split:\n  state: '${seed}'\n",
         "conf/data/a.yaml": "seed: ${seed}  # shared\n",
     }
     for overrides, kept in (("", 1042), (" ++seed=1007", 1007)):
