@@ -16,6 +16,7 @@ from autosci.engine.project.globs import Globs
 from autosci.engine.project.seeds import find_seeds
 from autosci.engine.project.settings_file import FILE_NAME, overlay, validated
 from autosci.engine.propose.knobs import find_knobs
+from autosci.engine.propose.knobs.hydra import find_app
 from autosci.engine.text import counted, storable
 from autosci.store.records import Settings
 
@@ -60,7 +61,7 @@ def survey(project: Path, given: Mapping[str, Any], environment: Mapping[str, st
     used = {path: repository.text(path) for path in reach.files}
     globs = Globs(edit)
     texts = {path: repository.text(path) for path in [*filter(globs.match, repository.files)][:_MOST_EDITABLE]}
-    knobs, suggestions = find_knobs(texts, settings.knobs, run)
+    knobs, suggestions = find_knobs(texts, settings.knobs, run, find_app(run, used | texts, texts))
     name = overlay({}, given).get("metric", {}).get("name")
     return found.but(
         run=run,

@@ -26,6 +26,9 @@ def knobs_after(
     """A constant of the baseline that is no knob stays so, since the user may have left it out on purpose."""
     editor = Editor(own, files)
     knobs = {knob.name: knob.but(value=editor.values[knob.name]) for knob in editor.knobs}
+    if any(knob.hydra and knob.hydra.is_group for knob in editor.knobs):
+        # Those of another option are only inactive.
+        knobs |= {knob.name: knob for knob in own if knob.hydra and knob.name not in knobs}
     changed = {path: text for path, text in files.items() if text != baseline.get(path)}
     found = [*_offered(files, changed, command, app), *find_knobs(files, {}, command, app)[0]] if changed else []
     old = {knob.name for knob in Editor(found, baseline).knobs}
