@@ -39,9 +39,9 @@ class Proposers:
             return self._targeted(self._context.settings.proposer_name)
         side, why = whose_turn(latest_turns(self._tree))
         node = self._targeted(side)
-        if bound := self._only_side_for(node):
-            node = node if bound == side or node.operation != "improve" else self._refocused(node, bound)
-            return node.but(proposer=bound)
+        is_aimed = node.operation == "improve" and node.focus not in self._focuses(side)
+        if bound := self._only_side_for(node, is_aimed):
+            return (node if bound == side or is_aimed else self._refocused(node, bound)).but(proposer=bound)
         return node.but(proposer=side, why=f"{node.why}; {why}")
 
     async def propose(self, node: Node, brief: Brief) -> tuple[Node, Proposal, str]:
@@ -87,8 +87,8 @@ class Proposers:
         focuses = self._focuses(name)
         return node.but(focus=focuses[node.id % len(focuses)])
 
-    def _only_side_for(self, node: Node) -> ProposerName | None:
-        """Where the target leaves no choice."""
+    def _only_side_for(self, node: Node, is_aimed: bool) -> ProposerName | None:
+        """Where the target leaves no choice. One that is aimed, and not at a change of code, is aimed at knobs."""
         parent, structures = node.parent or BASELINE, self._structures
         if step_in_focus(self._tree, node) is not None or not structures.has_knobs(parent):
             return "llm"
@@ -96,7 +96,7 @@ class Proposers:
             return "tuner" if structures.root_of(node.donor) == structures.root_of(parent) else "llm"
         if node.operation == "debug":
             return "llm" if structures.root_of(parent) == parent else "tuner"
-        return "tuner" if node.operation == "ablate" else None
+        return "tuner" if node.operation == "ablate" or is_aimed else None
 
     async def _tuned(self, brief: Brief) -> Proposal:
         await self._context.gateway.promise_review(brief.node)
