@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from autosci.engine.api.text import counted, duration
-from autosci.store.records import BASELINE, Gain, Holdout, Run, Spend, now
+from autosci.engine.api.text import counted, duration, one_line, printable, size
+from autosci.store.records import BASELINE, Artifacts, Gain, Holdout, Run, Spend, now
 
 
 def number(value: float | None, digits: int = 5) -> str:
@@ -37,6 +37,33 @@ def holdout(scored: Holdout) -> str:
     baseline, best = ("failed" if value is None else number(value) for value in (scored.baseline_metric, scored.metric))
     look = f" (look {scored.looks})" if scored.looks > 1 else ""
     return f"holdout {baseline}" + ("" if scored.node == BASELINE else f" -> {best} at node {scored.node}") + look
+
+
+def origin(run: Run) -> str:
+    if not (source := run.started_from):
+        return ""
+    return f"Its baseline is {one_line(str(source), 200)}" + (
+        "." if source.status == "trusted" else f", which was {source.status}."
+    )
+
+
+def contents(kept: Artifacts) -> str:
+    return f"{counted(kept.count, 'file')}, {size(kept.size)}"
+
+
+def path(kept: Artifacts) -> str:
+    return printable(kept.path).replace("\n", " ")
+
+
+def artifacts(kept: Artifacts) -> str:
+    return f"{path(kept)} ({contents(kept)})"
+
+
+def deletion(run: Run) -> str:
+    """What goes with a run, apart from its records and logs."""
+    nodes = ", ".join(dict.fromkeys(f"{each.node} ({run.why_kept(each)})" for each in run.artifacts))
+    total = size(sum(each.size for each in run.artifacts))
+    return f"That includes {total} of artifacts, of node {nodes}." if nodes else ""
 
 
 def dollars(usd: float | None) -> str:

@@ -11,7 +11,7 @@ from autosci.engine.project.workspace import files_in, remove_folder
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.text import printable
 from autosci.store.database import Store
-from autosci.store.records import Execution, Settings, Setup
+from autosci.store.records import BASELINE, Execution, Settings, Setup
 
 _LONGEST_LOG_LINE = 400
 _TAIL_BYTES = 16_000
@@ -148,3 +148,10 @@ def changes_of(store: Store, run: str, node: int) -> dict[str, bytes | None]:
 def files_of(store: Store, run: str, node: int) -> dict[str, bytes]:
     """All of a node's editable files."""
     return changed({}, {**store.files(run, store.setup(run).editable), **changes_of(store, run, node)})
+
+
+def versions_of(store: Store, run: str) -> list[dict[str, bytes]]:
+    """In a run from a node: the editable files as the runs before it had them, oldest first."""
+    earlier = store.setup(run).earlier
+    baseline = files_of(store, run, BASELINE) if earlier else {}
+    return [changed(baseline, store.files(run, digests)) for digests in earlier]

@@ -6,6 +6,7 @@ from typing import Any
 
 from autosci.engine.cycle import budget
 from autosci.engine.cycle.ledger import Ledger
+from autosci.engine.cycle.more_budget import spelt_out
 from autosci.engine.cycle.standing import standing_veto
 from autosci.engine.errors import UsageError
 from autosci.engine.project.settings_file import overlay, validated
@@ -119,6 +120,7 @@ async def adjust(ledger: Ledger, changes: Mapping[str, Any], **run_fields: Any) 
             f"Give one or more of the settings that can change in a run: {', '.join(sorted(_ADJUSTABLE))}."
         )
     run = ledger.tree.run
+    changes = spelt_out(run, changes)
     settings = validated(overlay(run.settings.model_dump(), changes), origin="", overrides=changes)
     if settings.budget.usd is not None and run.spend.usd is None:
         raise UsageError("usd: this run's model has no known price, so a dollar cap could not be kept.")

@@ -29,6 +29,8 @@ def entries(folder: Path) -> list[Path]:
 
 def has_processes(folder: RunFolder) -> bool:
     """A supervisor holds its lock for as long as it lives, and a Slurm job is over once its end is written."""
+    if any(map(has_processes, reruns(folder))):
+        return True
     for submission in (file for pattern in _SUBMISSIONS for file in folder.root.glob(pattern)):
         if not any(submission.with_name(name).exists() for name in (ENDING, REPORT)):
             return True
@@ -51,6 +53,22 @@ def own_scratch(folder: RunFolder) -> Path | None:
 
 def workspaces(folder: RunFolder) -> list[Path]:
     return entries(folder.workspaces) if own_scratch(folder) == folder.scratch else []
+
+
+def reruns(folder: RunFolder) -> list[RunFolder]:
+    scratch = own_scratch(folder)
+    return [RunFolder(own, scratch and scratch / "reruns" / own.name) for own in entries(folder.root / "reruns")]
+
+
+def checkpoints(folder: RunFolder) -> list[Path]:
+    """With all that its reruns left unfinished."""
+    found = entries(folder.checkpoints) if own_scratch(folder) == folder.scratch else []
+    return found + [entry for rerun in reruns(folder) for entry in (*checkpoints(rerun), *workspaces(rerun))]
+
+
+def artifacts(folder: RunFolder) -> list[Path]:
+    away = entries(folder.scratch_artifacts) if own_scratch(folder) else []
+    return [*entries(folder.artifacts), *away, *(entry for rerun in reruns(folder) for entry in artifacts(rerun))]
 
 
 def agent_copies(folder: RunFolder) -> list[Path]:

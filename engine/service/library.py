@@ -9,7 +9,7 @@ from autosci.engine.errors import UsageError
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.garbage import own_scratch
-from autosci.engine.text import one_line, printable
+from autosci.engine.text import one_line, printable, size
 from autosci.store.database import Store
 from autosci.store.records import Hit
 
@@ -85,12 +85,16 @@ async def delete(engine: Engine, command: commands.Delete) -> Receipt:
         run = ledger.tree.run
         if not run.ended and not run.imported:
             raise UsageError(f"{run.id} is {run.state}. Stop it before you delete it.")
-        folder = engine.folder(run.id)
+        if run.rerunning:
+            cancel = f"autosci-tui rerun {run.id} {run.rerunning[0]} --cancel"
+            raise UsageError(f"{run.id} has an unfinished rerun. End it first: `{cancel}`.")
+        folder, weights = engine.folder(run.id), sum(each.size for each in run.artifacts)
         await engine.store(lambda store: store.delete(run.id))
         engine.forget(run.id)
         for place in filter(None, [folder.root, await asyncio.to_thread(own_scratch, folder)]):
             await asyncio.to_thread(remove_folder, place)
-        return Receipt(run=run, message=f"{run.id} ({run.name}) was deleted.")
+        along = f", with {size(weights)} of artifacts" if run.artifacts else ""
+        return Receipt(run=run, message=f"{run.id} ({run.name}) was deleted{along}.")
 
 
 async def search(engine: Engine, command: commands.Search) -> Hits:

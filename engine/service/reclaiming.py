@@ -12,11 +12,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from autosci.engine.api import Receipt, commands
 from autosci.engine.api.replies import Cleanup, Reclaimed, Rubbish
+from autosci.engine.cycle.artifacts import is_safe
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.errors import UsageError
 from autosci.engine.service import garbage, resuming, wandb
 from autosci.engine.service.engine import STARTING, Engine
-from autosci.engine.text import counted, storable
+from autosci.engine.text import counted, size, storable
 from autosci.store.records import Run, Setup
 from autosci.store.records.units import Seconds
 
@@ -54,6 +55,9 @@ async def _sweep_run(engine: Engine, number: str, sweep: "_Sweep") -> None:
     if run.live:
         sweep.kept.append(f"{run.id} is {run.state}, and was left alone.")
         return
+    if any(rerun[0] == number for rerun in engine.reruns):
+        sweep.kept.append(f"{run.id} has a rerun under way, and was left alone.")
+        return
     if run.ended and number not in engine.live:  # a look first, since a ledger loads the whole history
         look, setup = _Sweep(sweep.cutoff, dry_run=True), await engine.store(lambda store: store.setup(number))
         await asyncio.to_thread(look.ended_run, run, engine.folder(number), setup)
@@ -63,8 +67,13 @@ async def _sweep_run(engine: Engine, number: str, sweep: "_Sweep") -> None:
             return
     async with engine.ledger(number) as ledger:  # so that it is not resumed meanwhile
         tree, folder = ledger.tree, engine.folder(number)
+        if any(rerun[0] == number for rerun in engine.reruns):
+            return
         if tree.run.ended:
             await asyncio.to_thread(sweep.ended_run, tree.run, folder, tree.setup)
+            left = await asyncio.to_thread(lambda: [each for each in tree.run.artifacts if Path(each.folder).is_dir()])
+            if left != tree.run.artifacts:  # this must not make the run count as new
+                await ledger.commit("artifacts_kept", run={"artifacts": left, "updated_at": tree.run.updated_at})
         elif number not in engine.live:
             in_flight = {execution.id for execution in tree.running.values()}
             await asyncio.to_thread(sweep.interrupted_run, tree.run, folder, in_flight)
@@ -92,17 +101,35 @@ class _Sweep:
             self.kept.append(
                 f"{run.id} keeps {counted(len(waiting), 'wandb run')} until `autosci-tui wandb {run.id} --sync`."
             )
+        self._take_saved(run, folder)
         if self._is_old(run) and (bulk := garbage.project_copy(folder, setup)):
             if not self.dry_run:
                 garbage.mark_as_thinned(folder)
             self._take("project_copy", run.id, folder.base, bulk)
         if not self.dry_run and (scratch := garbage.own_scratch(folder)):
-            for emptied in (folder.workspaces, scratch):
+            for emptied in (folder.workspaces, folder.checkpoints, folder.scratch_artifacts, scratch):
                 with suppress(OSError):
                     emptied.rmdir()
 
+    def _take_saved(self, run: Run, folder: RunFolder) -> None:
+        checkpoints = garbage.checkpoints(folder)
+        if self._is_old(run) or not (run.state == "stopped" or run.rerunning):
+            self._take("checkpoints", run.id, folder.checkpoints, checkpoints)
+        elif checkpoints:
+            self.kept.append(f"{run.id} can be taken up again, and keeps its checkpoints until it is old.")
+        spared = [each for each in run.artifacts if is_safe(run, each) or (each.rerun and not self._is_old(run))]
+        for entry in garbage.artifacts(folder):
+            is_unfinished = run.rerunning and not self._is_old(run) and "reruns" in entry.parts[-4:]
+            if str(entry) not in {each.folder for each in spared} and not is_unfinished:
+                self._take("artifacts", run.id, entry, [entry])
+        if spared:
+            whose = ", ".join(dict.fromkeys(f"node {each.node} ({run.why_kept(each)})" for each in spared))
+            self.kept.append(f"{run.id} keeps {size(sum(each.size for each in spared))} of artifacts: {whose}.")
+
     def interrupted_run(self, run: Run, folder: RunFolder, in_flight: Collection[int]) -> None:
-        over = {str(number) for number in range(1, run.executions + 1) if number not in in_flight}
+        over = {
+            str(number) for number in range(1, run.executions + run.other_executions + 1) if number not in in_flight
+        }
         stale = [entry for entry in garbage.workspaces(folder) if entry.name in over]
         self._take("workspaces", run.id, folder.workspaces, stale)
         self.kept.append(f"{run.id} is interrupted, and keeps all that `resume` needs.")
@@ -132,14 +159,14 @@ class _Sweep:
         if garbage.holds_a_mount(place):
             self.kept.append(f"Something is mounted in {shown}, so it was left alone.")
             return
-        size = sum(map(garbage.size_of, paths))
+        freed = sum(map(garbage.size_of, paths))
         if not self.dry_run:
             for path in paths:
                 garbage.remove(path)
             if left := [path for path in paths if os.path.lexists(path)]:
-                size -= sum(map(garbage.size_of, left))
+                freed -= sum(map(garbage.size_of, left))
                 self.kept.append(f"{storable(str(left[0]))} could not be removed. Check its owner and permissions.")
-        self.items.append(Reclaimed(kind=kind, run=run, path=shown, size=size))
+        self.items.append(Reclaimed(kind=kind, run=run, path=shown, size=freed))
 
 
 def _seconds(age: str | float) -> float:

@@ -13,6 +13,7 @@ from autosci.engine.cycle.disk import size_kept
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.standing import ENDED_FIRST
+from autosci.engine.cycle.steering import adjust
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import take_budget
 from autosci.engine.errors import AutosciError, UsageError
@@ -23,20 +24,53 @@ from autosci.engine.service.starting import caller_of
 from autosci.engine.text import counted
 from autosci.store.records import BASELINE
 
+_INCREASES = {
+    "stop time": "--until +4h",
+    "time budget": "--time +4h",
+    "GPU-hours": "--gpu-hours +8",
+    "disk": "--disk +50GB",
+    "$": "--usd +5",
+    "token": "--tokens +500000",
+}
 _RUNNING_AGAIN = {"state": "running", "stop_reason": None, "archived": False}
 
 
 async def resume(engine: Engine, command: commands.Resume) -> Receipt:
     async with engine.ledger(command.run) as ledger:
-        run, warnings = ledger.tree.run, []
-        if run.state == "running":
-            return Receipt(run=run, message=f"{run.id} is running already.")
-        if run.id in engine.live:
-            engine.live[run.id].cycle.resume()
-            await ledger.commit("run_resumed", "resumed", by_human=True, run={"state": "running"})
-        else:
-            warnings = await relaunch(engine, ledger, command.environment)
-        return Receipt(run=ledger.tree.run, message=f"{run.id} is running.", warnings=warnings)
+        if command.holdout_again and not ledger.tree.run.holdout:
+            raise UsageError(f"{ledger.tree.run.id} has not scored a holdout, so there is none to score again.")
+        if command.settings and ledger.tree.run.id not in engine.live:
+            await take_budget(ledger)  # an edit of the file comes first, or it would undo the increase
+        before = ledger.tree.run
+        changed = f": {await adjust(ledger, command.settings)}" if command.settings else ""
+        if command.holdout_again and before.holdout:
+            news, holdout = "the holdout will be scored again for a new best", before.holdout.but(again=True)
+            await ledger.commit("run_adjusted", news, by_human=True, run={"holdout": holdout})
+        if ledger.tree.run.state == "running":
+            return Receipt(run=ledger.tree.run, message=f"{before.id} is running already{changed}.")
+        try:
+            warnings = await _go_on(engine, ledger, command.environment)
+        except AutosciError:
+            if command.settings or command.holdout_again:  # or a second try would add the increase twice
+                earlier = {"settings": before.settings, "stop_at": before.stop_at, "holdout": before.holdout}
+                await ledger.commit("run_adjusted", "that was taken back, since it could not resume", run=earlier)
+            raise
+        return Receipt(run=ledger.tree.run, message=f"{before.id} is running{changed}.", warnings=warnings)
+
+
+async def _go_on(engine: Engine, ledger: Ledger, environment: Mapping[str, str]) -> list[str]:
+    run = ledger.tree.run
+    if run.id in engine.live:
+        engine.live[run.id].cycle.resume()
+        await ledger.commit("run_resumed", "resumed", by_human=True, run={"state": "running"})
+        return []
+    warnings = await relaunch(engine, ledger, environment)
+    if run.holdout and not run.holdout.again:
+        warnings.append(
+            f"The holdout was scored for node {run.holdout.node}, and says nothing about a later best. "
+            f"For another look at it: `autosci-tui resume {run.id} --holdout-again`."
+        )
+    return warnings
 
 
 async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str], paused: bool = False) -> list[str]:
@@ -51,7 +85,7 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
     environment, warnings = await asyncio.to_thread(pinned, first, run.settings.run, project, environment)
     caller = await caller_of(engine, project, run.settings, environment)
     spent = await _spent_budget(tree, caller, engine.folder(run.id))
-    advice = f"Raise it with `autosci-tui adjust {run.id}`, then resume."
+    advice = f"Give it more, as in `autosci-tui resume {run.id} {_increase_for(spent or '')}`, or use `adjust`."
     if spent and run.state == "finished":
         raise UsageError(f"{run.id} is finished: {spent}. {advice}")
     recorder = CallRecorder()
@@ -69,6 +103,10 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
     else:
         await ledger.commit("run_resumed", news, by_human=True, run=_RUNNING_AGAIN)
     return warnings + ([f"It will try nothing new: {spent}. {advice}"] if spent else [])
+
+
+def _increase_for(reason: str) -> str:
+    return next((flag for word, flag in _INCREASES.items() if word in reason), "--experiments +20")
 
 
 async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | None:

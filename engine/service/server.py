@@ -27,7 +27,7 @@ _LAST_ANSWERS = 1.0
 _RETRY = 0.25
 _COMMANDS = {kind.__name__: kind for kind in HANDLERS.keys() | STREAMS.keys()}
 # Any other command runs to its end, even if its client has gone.
-_ABANDONED_WITH_CLIENT = {*STREAMS, commands.StartRun}
+_ABANDONED_WITH_CLIENT = {*STREAMS, commands.StartRun, commands.StartFrom}
 _BULKY = {
     commands.GetSnapshot,
     commands.ShowRun,

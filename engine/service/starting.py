@@ -17,10 +17,11 @@ from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare
 from autosci.engine.cycle.scratch import create_scratch_root, scratch_root, with_scratch_spelt_out
 from autosci.engine.cycle.steering import stop_time
 from autosci.engine.cycle.watched import budget_in
-from autosci.engine.lessons.carry import carried_over
+from autosci.engine.lessons.carry import carried_over, taken_from
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.frozen import Frozen
+from autosci.engine.project.source_text import Files, differences
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STARTING, Engine
@@ -29,8 +30,8 @@ from autosci.engine.service.onboarding import origin_of
 from autosci.engine.service.reading import show_run
 from autosci.engine.skills.folders import write_skills
 from autosci.engine.text import one_line
-from autosci.store.database import Attachments
-from autosci.store.records import BASELINE, History, Lesson, Node, Run, Settings, Setup
+from autosci.store.database import Attachments, digest_of
+from autosci.store.records import BASELINE, Descent, History, Lesson, Node, Run, Settings, Setup
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,27 @@ class NewRun:
     skills: Mapping[str, str] | None = None
     """The text of each skill, in place of the built-in ones."""
     lessons: Sequence[Lesson] = ()
+    started_from: Descent | None = None
+    earlier: Sequence[Files] = ()
+    """For a run from a node: the versions of the editable files that the checkout may hold, oldest first."""
 
 
 async def start(engine: Engine, command: commands.StartRun) -> RunReport:
     origin = await origin_of(engine, command)
     new = NewRun(origin.project, origin.settings, command.environment, command.name, settings_file=origin.file)
-    new = replace(new, lessons=carried_over(engine.runs.values(), str(new.project), new.settings))
+    new = replace(new, lessons=inherited_lessons(engine, new.project, new.settings, command.lessons_from))
     report = await show_run(engine, commands.ShowRun(run=(await start_run(engine, new)).id))
     return report.but(proposed=origin.proposed)
+
+
+def inherited_lessons(
+    engine: Engine, project: Path, settings: Settings, named: str | None, source: Run | None = None
+) -> list[Lesson]:
+    """From the run that the user has named, or else the one that this starts from, or else the project's latest."""
+    if named is not None:
+        return taken_from(engine.find(named), settings)
+    runs = [run for run in engine.runs.values() if not source or run.created_at <= source.created_at]
+    return carried_over(runs, str(project), settings)
 
 
 async def start_run(engine: Engine, new: NewRun) -> Run:
@@ -88,11 +102,12 @@ async def start_run(engine: Engine, new: NewRun) -> Run:
             settings=settings,
             comparison=new.comparison,
             lessons=list(new.lessons),
+            started_from=new.started_from,
             file_budget=file_budget,
             stop_at=stop_at,
             warnings=caller.warnings,
         )
-        ledger = _create(engine, run, replace(prepared, setup=_setup_of(new, prepared.setup)))
+        ledger = _create(engine, run, replace(prepared, setup=_setup_of(new, prepared.setup)), new.earlier)
         engine.launch(ledger, caller, gateway)
     except BaseException:
         await gateway.close()
@@ -143,14 +158,19 @@ async def caller_of(engine: Engine, project: Path, settings: Settings, environme
     return replace(caller, backend_warning=" ".join(doubts) or None)
 
 
-def _create(engine: Engine, run: Run, prepared: Prepared) -> Ledger:
+def _create(engine: Engine, run: Run, prepared: Prepared, earlier: Sequence[Files]) -> Ledger:
+    versions = [differences(prepared.files, version) for version in earlier]
+    digests = [{path: None if text is None else digest_of(text) for path, text in each.items()} for each in versions]
+    blobs = [*prepared.files.values(), *(text for each in versions for text in each.values() if text is not None)]
+    prepared = replace(prepared, setup=prepared.setup.but(earlier=digests))
+    origin = f" from {run.started_from}" if run.started_from else ""
     ledger = engine.create_ledger(History(event=0, run=run, setup=prepared.setup, nodes=[], inbox=[]))
     ledger.commit(
         "run_started",
-        f"started on {run.project}, with the {run.settings.proposer_name} proposer",
+        f"started on {run.project}{origin}, with the {run.settings.proposer_name} proposer",
         by_human=True,
         nodes=[Node(id=BASELINE, parent=None, operation="baseline", hypothesis="baseline")],
         sources=[prepared.source],
-        attachments=Attachments(setup=prepared.setup, blobs=prepared.files.values()),
+        attachments=Attachments(setup=prepared.setup, blobs=blobs),
     )
     return ledger

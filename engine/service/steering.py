@@ -14,6 +14,7 @@ from autosci.engine.errors import UsageError
 from autosci.engine.llm import Gateway
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.reading import status
+from autosci.engine.service.retrieving import lack_of_artifacts
 from autosci.engine.text import counted
 
 
@@ -77,7 +78,9 @@ async def pin(engine: Engine, command: commands.Pin) -> Receipt:
         message = (
             "The policy picks the next parent." if command.node is None else f"Node {command.node} is the next parent."
         )
-        return Receipt(run=ledger.tree.run, message=message)
+        warnings = [] if command.node is None else lack_of_artifacts(ledger, command.node)
+        message += " Its artifacts are kept." if command.node in ledger.tree.run.kept and not warnings else ""
+        return Receipt(run=ledger.tree.run, message=message, warnings=warnings)
 
 
 async def rewrite(engine: Engine, command: commands.Rewrite) -> Receipt:

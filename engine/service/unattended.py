@@ -34,7 +34,8 @@ class Unattended:
         claim = Claim(run.id, execution.node, thresholds_of(run.settings))
         with self._queue.holding(claim, execution, folder) as lease:
             while True:
-                if tree := self._live_tree(run.id):  # whose cycle shares the lease, and does the polling
+                tree = None if execution.purpose == "rerun" else self._live_tree(run.id)
+                if tree:  # whose cycle shares the lease, and does the polling
                     if all(running.id != execution.id for running in tree.running.values()):
                         return
                 elif ending := await backend.poll(execution.handle):

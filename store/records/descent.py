@@ -8,6 +8,7 @@ class Descent(Record):
     name: str
     """That run's, which may have been deleted since."""
     node: int
+    status: str
     metric: float | None = None
 
     def __str__(self) -> str:

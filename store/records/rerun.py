@@ -16,12 +16,14 @@ class Rerun(Record):
     """Counts up from 1 within its node."""
     node: int
     seed: int
+    globs: list[str] = []
+    """Of its artifacts."""
     state: Literal["waiting", "running", "interrupted", "cancelled", "ended"] = "waiting"
     started_at: datetime = Field(default_factory=now)
     progress: str = ""
     """Why it waits or broke off, or else its latest value."""
-    execution: Execution | None = None
-    """Its latest try."""
+    executions: tuple[Execution, ...] = ()
+    """Its tries. All but the last were cut off."""
     log: str | None = None
     expected: float | None = None
     """The node's result with this seed, or else its mean."""
@@ -33,6 +35,10 @@ class Rerun(Record):
     """The match, in words."""
     differences: list[str] = []
     """Between its environment and the original's."""
+
+    @property
+    def execution(self) -> Execution | None:
+        return self.executions[-1] if self.executions else None
 
     @property
     def is_under_way(self) -> bool:

@@ -40,7 +40,7 @@ def _by_hand(client: Client, given: Namespace) -> Receipt:
 
 STEERING: dict[str, Callable[[Client, Namespace], Receipt]] = {
     "pause": lambda client, given: client.pause(given.run, now=given.now),
-    "resume": lambda client, given: client.resume(given.run),
+    "resume": lambda client, given: client.resume(given.run, holdout_again=given.holdout_again, **given.settings),
     "stop": lambda client, given: client.stop(given.run),
     "adjust": _adjust,
     "cards": lambda client, given: client.cards(given.run, give_back=given.give_back, add=given.add, now=given.now),
@@ -53,6 +53,7 @@ STEERING: dict[str, Callable[[Client, Namespace], Receipt]] = {
         given.run, given.node, trust=given.verdict == "trusted", reason=given.reason
     ),
     "pin": lambda client, given: client.pin(given.run, given.node),
+    "keep": lambda client, given: client.keep(given.run, given.node, keep=not given.undo),
     "edit": _by_hand,
     "write": _by_hand,
     "answer": lambda client, given: client.answer(given.run, given.item, given.choice, given.reason),

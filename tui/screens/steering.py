@@ -13,6 +13,7 @@ from autosci.store.records import Node, Run
 from autosci.tui import wording
 from autosci.tui.actions import Action
 from autosci.tui.drafts import Draft
+from autosci.tui.screens import sequels
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 
@@ -33,7 +34,7 @@ def number_in(name: str, text: str, kind: type[int] | type[float]) -> int | floa
 
 
 def _setting(key: str, text: str) -> str | int | float | None:
-    if key in ("time", "until", "disk"):
+    if key in ("time", "until", "disk") or text.startswith("+"):
         return text or None
     return number_in(key, text or ("1" if key == "workers" else ""), float if key in ("usd", "gpu_hours") else int)
 
@@ -91,6 +92,21 @@ class SteeringScreen(BaseScreen):
         ]
         hint = f"Write them like 8h, 08:30 and 50GB. An empty limit is lifted. {wording.forecast(run)}"
         await self.fill_in("Budget and workers", fields, submit, hint)
+
+    async def do_more_budget(self) -> None:
+        await sequels.more_budget(self, self._selected_run())
+
+    async def do_start_from(self) -> None:
+        await sequels.start_from(self, self._selected_run(), self._selected()[1])
+
+    async def do_rerun(self) -> None:
+        await sequels.rerun(self, self._selected_run(), self._selected()[1])
+
+    async def do_keep(self) -> None:
+        await sequels.keep(self, self._selected_run(), self._selected()[1])
+
+    async def do_checkout(self) -> None:
+        await sequels.checkout(self, self._selected_run(), self._selected()[1])
 
     async def do_gate(self) -> None:
         run = self._selected_run()

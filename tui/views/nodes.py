@@ -7,6 +7,7 @@ from autosci.store.records import BASELINE, InboxItem, Node, Run, Setup
 from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATUSES
 from autosci.tui.state.run_model import RunModel
+from autosci.tui.views.kept import kept
 from autosci.tui.views.lines import BLANK, Line, Span, heading, joined, length, paragraph
 
 _METRIC_COLUMN, _CHANGE_COLUMN = 9, 8
@@ -27,6 +28,8 @@ def badges(model: RunModel, node: Node, marked: int | None) -> Line:
         "notice": (question := model.question_about(node.id)) and question.kind == "notice",
         "pruned": node.cut,
         "pinned": model.run.pinned == node.id,
+        "kept": node.id in model.run.kept,
+        "rerun": node.id in model.run.rerunning,
         "marked": marked == node.id,
         "applied": model.run.applied == node.id,
     }
@@ -91,7 +94,7 @@ def summary(model: RunModel, node: Node, width: int) -> list[Line]:
     """All that can be said without asking the engine."""
     lines = headline(model, node, width)
     if node.id == BASELINE:
-        return [*lines, *_setup(model.run, model.setup, width)]
+        return [*lines, *kept(model, node, width), *_setup(model.run, model.setup, width)]
     lines += paragraph(node.hypothesis, width) if node.hypothesis else []
     if question := model.question_about(node.id):
         lines += paragraph(question.title if question.kind == "approval" else question.detail, width, "warning")
@@ -103,7 +106,7 @@ def summary(model: RunModel, node: Node, width: int) -> list[Line]:
         *paragraph(f"{node.operation.capitalize()} from node {node.parent}{focus}: {node.why}.", width, "dim"),
     ]
     effort = [counted(node.executions, "execution"), *wording.spend(node.spend)]
-    return [*lines, *paragraph(", ".join(effort), width, "dim")]
+    return [*lines, *paragraph(", ".join(effort), width, "dim"), *kept(model, node, width)]
 
 
 def _setup(run: Run, setup: Setup, width: int) -> list[Line]:
