@@ -122,6 +122,8 @@ _has_result = _node_where(
 _buildable = _node_where(lambda n: n.status in ("trusted", "failed") and not n.pruned, "Nothing can be built on it.")
 _editable = _node_where(lambda n: n.status == "proposed" and not n.executions, "Only a waiting proposal can be edited.")
 _appliable = _node_where(lambda n: n.status == "trusted", "Only a trusted node is applied from here.")
+_has_run_once = _node_where(lambda n: n.has_started, "It has not run.")
+_has_files = _node_where(lambda n: n.status not in ("proposing", "rejected"), "It has no files to start from.")
 _unended = _run_is("running", "paused", "interrupted")
 
 _ALL: tuple[Scope, ...] = get_args(Scope)
@@ -178,6 +180,10 @@ GROUPS: dict[str, list[Action]] = {
             lambda now: _unended(now) or _buildable(now),
         ),
         Action("apply", "W", "apply", "Put the node's change into your checkout, or on a branch", _IN_RUN, _appliable),
+        Action("rerun", "r", "rerun", "Run the node again, and compare the results", _IN_RUN, _has_run_once),
+        Action("keep", "w", "keep", "Keep the node's artifacts, or let them go", _IN_RUN, _has_run_once),
+        Action("start_from", "D", "new run", "Start a new run from the node", _IN_RUN, _has_files),
+        Action("checkout", "C", "checkout", "Write the node's files into a folder", _IN_RUN, _has_node),
     ],
     "Steer the run": [
         Action("pause", "p", "pause", "Pause and let running work finish, or resume", _ON_RUN, _steerable),
@@ -187,6 +193,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("stop", "S", "stop", "Stop the run", _ON_RUN, _unended),
         Action("note", "t", "note", "Tell the proposer something", _IN_RUN, _steerable),
         Action("budget", "B", "budget", "Change the budget and the number of workers", _IN_RUN, _steerable),
+        Action("more_budget", "M", "more", "Add to the budget, and go on", _ON_RUN, _steerable),
         Action("gate", "A", "gate", "Choose the gate: automatic, veto window, or approve each", _IN_RUN, _steerable),
         Action("cards", "c", "give back or add", "Give a GPU back, or add one to a run", ("machine",)),
         Action("report", "O", "report", "Write the run's report to a file", _ON_RUN, _has_run),
@@ -279,6 +286,7 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
         "filter",
         "compare_nodes",
         "replay",
+        "more_budget",
     ),
     "replay": ("play", "step", "step_back", "leap", "leap_back", "back", "open"),
     "node": (
@@ -294,6 +302,7 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
         "overrule",
         "next_node",
         "apply",
+        "rerun",
     ),
     "compare": ("back", "next_tab", "find", "copy"),
     "lab": ("open", "new_comparison", "resume_comparison", "stop_comparison", "report_comparison", "back"),

@@ -18,6 +18,7 @@ from autosci.engine.api.onboarding import Initialised, SeenMetric, Smoke, Survey
 from autosci.engine.api.owner import InUseElsewhere
 from autosci.engine.api.replies import (
     Applied,
+    CheckedOut,
     Checkup,
     Cleanup,
     Document,
@@ -30,6 +31,7 @@ from autosci.engine.api.replies import (
     Overview,
     QueryResult,
     Receipt,
+    RerunReport,
     Restarted,
     RunReport,
     View,
@@ -41,6 +43,7 @@ __all__ = [
     "SMOKE_LIMIT",
     "Applied",
     "AutosciError",
+    "CheckedOut",
     "Checkup",
     "Cleanup",
     "Client",
@@ -63,6 +66,7 @@ __all__ = [
     "QueryResult",
     "Receipt",
     "Replies",
+    "RerunReport",
     "Restarted",
     "RunReport",
     "SeenMetric",

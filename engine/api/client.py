@@ -17,6 +17,7 @@ from autosci.engine.api.notices import Notice, Notices
 from autosci.engine.api.onboarding import Initialised, Survey
 from autosci.engine.api.replies import (
     Applied,
+    CheckedOut,
     Checkup,
     Cleanup,
     Document,
@@ -28,6 +29,7 @@ from autosci.engine.api.replies import (
     OtherHost,
     QueryResult,
     Receipt,
+    RerunReport,
     Restarted,
     RunReport,
     View,
@@ -37,7 +39,7 @@ from autosci.store.records import Event, Hit, InboxItem, Lesson, LessonReport, R
 
 FilePath = str | os.PathLike[str]
 
-_BEFORE_RECONNECTING = 0.1
+_BEFORE_RECONNECTING, _BETWEEN_LOOKS = 0.1, 0.25
 
 
 class Client(LabMethods):
@@ -52,10 +54,21 @@ class Client(LabMethods):
         self.home = Home.find(home)
         self.notices = Notices(self.home, notify)
 
-    def start(self, path: str | os.PathLike[str] = ".", *, name: str | None = None, **settings: Any) -> RunReport:
+    def start(
+        self,
+        path: str | os.PathLike[str] = ".",
+        *,
+        name: str | None = None,
+        lessons_from: str | None = None,
+        **settings: Any,
+    ) -> RunReport:
         """Starts a run in this process's environment. `settings` override those of `autosci.toml`."""
         absolute = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111 - pathlib raises for an unknown ~user
-        run = self.send(commands.StartRun(path=absolute, name=name, settings=settings, environment=dict(os.environ)))
+        run = self.send(
+            commands.StartRun(
+                path=absolute, name=name, settings=settings, lessons_from=lessons_from, environment=dict(os.environ)
+            )
+        )
         self.notices.check_logout()
         return run
 
@@ -153,9 +166,11 @@ class Client(LabMethods):
         """Experiments in flight finish, unless `now` stops them, to start again on resume."""
         return self.send(commands.Pause(run=run, now=now))
 
-    def resume(self, run: str) -> Receipt:
-        """A run that is not merely paused takes this process's environment."""
-        receipt = self.send(commands.Resume(run=run, environment=dict(os.environ)))
+    def resume(self, run: str, *, holdout_again: bool = False, **settings: Any) -> Receipt:
+        """A run that is not merely paused takes this process's environment. `settings` are as for `adjust`."""
+        receipt = self.send(
+            commands.Resume(run=run, settings=settings, holdout_again=holdout_again, environment=dict(os.environ))
+        )
         self.notices.check_logout()
         return receipt
 
@@ -189,7 +204,7 @@ class Client(LabMethods):
         return self.send(commands.ChangeLesson(run=run, verb="reject", lesson=lesson))
 
     def adjust(self, run: str, **settings: Any) -> Receipt:
-        """Changes the budget, `workers`, `review` or `veto_window` of a run. None lifts a limit."""
+        """Changes the budget, `workers`, `review` or `veto_window` of a run. None lifts a limit; "+20" raises it."""
         return self.send(commands.Adjust(run=run, settings=settings))
 
     def cards(
@@ -272,6 +287,52 @@ class Client(LabMethods):
             environment=dict(os.environ),
         )
         return self.send(command)
+
+    def start_from(
+        self,
+        run: str,
+        node: int | None = None,
+        *,
+        name: str | None = None,
+        lessons_from: str | None = None,
+        **settings: Any,
+    ) -> RunReport:
+        """Starts a run whose baseline is a node, by default the best. `settings` override those of its run."""
+        given = {"name": name, "lessons_from": lessons_from, "settings": settings, "environment": dict(os.environ)}
+        started = self.send(commands.StartFrom(run=run, node=node, **given))
+        self.notices.check_logout()
+        return started
+
+    def rerun(
+        self, run: str, node: int, *, seed: int | None = None, artifacts: Iterable[str] = (), wait: bool = True
+    ) -> RerunReport:
+        """Runs a node again, outside of the search, or joins its rerun that is under way."""
+        globs = [artifacts] if isinstance(artifacts, str) else list(artifacts)
+        report = self.send(
+            commands.RerunNode(run=run, node=node, seed=seed, artifacts=globs, environment=dict(os.environ))
+        )
+        while wait and report.is_under_way:
+            time.sleep(_BETWEEN_LOOKS)
+            with suppress(EngineGone):
+                report = self.last_rerun(report.run, node)
+        return report
+
+    def last_rerun(self, run: str, node: int) -> RerunReport:
+        return self.send(commands.ShowRerun(run=run, node=node))
+
+    def cancel_rerun(self, run: str, node: int) -> RerunReport:
+        return self.send(commands.CancelRerun(run=run, node=node))
+
+    def keep(self, run: str, node: int, *, keep: bool = True) -> Receipt:
+        """Keeps a node's artifacts, or lets them go."""
+        return self.send(commands.Keep(run=run, node=node, keep=keep))
+
+    def checkout(
+        self, run: str, node: int, folder: FilePath, *, force: bool = False, hidden: bool = False
+    ) -> CheckedOut:
+        """Writes the project, as a node had it, into a folder. `hidden` adds what only the evaluator may read."""
+        path = _for_engine(folder) if os.fspath(folder) else ""
+        return self.send(commands.Checkout(run=run, node=node, path=path, force=force, hidden=hidden))
 
     def report(self, run: str, html: bool = False, *, out: FilePath | None = None, overwrite: bool = False) -> Document:
         """The morning report, in Markdown or as one HTML page. With `out`, it is also written there."""

@@ -13,6 +13,7 @@ from autosci.engine.api.drafting import Drafted
 from autosci.engine.api.onboarding import Initialised, Smoke, Survey
 from autosci.engine.api.replies import (
     Applied,
+    CheckedOut,
     Cleanup,
     Document,
     EngineStatus,
@@ -26,6 +27,7 @@ from autosci.engine.api.replies import (
     Overview,
     QueryResult,
     Receipt,
+    RerunReport,
     RunList,
     RunReport,
     Views,
@@ -95,6 +97,7 @@ class StartRun(Command[RunReport], WithEnvironment):
     path: str
     name: str | None = None
     settings: dict[str, Any] = {}
+    lessons_from: str | None = None
 
 
 class SurveyProject(Command[Survey], WithEnvironment):
@@ -128,6 +131,41 @@ class DraftProject(Command[Drafted], WithEnvironment):
     settings: dict[str, Any] = {}
     search: str | None = None
     show_rows: bool = False
+
+
+class StartFrom(Command[RunReport], WithEnvironment):
+    """Starts a run whose baseline is a node, by default the best."""
+
+    reply = RunReport
+    run: str
+    node: int | None = None
+    name: str | None = None
+    settings: dict[str, Any] = {}
+    lessons_from: str | None = None
+
+
+class ShowRerun(Command[RerunReport]):
+    reply = RerunReport
+    run: str
+    node: int
+
+
+class RerunNode(ShowRerun, WithEnvironment):
+    seed: int | None = Field(default=None, ge=0, lt=2**32)
+    artifacts: list[str] = []
+
+
+class CancelRerun(ShowRerun):
+    pass
+
+
+class Checkout(Command[CheckedOut]):
+    reply = CheckedOut
+    run: str
+    node: int
+    path: str
+    force: bool = False
+    hidden: bool = False
 
 
 class FindRun(Command[Run]):
@@ -259,7 +297,9 @@ class Pause(Steer):
 
 
 class Resume(Steer, WithEnvironment):
-    pass
+    settings: dict[str, Any] = {}
+    """As for `Adjust`."""
+    holdout_again: bool = False
 
 
 class TakeOver(Steer, WithEnvironment):
@@ -316,6 +356,11 @@ class Answer(Steer):
 
 class Pin(Steer):
     node: int | None
+
+
+class Keep(Steer):
+    node: int
+    keep: bool = True
 
 
 class Rewrite(Steer):

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from autosci.engine.text import counted
 from autosci.store.records import (
+    Artifacts,
     Curves,
     Event,
     Execution,
@@ -16,6 +17,7 @@ from autosci.store.records import (
     ModelCall,
     Node,
     Record,
+    Rerun,
     Run,
     Source,
     Suggestion,
@@ -105,7 +107,18 @@ class Checkup(Record):
     findings: list[Finding]
 
 
-Rubbish = Literal["workspaces", "agent_copies", "leftovers", "project_copy", "staging", "demo", "backup", "wandb"]
+Rubbish = Literal[
+    "workspaces",
+    "agent_copies",
+    "leftovers",
+    "checkpoints",
+    "artifacts",
+    "project_copy",
+    "staging",
+    "demo",
+    "backup",
+    "wandb",
+]
 
 
 class Reclaimed(Record):
@@ -199,6 +212,24 @@ class NodeReport(Record):
     curves: Curves
     log: str | None
     """The path of the screen's log, or else of the agent's output."""
+    artifacts: list[Artifacts] = []
+
+
+class RerunReport(Rerun):
+    run: str
+    artifacts: Artifacts | None = None
+
+
+class CheckedOut(Record):
+    run: str
+    node: int
+    path: str
+    files: int
+    whole: bool
+    """Otherwise it holds only the editable files."""
+    linked: list[str]
+    """Data in the project's own folder, to which it has links."""
+    message: str
 
 
 class Receipt(Record):

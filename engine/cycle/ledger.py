@@ -85,12 +85,15 @@ class Ledger:
         event = self.tree.apply(draft)
         self._number = event.number
         self.changed.set()
-        stored = self._store.commit(event, attachments, self, can_wait=in_passing)
+        stored = self._write(event, attachments, in_passing)
         if in_passing:
             unawaited(stored)
         if (left := lessons_left(self.tree, event.nodes)) is not None:
             unawaited(self.commit("lessons_checked", news_of(event.run.lessons, left), run={"lessons": left}))
         return stored
+
+    def _write(self, event: Event, attachments: Attachments, in_passing: bool) -> asyncio.Future[None]:
+        return self._store.commit(event, attachments, self, can_wait=in_passing)
 
     def wait_for(self, topic: str, reason: str | None) -> None:
         """Says why work is held up or, with None, that it no longer is. It may be said again at no cost."""

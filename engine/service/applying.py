@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from autosci.engine.api import Applied, commands
-from autosci.engine.cycle.files import files_of
+from autosci.engine.cycle.files import files_of, versions_of
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.steering import find_node
 from autosci.engine.errors import UsageError
@@ -12,10 +12,12 @@ from autosci.engine.project.checkout import write_branch, write_to_checkout
 from autosci.engine.project.diffs import patch
 from autosci.engine.project.git import Git
 from autosci.engine.project.source_text import Files, differences
+from autosci.engine.project.versions import nearest
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.placeholders import as_at_home
 from autosci.engine.text import one_line
-from autosci.store.records import BASELINE, Node
+from autosci.store.database import Store
+from autosci.store.records import BASELINE, Node, Run
 
 
 async def apply(engine: Engine, command: commands.Apply) -> Applied:
@@ -24,7 +26,7 @@ async def apply(engine: Engine, command: commands.Apply) -> Applied:
     async with engine.ledger(command.run, even_if_imported=command.patch) as ledger:
         run, node = ledger.tree.run, _chosen(ledger, command)
         result = Applied(run=run.id, node=node.id, project=run.project, files=[], message="")
-        if command.node is None and node.id == BASELINE:
+        if command.node is None and node.id == BASELINE and not run.started_from:
             message = f"No node of {run.id} has been confirmed to beat the baseline, so there is nothing to apply."
             return result.but(message=message, patch="" if command.patch else None)
         baseline, applied, wanted = await engine.store(
@@ -35,6 +37,13 @@ async def apply(engine: Engine, command: commands.Apply) -> Applied:
         if not run.imported:
             versions, file = [baseline, applied, wanted], home / ledger.tree.setup.settings_file
             baseline, applied, wanted = await asyncio.to_thread(as_at_home, versions, Path(run.project), file)
+        versions = await engine.store(lambda store: _versions(engine, store, run))
+        if versions and (command.branch is not None or run.imported):
+            baseline = versions[0]
+        elif versions:
+            # The records say what is likely to be there, and the files themselves what is.
+            likely = [applied] if run.applied is not None else versions[-1:]
+            baseline = applied = await asyncio.to_thread(nearest, Path(run.project), [*likely, *versions, baseline])
         if command.patch:
             return result.but(files=list(differences(baseline, wanted)), patch=_as_text(baseline, wanted))
         git = Git(Path(run.project), command.environment)
@@ -50,6 +59,13 @@ async def apply(engine: Engine, command: commands.Apply) -> Applied:
             news, changes = f"node {node.id} {where} {run.project}", {"applied": node.id}
         await ledger.commit("node_applied", news, node=node.id, by_human=True, run=changes)
         return result.but(files=files, branch=command.branch, message=f"N{news[1:]}")
+
+
+def _versions(engine: Engine, store: Store, run: Run) -> list[dict[str, bytes]]:
+    """What the checkout of a run from a node may hold, other than its own nodes. The likeliest is last."""
+    old = engine.runs.get(run.started_from.run) if run.started_from and not run.imported else None
+    applied = [files_of(store, old.id, old.applied)] if old and old.applied is not None else []
+    return [*versions_of(store, run.id), *applied]
 
 
 def _chosen(ledger: Ledger, command: commands.Apply) -> Node:
@@ -72,6 +88,7 @@ def _commit_message(ledger: Ledger, node: Node) -> str:
     run = ledger.tree.run
     steps = [step for step in reversed([node, *ledger.tree.ancestors(node.id)]) if step.id != BASELINE]
     lines = [one_line(node.hypothesis, 72), "", f"Node {node.id} of the autosci-tui run {run.name}."]
+    lines += [f"That run began at {run.started_from}, whose change is included."] if run.started_from else []
     if node.metric is not None and run.baseline_metric is not None:
         lines.append(f"{run.settings.metric.name}: {run.baseline_metric:.6g} -> {node.metric:.6g}")
     return "\n".join([*lines, "", *(f"- {step.hypothesis}" for step in steps)]) + "\n"

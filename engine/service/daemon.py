@@ -16,6 +16,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from autosci.engine.api.home import Home
+from autosci.engine.service import rerunning
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.server import Server
 from autosci.engine.service.tenure import Tenure
@@ -68,6 +69,7 @@ def _confirm_patiently(tenure: Tenure) -> None:
 async def _serve(home: Home, store: ThreadedStore, tenure: Tenure) -> None:
     engine = Engine(home, store)
     await engine.recover()
+    await rerunning.recover(engine)
     server = Server(engine)
     await server.listen()
     _leave_launcher(home)
@@ -97,7 +99,8 @@ def _share_one_heap() -> None:
 
 def _is_needed(engine: Engine, server: Server) -> bool:
     recently_used = server.connections or time.monotonic() - server.last_used < _IDLE_EXIT
-    return not _was_removed(engine.home.socket) and bool(engine.live or engine.comparisons.live or recently_used)
+    is_busy = engine.live or engine.comparisons.live or engine.reruns
+    return not _was_removed(engine.home.socket) and bool(is_busy or recently_used)
 
 
 def _was_removed(file: Path) -> bool:

@@ -15,6 +15,7 @@ from autosci.engine.cycle.context import Caller, Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.loop import Cycle
+from autosci.engine.cycle.rerunner import Rerunner
 from autosci.engine.cycle.scratch import scratch_root
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import watching_project
@@ -55,7 +56,7 @@ class Engine:
         self.home, self.store = home, store
         self.machine = MachineMonitor()
         self.queue = ExecutionQueue(self.machine.gpus)
-        self._unattended = Unattended(self.queue, self._live_tree)
+        self.unattended = Unattended(self.queue, self._live_tree)
         self.load = LoadHistory(
             self.machine, self.queue, lambda: {run: live.cycle.executing.leasing for run, live in self.live.items()}
         )
@@ -65,6 +66,8 @@ class Engine:
         self.inbox: dict[tuple[str, int], InboxItem] = {}
         """The open items."""
         self.live: dict[str, LiveRun] = {}
+        self.reruns: dict[tuple[str, int], tuple[Rerunner, asyncio.Task[None]]] = {}
+        """By run and node."""
         self.ledgers: dict[str, Ledger] = {}
         self.backends = Backends(home.root)
         self.comparisons = Comparisons(store, home.root / "comparisons")
@@ -95,11 +98,11 @@ class Engine:
         self.stopping.set()
         self.load.close()
         await self.comparisons.close()
-        tasks = [live.task for live in self.live.values()]
+        tasks = [*(live.task for live in self.live.values()), *(task for _, task in self.reruns.values())]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        self._unattended.close()
+        self.unattended.close()
         self.queue.sampler.close()
 
     def find(self, id_or_name: str) -> Run:
@@ -172,7 +175,7 @@ class Engine:
     def _hold_unattended(self, run: Run, executions: Iterable[Execution]) -> None:
         for execution in executions if run.settings.backend == "local" else ():
             folder = self.folder(run.id).execution(execution.id)
-            self._unattended.hold(run, execution, folder, self.backends.serving(run.settings, {}))
+            self.unattended.hold(run, execution, folder, self.backends.serving(run.settings, {}))
 
     def _live_tree(self, run: str) -> Tree | None:
         return self.ledgers[run].tree if run in self.live else None

@@ -97,6 +97,7 @@ async def show_node(engine: Engine, command: commands.ShowNode) -> NodeReport:
     )
     diff, baseline_diff = await asyncio.to_thread(lambda: (readable_diff(parent, own), readable_diff(baseline, own)))
     report = report.but(diff=diff, baseline_diff=baseline_diff) if report.source else report
+    report = report.but(artifacts=[each for each in engine.find(run).artifacts if each.node == command.node])
     screen, live = _latest_screen(report.executions), engine.live.get(run)
     if screen and live and (watch := live.cycle.executing.watches.get(screen.id)):
         return report.but(curves=await asyncio.to_thread(watch.curves))

@@ -150,6 +150,12 @@ class Run(Record):
         scored = self.holdout
         return bool(self.settings.holdout) and (scored is None or (scored.again and scored.node != self.best))
 
+    def why_kept(self, artifacts: Artifacts) -> str:
+        node = artifacts.node
+        return (
+            "rerun" if artifacts.rerun else "best" if node == self.best else "kept" if node in self.kept else "leader"
+        )
+
     def seconds_at(self, moment: datetime) -> float:
         running_since_update = (moment - self.updated_at).total_seconds() if self.state == "running" else 0.0
         return self.seconds + max(0.0, running_since_update)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from autosci.tui.cli.lab_flags import add_compare_flags
 from autosci.tui.cli.project_flags import add_init_flags, add_project_flags
+from autosci.tui.cli.sequel_flags import add_origin_flags, add_sequels, amount
 
 _DESCRIPTION = """\
 Runs experiments on your training script, verifies each result, and lets you steer.
@@ -73,6 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     add_project_flags(run, _Setting)
     _add_data_flags(run)
     _add_run_flags(run)
+    add_origin_flags(run)
     init = add("init", "look at a project, try its command, and write its autosci.toml")
     add_init_flags(init)
     add_project_flags(init, _Setting)
@@ -93,7 +95,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     pause = add("pause", "start no more work until resumed", "run")
     pause.add_argument("--now", action="store_true", help="also stop the running experiments, to redo on resume")
-    add("resume", "continue a paused, interrupted or stopped run", "run")
+    resume = add("resume", "continue a run, or give it more budget, as with --experiments +20 --time +4h", "run")
+    _add_adjustable_flags(resume)
+    resume.add_argument("--holdout-again", action="store_true", help="score the holdout again, for a new best")
     add("stop", "end a run and its running experiments", "run")
     adjust = add("adjust", "change a run's budget, workers or gate", "run")
     _add_adjustable_flags(adjust)
@@ -139,6 +143,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--yes", action="store_true", help="do not ask"
     )
 
+    add_sequels(add)
     _add_apply_flags(add("apply", "put a node's change into your checkout", "run"))
     report = add("report", "write a run's morning report, in Markdown or HTML", "run")
     report.add_argument("--html", action="store_true", help="one page with plots; so does an --out that ends in .html")
@@ -178,12 +183,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_adjustable_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("budget and pace (each is also a setting)")
-    group.add_argument("--experiments", action=_Setting, type=int, metavar="N", help="0 measures the baseline only")
+    group.add_argument(
+        "--experiments", action=_Setting, type=amount(int), metavar="N", help="0 measures the baseline only"
+    )
     group.add_argument("--time", action=_Setting, metavar="8h", help="running time, without pauses")
     group.add_argument("--until", action=_Setting, metavar="08:30", help="a clock time at which to stop")
-    group.add_argument("--usd", action=_Setting, type=float, metavar="X", help="dollars spent on models")
-    group.add_argument("--tokens", action=_Setting, type=int, metavar="N", help="tokens sent to and from models")
-    group.add_argument("--gpu-hours", action=_Setting, type=float, metavar="X", help="hours of one card")
+    group.add_argument("--usd", action=_Setting, type=amount(float), metavar="X", help="dollars spent on models")
+    group.add_argument(
+        "--tokens", action=_Setting, type=amount(int), metavar="N", help="tokens sent to and from models"
+    )
+    group.add_argument("--gpu-hours", action=_Setting, type=amount(float), metavar="X", help="hours of one card")
     group.add_argument("--disk", action=_Setting, metavar="50GB", help="for the run's workspaces and logs")
     group.add_argument("--workers", action=_Setting, type=int, metavar="N", help="experiments at once (default 1)")
     group.add_argument("--review", action=_Setting, nargs=0, const=True, help="each proposal waits for approval")

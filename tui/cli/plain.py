@@ -19,6 +19,7 @@ def table(rows: Sequence[Sequence[str]], indent: str = "") -> str:
 
 def opening(run: RunReport) -> str:
     lines = [f"Started {run.id} ({run.name}) on {run.project}, with the {run.settings.proposer_name} proposer."]
+    lines += [wording.origin(run)] if run.started_from else []
     lines += [f"Warning: {warning}" for warning in run.warnings.values()]
     lines += [f"Not given, so proposed: {setting}" for setting in run.proposed]
     if run.seeds:
@@ -75,7 +76,11 @@ def summary(run: Run, with_cause: bool = True) -> list[str]:
         f"  {wording.result(run)}",
         *([f"  {', '.join(wording.assurance(run))}"] if wording.assurance(run) else []),
         f"  {', '.join([*effort, *wording.spend(run.spend)])}",
-        *(f"  {line}" for line in [wording.stop_time(run), wording.forecast(run), *wording.waits(run)] if line),
+        *(
+            f"  {line}"
+            for line in [wording.origin(run), wording.stop_time(run), wording.forecast(run), *wording.waits(run)]
+            if line
+        ),
     ]
 
 
@@ -94,6 +99,7 @@ def run_report(run: RunReport, with_cause: bool = True) -> str:
     nodes = table([header, *(_node_row(run, node) for node in run.nodes)])
     waiting = [f"  {line}" for line in [*map(_question, run.inbox), *run.warnings.values()]]
     learned = [f"  Lesson {one.id}: {one_line(one.text)}" for one in run.lessons if one.status == "established"]
+    waiting += [f"  Artifacts of node {a.node} ({run.why_kept(a)}): {wording.artifacts(a)}" for a in run.artifacts]
     is_worth_a_report = run.ended and run.experiments and not run.imported
     report = [f"Its report, with any waits and interruptions: autosci-tui report {run.id}"] if is_worth_a_report else []
     return "\n".join([nodes, "", *summary(run, with_cause), *learned, *waiting, *report, next_steps(run)]).rstrip()
@@ -144,7 +150,7 @@ def node_report(report: NodeReport) -> str:
                 e.purpose,
                 f"seed {e.seed}",
                 duration(e.seconds),
-                e.outcome or "running",
+                (e.outcome or "running") + (", from a checkpoint" if e.resumed else ""),
                 e.cause or wording.number(e.metric),
                 _cards_used(e),
             ]
@@ -153,6 +159,9 @@ def node_report(report: NodeReport) -> str:
         lines += ["", "Executions", table(rows, "  ")]
     if report.verdicts:
         lines += ["", "Verdicts", *(line for verdict in report.verdicts for line in _verdict(verdict))]
+    reruns = [" ".join([f"  seed {rerun.seed}: {rerun.summary}.", *rerun.differences]) for rerun in node.reruns]
+    lines += ["", "Reruns", *reruns] if reruns else []
+    lines += ["", "Artifacts", *(f"  {wording.artifacts(a)}" for a in report.artifacts)] if report.artifacts else []
     lines += ["", report.diff.rstrip()] if report.diff else []
     lines += ["", f"Log: {report.log}", *_log_end(Path(report.log))] if report.log else []
     return "\n".join(lines)

@@ -81,8 +81,8 @@ def _outcome(report: RerunReport) -> str:
 
 def start_from(call: Invocation) -> RunReport:
     given = call.arguments
-    if given.path != ".":
-        raise UsageError("--from takes the project of that run. Leave out the path.")
+    if given.path != "." or given.data:
+        raise UsageError("--from takes the project of that run. Give no path and no --data.")
     run, colon, node = given.origin.rpartition(":")
     if not (colon and node.isdecimal()) or any(other.name == given.origin for other in call.client.runs()):
         run, node = given.origin, ""

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from autosci.engine.api import Client, RunReport, UsageError
 from autosci.engine.api.text import printable
 from autosci.store.records import Record
+from autosci.tui import wording
 from autosci.tui.cli import plain
 from autosci.tui.cli.steering import STEERING
 
@@ -58,12 +59,17 @@ def demo(call: Invocation) -> int:
 
 def run(call: Invocation) -> int:
     arguments = call.arguments
-    if arguments.data:
+    if arguments.data and arguments.origin is None:
         from autosci.tui.cli.drafting import draft
 
         draft(call)
         arguments.settings = {}  # they are in its file now
-    return _see_through(call, call.client.start(arguments.path, name=arguments.name, **arguments.settings))
+    if arguments.origin is not None:
+        from autosci.tui.cli.sequels import start_from
+
+        return _see_through(call, start_from(call))
+    named = {"name": arguments.name, "lessons_from": arguments.lessons_from}
+    return _see_through(call, call.client.start(arguments.path, **named, **arguments.settings))
 
 
 def init(call: Invocation) -> int:
@@ -140,9 +146,10 @@ def delete(call: Invocation) -> int:
     if not call.arguments.yes:
         offline = sum(not kept.synced for kept in call.client.wandb(run.id).runs)
         also = f", with {offline} wandb run{'s' * (offline > 1)} not yet synced" if offline else ""
-        question = f"Delete {run.id} ({printable(run.name)}) and its logs for good{also}? [y/N] "
+        along = f" {wording.deletion(run)}".rstrip()
+        question = f"Delete {run.id} ({printable(run.name)}) and its logs for good{also}?{along} [y/N] "
         if not call.has_screen or input(question).strip().lower() not in ("y", "yes"):
-            raise UsageError(f"{run.id} was not deleted. To delete it without being asked, add --yes.")
+            raise UsageError(f"{run.id} was not deleted. To delete it without being asked, add --yes.{along}")
     receipt = call.client.delete(run.id)
     call.answer(receipt, receipt.message)
     return 0
@@ -202,6 +209,12 @@ def lessons(call: Invocation) -> int:
     return lessons.lessons(call)
 
 
+def sequels(call: Invocation) -> int:
+    from autosci.tui.cli.sequels import SEQUELS
+
+    return SEQUELS[call.arguments.subcommand](call)
+
+
 def upkeep(call: Invocation) -> int:
     from autosci.tui.cli.upkeep import UPKEEP
 
@@ -233,6 +246,7 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "delete": delete,
     "wandb": wandb,
     **dict.fromkeys(("report", "export", "import", "sql"), results),
+    **dict.fromkeys(("rerun", "checkout"), sequels),
     **dict.fromkeys(("engine", "doctor", "gc"), upkeep),
     **dict.fromkeys(STEERING, steer),
 }

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 
 from autosci.engine.api import Checkup, Cleanup, EngineStatus, UsageError
+from autosci.engine.api.replies import Reclaimed
 from autosci.engine.api.text import counted, size
 from autosci.tui.cli.plain import table
 from autosci.tui.cli.subcommands import Invocation, warn
@@ -17,6 +18,8 @@ _RUBBISH = {
     "workspaces": "workspaces",
     "agent_copies": "agents' copies",
     "leftovers": "leftovers of executions",
+    "checkpoints": "checkpoints",
+    "artifacts": "artifacts",
     "project_copy": "copy of the project",
     "staging": "abandoned staging folder",
     "demo": "copy of a demo",
@@ -82,10 +85,7 @@ def _checkup(checkup: Checkup) -> str:
 
 
 def _cleanup(cleanup: Cleanup) -> str:
-    rows = [
-        [size(item.size).rjust(8), _RUBBISH[item.kind], item.run or "/".join(PurePath(item.path).parts[-2:])]
-        for item in cleanup.items
-    ]
+    rows = [[size(item.size).rjust(8), _RUBBISH[item.kind], _whose(item)] for item in cleanup.items]
     lines = [table(rows), ""] if rows else []
     will = "would" if cleanup.dry_run else "can"
     if thinned := [item.run for item in cleanup.items if item.kind == "project_copy" and item.run]:
@@ -98,6 +98,11 @@ def _cleanup(cleanup: Cleanup) -> str:
         return "\n".join([*lines, "There is nothing to free."])
     total = size(cleanup.freed)
     return "\n".join([*lines, f"Without --dry-run, this frees {total}." if cleanup.dry_run else f"Freed {total}."])
+
+
+def _whose(item: Reclaimed) -> str:
+    path = PurePath(item.path)
+    return f"{item.run}, {path.name}" if item.kind == "artifacts" else item.run or "/".join(path.parts[-2:])
 
 
 def _wrapped(text: str, head: str = "") -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from textual.widget import Widget
 
 from autosci.store.records import Run
+from autosci.tui import wording
 from autosci.tui.actions import Situation
 from autosci.tui.demo import start_demo
 from autosci.tui.screens import new_run
@@ -150,7 +151,7 @@ class HomeScreen(SteeringScreen):
     async def do_delete(self) -> None:
         run = self._selected_run()
         options = [Option("keep it"), Option("delete", "its nodes, diffs and logs are gone for good")]
-        if await self.cockpit.dialog(Menu(f"Delete {run.name}?", options)) == "delete":
+        if await self.cockpit.dialog(Menu(f"Delete {run.name}?", options, hint=wording.deletion(run))) == "delete":
             await self.ask(lambda: self.client.delete(run.id))
 
     async def do_compare_runs(self) -> None:

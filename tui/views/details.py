@@ -82,6 +82,7 @@ def _execution(execution: Execution, width: int) -> list[Line]:
     ]
     remarks = [
         execution.cause,
+        execution.resumed and f"from a checkpoint with {duration(execution.resumed.seconds)} of work",
         execution.usage and _usage(execution.usage),
         f"on CPU {', '.join(map(str, execution.cores))} alone" if execution.cores else None,
     ]

@@ -133,8 +133,8 @@ class Replay:
 
 def _without_log(rerun: Rerun) -> Rerun:
     """A client would open that path on this machine."""
-    if rerun.execution:
-        _check_seconds(rerun.execution.seconds)
+    for execution in rerun.executions:
+        _check_seconds(execution.seconds)
     return rerun.but(log=None, state="interrupted" if rerun.is_under_way else rerun.state)
 
 

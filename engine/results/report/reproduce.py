@@ -42,7 +42,7 @@ def reproduction(facts: Facts) -> list[Block]:
     commands += [f"git checkout {_quoted(facts.setup.git_commit)}"] if facts.setup.git_commit else []
     if facts.best and run.imported:
         commands.append(f"autosci-tui apply {run.id} {run.best} --patch | patch -p1")
-    elif facts.best:
+    elif facts.best or (run.started_from and not run.imported):
         commands.append(f"autosci-tui apply {run.id} {run.best}")
     warning = "This run came from an imported file, and so do these commands and paths. Read them before you run them."
     return [
@@ -103,7 +103,8 @@ def _experiment(settings: Settings, execution: Execution | None, values: str) ->
 def _search(run: Run, setup: Setup) -> str:
     folder = _folder(run)
     path = folder if setup.settings_file == "autosci.toml" else str(PurePosixPath(folder, setup.settings_file))
-    lines = [f"autosci-tui run {_quoted(path)}"]
+    origin = run.started_from and _quoted(f"--from={run.started_from.run}:{run.started_from.node}")
+    lines = [f"autosci-tui run {origin or _quoted(path)}"]
     for flag in [*([] if setup.settings_file else _project_flags(run.settings)), *_flags(run.settings)]:
         if len(lines[-1]) + len(flag) < _WIDTH:
             lines[-1] += f" {flag}"

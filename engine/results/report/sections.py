@@ -5,6 +5,7 @@ from importlib.metadata import version
 from autosci.engine.results.report import outcome, troubles
 from autosci.engine.results.report.blocks import Block, Code, Figure, Paragraph, Report, Section, Table
 from autosci.engine.results.report.facts import Facts
+from autosci.engine.results.report.kept import kept_sections
 from autosci.engine.results.report.lessons import lessons
 from autosci.engine.results.report.plots import curve_plots, results_plot
 from autosci.engine.results.report.reproduce import reproduction
@@ -31,6 +32,7 @@ def compose(facts: Facts) -> Report:
             Section("The best change", _best_change(facts)),
             Section("Gain against the noise", [*outcome.against_noise(facts), *curve_plots(facts)]),
             Section("How it was verified", verification(facts)),
+            *kept_sections(facts),
             Section("Spend", _spend(facts)),
             Section("Waits and interruptions", troubles.delays(facts)),
             Section("Failures", troubles.failures(facts)),
@@ -81,6 +83,7 @@ def _standing(run: Run) -> list[Block]:
     goal = f" Goal: {one_line(run.settings.goal, 400).rstrip('.')}." if run.settings.goal.strip() else ""
     return [
         Paragraph(f"{state}{waiting}{goal}"),
+        *([Paragraph(f"Its baseline is {one_line(str(run.started_from), 200)}.")] if run.started_from else []),
         *([Code(first_lines(details, _REASON_LINES)[0], "text")] if details.strip() else []),
         *([Paragraph(f"Comment: {one_line(run.comment, 600)}")] if run.comment else []),
         *(Paragraph(f"Just now: {one_line(text, 400)}") for text in [*run.waits.values()][:_MOST_WARNINGS]),
