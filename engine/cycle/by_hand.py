@@ -77,7 +77,7 @@ async def write(ledger: Ledger, base: Path, parent: int, changes: Changes, hypot
 
 def _waiting(ledger: Ledger, number: int) -> Node:
     node = find_node(ledger, number)
-    if number == BASELINE or node.status != "proposed" or node.executions:
+    if number == BASELINE or node.status != "proposed" or node.has_started:
         raise UsageError(f"Only a proposal that has not started can be edited, and node {number} is {node.status}.")
     return node
 

@@ -4,8 +4,10 @@ The referee makes every statistical decision. This turns its answers into the ru
 """
 
 import hashlib
+from dataclasses import replace
 
 from autosci.engine.cycle.rationing import must_wait
+from autosci.engine.cycle.reused import believed, was_selected
 from autosci.engine.cycle.tree import Tree, rules_of
 from autosci.engine.stats import referee
 from autosci.engine.stats.referee import SCREEN, Challenge, Repeat
@@ -13,6 +15,7 @@ from autosci.engine.text import counted
 from autosci.store.records import BASELINE, Comparison, Execution, Holdout, Purpose, Settings, Verdict
 
 _REPEATS_ON_REQUEST = 2
+_SCREENED_FIRST = 8
 
 
 def derived_seed(run_seed: int, purpose: str, number: int) -> int:
@@ -32,12 +35,26 @@ def next_move(tree: Tree, closing: bool) -> Verdict | list[Repeat]:
     `closing` says that no further candidate will be screened.
     """
     tree.closing = closing
-    move = referee.next_move(tree, rules_of(tree.run.settings))
+    move = referee.next_move(tree, _rules_now(tree))
     if isinstance(move, Challenge) and move.outcome == "open" and must_wait(tree, move.node):
         move = []
     if isinstance(move, Challenge):
         return _verdict(move)
     return [*move, *(repeat for repeat in _requested(tree) if all(repeat.node != other.node for other in move))]
+
+
+def _rules_now(tree: Tree) -> referee.Rules:
+    run, settings = tree.run, tree.run.settings
+    is_early = run.experiments - len(tree.running) < _SCREENED_FIRST and not tree.challenges
+    known = tree.scores(BASELINE) if run.reuse else {}
+    reused = [e for e in believed(tree.executions(BASELINE)) if e.origin] if run.reuse else []
+    earlier = [e.metric for e in reused if e.metric is not None and e.draw not in known and not was_selected(e)]
+    return replace(
+        rules_of(settings),
+        waits_for_screens=is_early and tree.pace.seconds >= settings.baseline.long_after,
+        measures_noise=settings.budget.experiments == 0,
+        earlier=tuple(map(settings.metric.score, earlier)),
+    )
 
 
 def later_repeats(tree: Tree, workers: int) -> list[Repeat]:

@@ -33,6 +33,9 @@ def baseline_failure(context: Context) -> Ending:
     assert screen
     tail, environment = context.folder.log_end(screen, _TAIL_LINES), context.caller.environment
     lines = [f"the baseline failed: {context.tree.nodes[BASELINE].reason}"]
+    if screen.is_preliminary:
+        without = ", which must work without a GPU" if screen.purpose == "smoke" else ""
+        lines.append(f"No change had been made yet. Mend or remove `{screen.purpose}` in autosci.toml{without}.")
     if screen.outcome == "no_metric" and "names" in (screen.cause or ""):
         lines.append("Set [metric] name to one of the names that the script prints, or have it print this one.")
     if screen.outcome in ("timeout", "stalled"):

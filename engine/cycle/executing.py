@@ -9,6 +9,8 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.disk import NO_ROOM, DiskGuard, mentions_lack_of_space, size_of
 from autosci.engine.cycle.keeping import Keeping
 from autosci.engine.cycle.leasing import Leasing
+from autosci.engine.cycle.oversight import Oversight
+from autosci.engine.cycle.preliminaries import timeout_for
 from autosci.engine.cycle.stages import EVALUATE, RUN, Changes, Stage
 from autosci.engine.cycle.streaks import Streaks
 from autosci.engine.cycle.tree import Slot, slot_of
@@ -22,6 +24,7 @@ from autosci.engine.project.workspace import remove_folder
 from autosci.engine.sandbox.job_folder import DISK_FULL
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.sandbox.refusals import explain_refusal
+from autosci.engine.text import duration
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Verdict, now
 
@@ -37,6 +40,7 @@ class Executing:
         self._tidying: set[asyncio.Task[None]] = set()
         self.streaks, self.leasing = Streaks(), Leasing(context)
         self.keeping = Keeping(context, allowances)
+        self.oversight = Oversight(context, allowances)
         self.queued: set[Slot] = set()
         """Those whose execution has not begun, so that their task can simply be cancelled."""
         self.watches: dict[int, Watch] = {}
@@ -44,7 +48,7 @@ class Executing:
     async def execute(self, slot: Slot, purpose: Purpose) -> None:
         self.queued.add(slot)
         try:
-            async with self.leasing.turn(slot.node) as lease:
+            async with self.leasing.turn(slot.node, needs_cards=purpose != "smoke") as lease:
                 self.queued.discard(slot)
                 await self._see_through(await self._record_start(slot, purpose, lease), lease, is_started=False)
         finally:
@@ -75,7 +79,7 @@ class Executing:
         context, number = self._context, self._tree.next_execution
         folder = lease.folder = context.folder.execution(number)
         folder.mkdir(parents=True, exist_ok=True)  # before the record, so that a cancel always has a place
-        is_sealed = context.settings.evaluate or purpose == "holdout"
+        is_sealed = (context.settings.evaluate and purpose != "smoke") or purpose == "holdout"
         execution = Execution(
             id=number,
             node=node,
@@ -84,7 +88,7 @@ class Executing:
             draw=draw,
             handle=context.backend.handle_for(folder),
             started_at=now(),
-            timeout=context.timeout,
+            timeout=timeout_for(context, purpose),
             gpus=lease.cards,
             cores=lease.threads,
             interpreter=context.caller.interpreter,
@@ -146,10 +150,10 @@ class Executing:
         execution = self._after(stage, seen, changes)
         if execution.outcome is None:
             return execution
-        if execution.node == BASELINE or self._context.settings.budget.disk:
+        if (execution.node == BASELINE and not execution.is_preliminary) or self._context.settings.budget.disk:
             folders = stage.all_workspaces, self._context.folder.execution(execution.id)
             execution = execution.but(disk=sum(map(size_of, folders)))
-        if execution.outcome not in ("ok", "over_limit", "cancelled"):
+        if execution.outcome not in ("ok", "over_limit", "cancelled", "hopeless"):
             was_refused = seen.cause == DISK_FULL or mentions_lack_of_space(log_tail(stage.folder / "log", 4000))
             if problem := self._disk.problem(probe=was_refused):
                 return execution.but(outcome="interrupted", cause=f"{NO_ROOM}{problem}")
@@ -172,7 +176,9 @@ class Executing:
         if execution.stage == RUN:
             self.watches[execution.id] = watch
         try:
-            return await watch.until_end(), watch.curves()  # nothing else reads the log now
+            with self.oversight.following(stage, watch):
+                seen = await watch.until_end()
+            return self.oversight.explained(seen), watch.curves()  # nothing else reads the log now
         finally:
             self.watches.pop(execution.id, None)
 
@@ -189,6 +195,8 @@ class Executing:
             execution = execution.but(seconds=seen.seconds)
         else:
             stage.append_log()
+        if execution.purpose == "smoke" and seen.outcome in ("ok", "no_metric"):
+            return execution.but(outcome="ok")
         if seen.outcome != "ok" and (owes_metric or seen.outcome != "no_metric"):
             return self._failed(stage, execution, seen)
         if name == RUN:
@@ -201,7 +209,8 @@ class Executing:
             execution = execution.but(metrics=claimed | seen.metrics, resolution=seen.resolution)
         if (following := stage.following) is None:
             return execution.but(outcome="ok", metric=execution.metrics[self._context.settings.metric.name])
-        upcoming = Stage(self._context, execution.but(stage=following))
+        timeout = execution.timeout or (None if execution.node == BASELINE else self._context.timeout)
+        upcoming = Stage(self._context, execution.but(stage=following, timeout=timeout))
         upcoming.folder.mkdir(exist_ok=True)
         size = self._context.folder.log(execution.id).stat().st_size
         return upcoming.execution.but(handle=self._context.backend.handle_for(upcoming.folder), log_size=size)
@@ -212,6 +221,8 @@ class Executing:
             cause = f"the evaluator failed: {cause}"
         elif seen.conclusive and execution.stage != RUN:
             outcome, cause = "check_failed", f"the check `{stage.command}` failed: {cause}"
+        elif seen.conclusive and execution.is_preliminary:
+            cause = f"the {execution.purpose} command failed: {cause}"
         if seen.conclusive and (refusal := explain_refusal(log_tail(stage.folder / "log"), stage.confinement)):
             cause = f"{cause}. {refusal}"
         return execution.but(outcome=outcome, cause=cause, metrics={})
@@ -246,6 +257,9 @@ class Executing:
     def _news(self, ended: Execution) -> str:
         if ended.purpose == "screen" and ended.conclusive:
             return ""  # its verdict follows at once
+        if ended.outcome == "hopeless" or (ended.is_preliminary and ended.conclusive):
+            passed = ended.node == BASELINE and ended.outcome == "ok"
+            return f"the {ended.purpose} command works, and takes {duration(ended.total_seconds)}" if passed else ""
         result = ended.cause or f"{self._context.settings.metric.name} {ended.metric:.5g}"
         occasion = " on the holdout" if ended.purpose == "holdout" else " repeated" if ended.conclusive else ""
         return f"node {ended.node}{occasion}: {result}"

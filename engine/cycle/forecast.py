@@ -49,8 +49,10 @@ class Forecaster:
         tree, cards, at_once = self._tree, self._context.caller.cards_each, self._allowances.at_once
         run, limits = tree.run, tree.run.settings.budget
         executions = (run.executions + _PRIOR_EXECUTIONS) / (run.experiments + _PRIOR_EXPERIMENTS)
-        busy = executions * max(_LEAST_SECONDS, tree.pace.seconds)
-        clock, left = self._lookahead.with_waiting(busy) / at_once, budget.left(run)
+        unspent = run.early_stops.seconds_saved / (run.experiments + _PRIOR_EXPERIMENTS) if run.early_stops else 0.0
+        proxy = 0.0 if run.proxy and run.proxy.state == "abandoned" else tree.pace.before["proxy"]
+        busy = max(executions * _LEAST_SECONDS, executions * tree.pace.seconds + proxy - unspent)
+        clock, left = self._lookahead.with_waiting(busy + tree.pace.before["smoke"]) / at_once, budget.left(run)
         needed, kept = (keep(tree, at_once, cards) for keep in (budget.needed_to_confirm, budget.kept_for_confirming))
         can_confirm = kept == needed
         kept += budget.kept_for_holdout(tree, cards)
@@ -83,7 +85,7 @@ class Forecaster:
         tree = self._tree
         latest = range(max(1, len(tree.nodes) - len(tree.unsettled) - _NODES_FOR_COST), len(tree.nodes))
         settled = [tree.nodes[node] for node in latest if node not in tree.unsettled]
-        if not (ran := sum(bool(node.executions) for node in settled)):
+        if not (ran := sum(node.has_started for node in settled)):
             return None
         total = sum((node.spend for node in settled), Spend())
         return Spend(usd=None if total.usd is None else total.usd / ran, tokens=total.tokens // ran)

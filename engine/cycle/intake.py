@@ -49,11 +49,12 @@ class Intake:
         if len(at["review"]) > _REVIEWS_BEHIND * workers:
             return 0
         judged = at["check"] | at["review"] if self.lookahead.is_off else set()
-        return workers + ahead - len({*at["execute"], *map(Slot, tree.promised), *judged})
+        ahead = ahead if tree.screen(BASELINE) else 0  # until then, nobody knows when a worker will be free
+        return workers + ahead - len({*at["execute"], *map(Slot, tree.owed), *judged})
 
     def workers_to_spare(self) -> int:
         """For repeats that may prove needless. Idle workers cost nothing, unless GPU-hours are counted."""
-        is_free = not self._tree.promised and not self._context.settings.budget.gpu_hours and self.no_more_proposals()
+        is_free = not self._tree.owed and not self._context.settings.budget.gpu_hours and self.no_more_proposals()
         return self._allowances.at_once if is_free else 0
 
     def within_budget(self) -> list[Node]:
@@ -72,8 +73,11 @@ class Intake:
             return reason
         if budget.left(tree.run) == Compute(math.inf, math.inf):
             return self._allowances.refusal(())
-        waiting, usual = len(set(map(Slot, tree.promised)) - active) + 1, tree.pace.seconds
-        screens = Compute(math.ceil((waiting + len(active)) / at_once) * usual, waiting * usual * each)
+        # What is reserved for an execution in flight covers the full length, but not a proxy before it.
+        trying = sum(execution.purpose == "proxy" for execution in tree.running.values())
+        waiting, on_cards = len(set(map(Slot, tree.owed)) - active) + 1, tree.pace.seconds + tree.pace.before["proxy"]
+        clock = math.ceil((waiting + len(active)) / at_once) * (on_cards + tree.pace.before["smoke"])
+        screens = Compute(clock, (waiting * on_cards + trying * tree.pace.before["proxy"]) * each)
         wanted = screens + self._allowances.reserved(active)
         return self._allowances.refusal(()) or budget.out_of_search(tree, wanted, at_once, each)
 

@@ -28,6 +28,10 @@ class Judging:
     def is_checked(self, node: int) -> bool:
         return any(verdict.judge == "checks" for verdict in self._tree.verdicts[node])
 
+    def awaits_baseline(self, node: int) -> bool:
+        """A result that came in first has nothing to be compared with yet. A failure needs nothing."""
+        return node != BASELINE and not self._tree.is_eligible(BASELINE) and self._screen(node).outcome == "ok"
+
     def wants_review(self, node: int) -> bool:
         """A review that could not be had is tried again only after a resume."""
         doubt = open_review(self._tree.verdicts[node])

@@ -12,7 +12,7 @@ from autosci.engine.execute.gpus.lease import Claim, Lease
 from autosci.engine.execute.gpus.stay import Disturbance
 from autosci.store.records import BASELINE, Execution, Settings, Spend
 
-_KILLED = ("timeout", "stalled", "diverged", "over_limit", "cancelled", "lost", "interrupted")
+_KILLED = ("timeout", "stalled", "diverged", "over_limit", "cancelled", "lost", "interrupted", "hopeless")
 _BACKOFF, _LONGEST_BACKOFF = 4, 64
 _MOST_DOUBTFUL_REPEATS = 2
 _NEXT_REQUEST = 3.0
@@ -50,15 +50,17 @@ class Leasing:
         return self._queue.card(card).obstacle(self._thresholds, time.monotonic())
 
     def spend(self, execution: Execution, seconds: float) -> Spend | None:
-        cards = len(execution.gpus) if self._context.backend.is_local else self._context.caller.cards_each
+        in_job = 0 if execution.purpose == "smoke" else self._context.caller.cards_each
+        cards = len(execution.gpus) if self._context.backend.is_local else in_job
         return Spend(gpu_hours=cards * seconds / 3600) if cards else None
 
     @asynccontextmanager
-    async def turn(self, node: int) -> AsyncIterator[Lease]:
+    async def turn(self, node: int, needs_cards: bool) -> AsyncIterator[Lease]:
         thresholds, run = self._thresholds, self._context.tree.run.id
         if self.cards_each and (disturbed := self._disturbed_in_a_row(node)):
             thresholds = thresholds_of(self._context.settings, disturbed)
-        claim = Claim(run, node, thresholds, lambda: self.cards, self.cards_each, self._cores_each(), self._tell)
+        cards = self.cards_each if needs_cards else 0
+        claim = Claim(run, node, thresholds, lambda: self.cards, cards, self._cores_each(), self._tell)
         lease = self._paused_because = None
         self._waiting += 1
         try:

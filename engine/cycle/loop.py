@@ -8,6 +8,7 @@ import asyncio
 import logging
 from contextlib import suppress
 
+from autosci.engine.cycle import recalling
 from autosci.engine.cycle.allowances import Allowances
 from autosci.engine.cycle.confirm import holdout_move, later_repeats, next_move
 from autosci.engine.cycle.context import Context
@@ -20,6 +21,7 @@ from autosci.engine.cycle.forecast import Forecaster
 from autosci.engine.cycle.intake import Intake
 from autosci.engine.cycle.judging import Judging
 from autosci.engine.cycle.ledger import unawaited
+from autosci.engine.cycle.preliminaries import ProxyGate, next_purpose
 from autosci.engine.cycle.proposing import Proposing
 from autosci.engine.cycle.tree import Slot
 from autosci.engine.llm import OverBudget
@@ -37,6 +39,7 @@ class Cycle:
         self._crew = Crew(self._finished)
         self._intake = Intake(context, self._crew, self._allowances, self._proposing, self._judging)
         self._forecaster = Forecaster(context, self._allowances, self._intake.lookahead)
+        self._proxy_gate, self._head_start = ProxyGate(context), self.executing.oversight.head_start
         self._crashed: set[Slot] = set()
         self._awaiting_room: set[Slot] = set()
         self._ending: Ending | None = None
@@ -105,6 +108,8 @@ class Cycle:
             unawaited(self._ledger.commit("window_closed", verdicts=verdicts))
 
     def _forced_ending(self) -> Ending | None:
+        if self._tree.nodes[BASELINE].status == "failed":
+            return baseline_failure(self._context)
         if reason := self.executing.streaks.reason:
             return Ending("failed", reason)
         return Ending("finished", reason) if (reason := self._intake.out_of_compute()) else None
@@ -112,6 +117,7 @@ class Cycle:
     def _start_work(self) -> None:
         """Free workers go to confirming a leader, and then to the oldest proposal."""
         self._follow_up()
+        self._proxy_gate.decide()
         if not self._may_start:
             return
         tree, crew, intake = self._tree, self._crew, self._intake
@@ -122,6 +128,7 @@ class Cycle:
             for repeat in [*move, *(later_repeats(tree, intake.workers_to_spare()) if move else [])]:
                 if (slot := Slot(repeat.node, repeat.draw)) not in crew and intake.has_free_worker():
                     crew.start(slot, "execute", self.executing.execute(slot, "confirm"))
+        if tree.is_eligible(BASELINE) or self._head_start.wants_more:
             for _ in range(intake.places()):
                 if not intake.no_more_proposals():
                     self._proposing.new_node()
@@ -131,7 +138,14 @@ class Cycle:
             if node.status == "proposing" and not intake.unaffordable:
                 crew.start(slot, "propose", self._proposing.propose(node))
             elif node.status == "proposed" and not tree.awaits_approval(node.id) and intake.has_free_worker():
-                crew.start(slot, "execute", self.executing.execute(slot, "screen"))
+                self._start_next_command(node)
+
+    def _start_next_command(self, node: Node) -> None:
+        slot, purpose = Slot(node.id), next_purpose(self._tree, node)
+        if node.id == BASELINE and purpose == "screen" and recalling.is_due(self._context):
+            self._crew.start(slot, "check", recalling.recall(self._context))
+        elif node.id == BASELINE or self._tree.is_eligible(BASELINE) or self._head_start.is_open:
+            self._crew.start(slot, "execute", self.executing.execute(slot, purpose))
 
     def _follow_up(self) -> None:
         """What has run is collected and judged, also during a pause."""
@@ -144,6 +158,8 @@ class Cycle:
                 continue
             if slot in tree.running:
                 crew.start(slot, "execute", self.executing.collect(tree.running[slot]))
+            elif node.status == "judging" and self._judging.awaits_baseline(number):
+                continue
             elif node.status == "judging" and not self._judging.is_checked(number):
                 crew.start(slot, "check", self._judging.check(node))
             elif node.status == "judging" and self._judging.wants_review(number) and not (self._ending or self._halted):
@@ -163,7 +179,8 @@ class Cycle:
                 crew.cancel(slot)
         for execution in list(tree.running.values()):
             is_owed = owes_holdout and execution.purpose == "holdout"  # an earlier engine started it
-            if self._halted or (self._is_unwanted(tree.nodes[execution.node]) and not is_owed):
+            is_dropped = execution.purpose == "screen" and tree.nodes[execution.node].status == "dropped"
+            if self._halted or is_dropped or (self._is_unwanted(tree.nodes[execution.node]) and not is_owed):
                 await self._context.backend.cancel(execution.handle)
 
     def _is_unwanted(self, node: Node) -> bool:
@@ -173,8 +190,6 @@ class Cycle:
         """Asked only when nothing is in flight."""
         if self._ending:
             return self._ending
-        if self._tree.nodes[BASELINE].status == "failed":
-            return baseline_failure(self._context)
         reason = self._intake.reason_to_finish()
         return Ending("finished", reason) if reason and self._may_start else None
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from autosci.engine.cycle.reused import believed, was_selected
 from autosci.store.records import BASELINE, Execution, InboxItem, InboxKind, Node, Settings, Status, Verdict
 
 ENDED_FIRST = "the run ended before it finished"
@@ -51,6 +52,8 @@ def status_of(facts: Facts) -> tuple[Status, str | None]:
 
 
 def _status_before_result(facts: Facts, inherited: str | None) -> tuple[Status, str]:
+    if drop := standing_drop(facts.verdicts):
+        return "dropped", drop.reason or ""
     if facts.pruned:
         return "vetoed", "pruned before it finished"
     if inherited:
@@ -59,14 +62,19 @@ def _status_before_result(facts: Facts, inherited: str | None) -> tuple[Status, 
         return "vetoed", ENDED_FIRST
     if not facts.has_source:
         return "proposing", "the change is being written"
-    if any(execution.outcome is None for execution in facts.executions):
-        return "running", "its experiment is running"
+    if running := next((execution for execution in facts.executions if execution.outcome is None), None):
+        return "running", f"its {f'{running.purpose} command' if running.is_preliminary else 'experiment'} is running"
     return "proposed", "waiting to run"
 
 
 def standing_veto(verdicts: Sequence[Verdict]) -> Verdict | None:
     last = next((verdict for verdict in reversed(verdicts) if verdict.decision in ("vetoed", "restored")), None)
     return last if last and last.decision == "vetoed" else None
+
+
+def standing_drop(verdicts: Sequence[Verdict]) -> Verdict | None:
+    last = next((verdict for verdict in reversed(verdicts) if verdict.decision in ("dropped", "revived")), None)
+    return last if last and last.decision == "dropped" else None
 
 
 def in_force(verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
@@ -86,14 +94,30 @@ def open_review(verdicts: Sequence[Verdict]) -> Verdict | None:
 
 
 def screen_of(executions: Sequence[Execution]) -> Execution | None:
-    return next((e for e in executions if e.purpose == "screen" and e.conclusive), None)
+    """What a node is judged on: its first full result, or the shorter command on which it failed."""
+    return next((e for e in executions if e.conclusive and (e.purpose == "screen" or fails_node(e))), None)
+
+
+def fails_node(ended: Execution) -> bool:
+    """Of a shorter command. A candidate's proxy that is only slow, or too short for a score, proves nothing."""
+    if not ended.is_preliminary or not ended.conclusive or ended.outcome == "ok":
+        return False
+    return ended.purpose == "smoke" or ended.node == BASELINE or ended.outcome in ("crashed", "diverged")
+
+
+def began_afresh(executions: Sequence[Execution]) -> bool:
+    """A screen that followed an interrupted one may have gone on from a checkpoint, and so lack its curve's start."""
+    return sum(e.purpose == "screen" for e in executions) == 1
+
+
+def results_of(node: int, executions: Sequence[Execution]) -> list[Execution]:
+    """Those behind its metric. Once there are repeats, the draw that got a node selected is left out."""
+    results = [e for e in believed(executions) if e.outcome == "ok"]
+    return [e for e in results if e.purpose == "confirm" or (node == BASELINE and not was_selected(e))] or results
 
 
 def metrics_of(node: int, executions: Sequence[Execution]) -> dict[str, float]:
-    """Means over the executions. Once there are repeats, the draw that got a node selected is left out."""
-    results = [e for e in executions if e.outcome == "ok" and e.is_measurement]
-    if node != BASELINE:
-        results = [e for e in results if e.purpose == "confirm"] or results
+    results = results_of(node, executions)
     names = dict.fromkeys(name for result in results for name in result.metrics)
     return {name: _mean([e.metrics[name] for e in results if name in e.metrics]) for name in names}
 

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import count, takewhile
 
 from autosci.engine.cycle.disk import NO_ROOM
+from autosci.engine.cycle.standing import fails_node
 from autosci.engine.cycle.tree import Slot, slot_of
 from autosci.store.records import BASELINE, Execution
 
@@ -25,12 +26,17 @@ class Streaks:
         """Why the run should stop."""
 
     def observe(self, ended: Execution) -> None:
+        if ended.outcome == "hopeless":
+            return  # it ran well enough to break a row of failures
         if not ended.conclusive:
             self._inconclusive.add(ended.id)
             if ended.outcome == "interrupted":
                 self._interrupted(ended)
             return
         self.excuse(slot_of(ended))
+        if ended.is_preliminary and not fails_node(ended):
+            self._inconclusive.add(ended.id)  # it must not break a row of failures at full length
+            return
         if ended.outcome == "ok":
             return
         self._failures[ended.id] = ended

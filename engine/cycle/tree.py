@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from autosci.engine.cycle.pace import Pace
+from autosci.engine.cycle.reused import believed, reuse_of, testable
+from autosci.engine.cycle.shortcuts import Shortcuts
 from autosci.engine.cycle.standing import Facts, metrics_of, question_about, screen_of, status_of
 from autosci.engine.stats import referee
 from autosci.store.records import (
@@ -62,7 +64,7 @@ class Tree:
         self.inbox = {item.node: item for item in history.inbox if item.closed_at is None}
         self.operations: Counter[str] = Counter()
         self.challenges: list[referee.Challenge] = []
-        self.pace = Pace()
+        self.pace, self.shortcuts = Pace(), Shortcuts(self.run.settings.metric)
         self.closing = False
         self.to_repeat: set[int] = set()
         self._repeated: deque[int] = deque(maxlen=_NODES_FOR_NOISE)
@@ -90,12 +92,21 @@ class Tree:
         self.run = self._summary()
         if self.run.best != before.best or any(execution.outcome for execution in event.executions):
             self.run = self.run.but(gain=self._gain(), noise=self._noise())
+        if any(execution.node == BASELINE for execution in event.executions):
+            self.run = self.run.but(reuse=reuse_of(self.executions(BASELINE)))
+        if changed:
+            self.run = self.shortcuts.summed_up(self.run, self.ranking, self.pace.seconds)
         return event.but(run=self.run, nodes=[self.nodes[node] for node in sorted(changed)], inbox=inbox)
 
     @property
     def promised(self) -> set[int]:
         """Candidates whose experiment has yet to start."""
         return {node for node in self.unsettled if node != BASELINE and not self.nodes[node].has_started}
+
+    @property
+    def owed(self) -> set[int]:
+        """The promised, and those that wait for their next command, or for another try."""
+        return {node for node in self.unsettled if self.nodes[node].status == "proposed"} | self.promised
 
     @property
     def next_execution(self) -> int:
@@ -110,10 +121,8 @@ class Tree:
 
     def scores(self, node: int) -> dict[int, float | None]:
         """By draw, with higher always better."""
-        score, results = self.run.settings.metric.score, self._executions[node].values()
-        return {
-            e.draw: None if e.metric is None else score(e.metric) for e in results if e.conclusive and e.is_measurement
-        }
+        score = self.run.settings.metric.score
+        return {e.draw: None if e.metric is None else score(e.metric) for e in testable(self.executions(node))}
 
     def executions(self, node: int) -> list[Execution]:
         return list(self._executions[node].values())
@@ -175,6 +184,7 @@ class Tree:
             else:
                 self.running.pop(slot_of(execution), None)
                 self.pace.observe(execution)
+                self.shortcuts.take_execution(execution)
         for verdict in verdicts:
             self.verdicts[verdict.node].append(verdict.slimmed())
             if verdict.next_action == "repeat":
@@ -234,6 +244,7 @@ class Tree:
 
     def _reindex(self, node: Node) -> None:
         (self.unsettled.add if node.status in UNSETTLED else self.unsettled.discard)(node.id)
+        self.shortcuts.take_node(node, self.verdicts[node.id])
         if rank := self._ranks.pop(node.id, None):
             del self.ranking[bisect.bisect_left(self.ranking, rank)]
         screen = self.screen(node.id)
@@ -275,8 +286,8 @@ class Tree:
         return gain.but(evidence="deterministic" if settings.deterministic or self.setup.seeds else "single-seed")
 
     def _noise(self) -> Noise | None:
-        samples = ([s for s in self.scores(node).values() if s is not None] for node in (BASELINE, *self._repeated))
-        floor = referee.noise_floor(samples)
+        repeated = (believed(self.executions(node)) for node in (BASELINE, *self._repeated))
+        floor = referee.noise_floor([e.metric for e in results if e.metric is not None] for results in repeated)
         return Noise(deviation=floor[0], executions=floor[1]) if floor else None
 
     def _summary(self) -> Run:

@@ -28,6 +28,8 @@ class ExecutionQueue:
     """A card is granted only on a reading that has just been taken."""
 
     def __init__(self, read_cards: Callable[[], list[Gpu]]) -> None:
+        self.read_cards = read_cards
+        """Blocks."""
         self.cards: dict[str, Card] = {}
         self.leases: list[Lease] = []
         self._turns: Turns[Claim, str | Core] = Turns()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from autosci.engine.stats.distributions import t_critical
-from autosci.engine.stats.samples import deviation, mean, varies
+from autosci.engine.stats.samples import deviation, standardised, varies
 
 _FALSE_ALARMS = 0.005  # small, because the question is asked again after every repeat
 _FEWEST_FOR_A_TREND = 4
@@ -29,11 +29,6 @@ def tracks_steps(scores: Sequence[float], steps: Sequence[float]) -> bool:
     if len(scores) < _FEWEST_FOR_A_TREND or not varies(scores) or not varies(steps):
         return False
     freedom = len(scores) - 2
-    correlation = sum(a * b for a, b in zip(_standardised(scores), _standardised(steps), strict=True)) / (freedom + 1)
+    correlation = sum(a * b for a, b in zip(standardised(scores), standardised(steps), strict=True)) / (freedom + 1)
     critical = t_critical(_FALSE_ALARMS, freedom)
     return correlation > critical / math.sqrt(freedom + critical**2)
-
-
-def _standardised(values: Sequence[float]) -> list[float]:
-    centre, spread = mean(values), deviation(values)
-    return [(value - centre) / spread for value in values]

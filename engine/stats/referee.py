@@ -7,7 +7,7 @@ from autosci.engine.stats.distributions import load_distributions
 from autosci.engine.stats.evidence import FEWEST_PAIRS, MOST_PAIRS, decide, error_allowed, interval, ties_needed
 from autosci.engine.stats.noise import noise_floor, tracks_steps
 from autosci.engine.stats.samples import smallest_step, tolerance, varies
-from autosci.engine.stats.shortlist import SHORTLIST, next_challenger, top_screens
+from autosci.engine.stats.shortlist import LONGLIST, next_challenger, top_screens
 from autosci.engine.stats.standings import (
     BASELINE,
     SCREEN,
@@ -51,10 +51,11 @@ def next_move(standings: Standings, rules: Rules) -> Challenge | list[Repeat]:
     last = standings.challenges[-1] if standings.challenges else None
     if last and last.outcome == "open" and last.against == best and standings.is_eligible(last.node):
         return _continue(standings, rules, last.node)
+    if rules.waits_for_screens and not standings.closing:
+        return []
     challenger = next_challenger(standings, rules)
     repeats = _measure_baseline(standings, rules)
-    # A full shortlist with no challenger may mean that the baseline's one draw was lucky.
-    if repeats and (challenger is not None or standings.closing or len(list(top_screens(standings))) >= SHORTLIST):
+    if repeats and (challenger is not None or _wants_noise(standings, rules)):
         return repeats
     return [] if challenger is None else Challenge(challenger, best, "open")
 
@@ -85,6 +86,12 @@ def gain(standings: Standings, rules: Rules) -> Interval | None:
         return Interval(value, value, value, exact=True)
     pairs = [(ours[draw], theirs[draw]) for draw in ours if draw != SCREEN and draw in theirs]
     return interval(pairs, rules.confidence) if len(pairs) > 1 else None
+
+
+def _wants_noise(standings: Standings, rules: Rules) -> bool:
+    """Without a challenger. That none of so many is ahead may mean that the baseline's one draw was lucky."""
+    is_asked_for = rules.measures_noise and len(rules.earlier) < _BASELINE_REPEATS
+    return is_asked_for or len(list(top_screens(standings))) >= LONGLIST - 1
 
 
 def _measure_baseline(standings: Standings, rules: Rules) -> list[Repeat]:

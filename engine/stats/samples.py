@@ -17,6 +17,12 @@ def deviation(values: Collection[float]) -> float:
     return math.hypot(*[value - centre for value in values]) / math.sqrt(max(len(values) - 1, 1))
 
 
+def standardised(values: Collection[float]) -> list[float]:
+    """They must vary."""
+    centre, spread = mean(values), deviation(values)
+    return [(value - centre) / spread for value in values]
+
+
 def tolerance(values: Collection[float]) -> float:
     """A difference no larger than this comes from floating-point arithmetic."""
     return _FLOAT_ERROR * max(map(abs, values))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from autosci.engine.stats.samples import deviation, mean, tolerance, varies
-from autosci.engine.stats.standings import SCREEN, Rules, Standings, usable
+from autosci.engine.stats.standings import BASELINE, SCREEN, Rules, Standings, usable
 
-SHORTLIST = 4
-_LONGLIST = 24
+_SHORTLIST = 4
+LONGLIST = 24
 _FINALISTS = 2
 # How far a screen must stand above the best's mean, in the best's deviations.
 _SHORTLIST_MARGIN = 2.0
@@ -17,7 +17,7 @@ _LONGLIST_MARGIN = 4.0
 def top_screens(standings: Standings) -> Iterator[tuple[int, float]]:
     """The leading nodes other than the best, each with its screen."""
     best = standings.best
-    for node in islice(standings.leaders(), _LONGLIST):
+    for node in islice(standings.leaders(), LONGLIST):
         if node != best and (screen := standings.scores(node).get(SCREEN)) is not None:
             yield node, screen
 
@@ -27,7 +27,7 @@ def next_challenger(standings: Standings, rules: Rules) -> int | None:
     theirs = usable(standings.scores(standings.best))
     if not theirs:
         return None
-    values = theirs.values()
+    values = [*theirs.values(), *(rules.earlier if standings.best == BASELINE else ())]
     usual, least = mean(values), rules.min_gain + tolerance(values)
     noise = deviation(values) if varies(values) else 0.0
     settled = set[int]()
@@ -36,7 +36,7 @@ def next_challenger(standings: Standings, rules: Rules) -> int | None:
             # A seed can be unlucky for every node, and then only the screens compare.
             bar = min(usual, theirs.get(SCREEN, usual))
         else:
-            bar = usual + noise * (_SHORTLIST_MARGIN if place < SHORTLIST else _LONGLIST_MARGIN)
+            bar = usual + noise * (_SHORTLIST_MARGIN if place < _SHORTLIST else _LONGLIST_MARGIN)
         if not screen > bar + least:
             return None
         settled = settled or _settled(standings)

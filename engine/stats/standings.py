@@ -20,6 +20,12 @@ class Rules:
     min_gain: float = 0.0
     deterministic: bool = False
     """Declared by the project."""
+    waits_for_screens: bool = False
+    """Repeats are dear, and few candidates have been seen: nothing is repeated unless the run is closing."""
+    measures_noise: bool = False
+    """For its own sake, even if no decision needs it."""
+    earlier: tuple[float, ...] = ()
+    """The baseline's scores in earlier runs. They help to choose challengers, and enter no test."""
 
 
 @dataclass(frozen=True)

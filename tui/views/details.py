@@ -65,7 +65,7 @@ def _verdict(verdict: Verdict, width: int) -> list[Line]:
 
 def _execution(execution: Execution, width: int) -> list[Line]:
     took = duration(execution.seconds) if execution.outcome else ""
-    outcome = wording.number(execution.metric, 6) if execution.outcome == "ok" else execution.outcome or "running"
+    outcome = wording.number(execution.metric, 6) if execution.metric is not None else execution.outcome or "running"
     role = (
         ""
         if execution.outcome == "ok"
@@ -83,6 +83,7 @@ def _execution(execution: Execution, width: int) -> list[Line]:
     remarks = [
         execution.cause,
         execution.resumed and f"from a checkpoint with {duration(execution.resumed.seconds)} of work",
+        execution.origin and f"reused from node {execution.origin.node} of {execution.origin.run}",
         execution.usage and _usage(execution.usage),
         f"on CPU {', '.join(map(str, execution.cores))} alone" if execution.cores else None,
     ]

@@ -25,12 +25,24 @@ def asks_for_gpus(settings: Slurm) -> bool:
     return any(re.match(r"--gpus(-per-\w+)?=|--gres=(.*,)?gpu\b", option) for option in settings.options)
 
 
+def _without_gpus(options: list[str]) -> list[str]:
+    """For a job that gets no card, in a run whose other jobs do."""
+    kept = []
+    for option in options:
+        name, _, value = option.partition("=")
+        if name == "--gres":
+            kept += [f"--gres={item}" for item in value.split(",") if not re.match(r"gpu\b", item)]
+        elif "gpu" not in name and name != "--gres-flags":
+            kept.append(option)
+    return kept
+
+
 def resources(settings: Slurm, gpus: int, seconds: float | None, avoided: Collection[str] = ()) -> list[str]:
     cards = ":".join(filter(None, ["gpu", settings.gpu_type, str(gpus)]))
     # Of two such options sbatch would keep only the last.
     lists = {"--gres": [cards] if gpus and not asks_for_gpus(settings) else [], "--exclude": sorted(avoided)}
     others = []
-    for option in settings.options:
+    for option in settings.options if gpus else _without_gpus(settings.options):
         name, _, value = option.partition("=")
         if name in lists and value:
             lists[name].append(value)

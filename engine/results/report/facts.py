@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autosci.engine.cycle.files import files_of
-from autosci.engine.cycle.standing import screen_of
+from autosci.engine.cycle.standing import results_of, screen_of
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.source_text import decode
 from autosci.engine.results.report.delays import Delay, read_delays
@@ -28,8 +28,7 @@ class Side:
     @property
     def results(self) -> list[Execution]:
         """Those behind its metric: for a candidate, not the draw that got it selected."""
-        results = [e for e in self.executions if e.metric is not None and e.purpose != "holdout"]
-        return results if self.node.id == BASELINE else [e for e in results if e.purpose == "confirm"] or results
+        return results_of(self.node.id, self.executions)
 
     @property
     def values(self) -> list[float]:
@@ -75,8 +74,8 @@ def read_facts(store: Store, run: Run) -> Facts:
         best=best,
         diff=readable_diff(files_of(store, run.id, BASELINE), files) if best else "",
         verdicts=store.verdicts(run.id, run.best) if best else [],
-        failed_screens={e.node: e for e in unsuccessful if e.purpose == "screen" and e.conclusive},
-        cut_off=[e for e in unsuccessful if not e.conclusive and e.outcome != "cancelled"],
+        failed_screens={e.node: e for e in unsuccessful if screen_of([e])},
+        cut_off=[e for e in unsuccessful if not e.conclusive and e.outcome not in ("cancelled", "hopeless")],
         delays=read_delays(store, run.id),
         models=summaries.model_use(store, run.id),
         actions=summaries.events_numbered(store, run.id, [number for number, _ in shown]),

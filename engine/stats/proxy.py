@@ -1,0 +1,80 @@
+"""What a cheap proxy's scores are worth, and whom they may drop. Higher is better.
+
+Neither ranking nor confirming ever sees a proxy's score. docs/long-experiments.md has the method.
+"""
+
+import heapq
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import StatisticsError, correlation
+from typing import Literal
+
+from autosci.engine.stats.samples import deviation, mean, standardised, tolerance
+
+Trust = Literal["learning", "trusted", "doubted", "abandoned"]
+
+FEWEST_PAIRS = 4
+
+_LEADERS = 3
+_LEAST_CORRELATION = 0.4
+_FEWEST_TO_ABANDON = 12
+_MISSES_FORGIVEN, _MOST_MISSED = 1, 0.25
+_Z = 1.96
+_MARGIN = 1.5
+
+
+@dataclass(frozen=True)
+class Agreement:
+    value: float
+    low: float
+    high: float
+
+
+def agreement(pairs: Sequence[tuple[float, float]]) -> Agreement | None:
+    """Spearman's correlation, with a 95% interval by Fisher's transform. None where it is undefined."""
+    if len(pairs) < FEWEST_PAIRS:
+        return None
+    try:
+        value = correlation(*(_ranks(side) for side in zip(*pairs, strict=True)))
+    except StatisticsError:  # one side is constant
+        return None
+    most = 1 - 6 / (len(pairs) * (len(pairs) ** 2 - 1))  # halfway to one swap: a perfect order is not certainty
+    centre = math.atanh(max(-most, min(most, value)))
+    reach = _Z * math.sqrt((1 + value**2 / 2) / (len(pairs) - 3))
+    return Agreement(value, min(value, math.tanh(centre - reach)), max(value, math.tanh(centre + reach)))
+
+
+def trust(pairs: int, found: Agreement | None, audits: int, missed: int) -> Trust:
+    if pairs < FEWEST_PAIRS:
+        return "learning"
+    if pairs >= _FEWEST_TO_ABANDON and (found is None or found.high < _LEAST_CORRELATION):
+        return "abandoned"
+    misses_too_many = missed > _MISSES_FORGIVEN and missed > _MOST_MISSED * audits
+    return "doubted" if found is None or found.value < _LEAST_CORRELATION or misses_too_many else "trusted"
+
+
+def bar(pairs: Sequence[tuple[float, float]]) -> float:
+    """The least that a new leader would score on the proxy, from pairs of (proxy, full length) with an agreement.
+
+    It lies below the leaders' own scores by a margin that grows with the proxy's scatter, and with doubt about that.
+    """
+    proxies, fulls = zip(*pairs, strict=True)
+    unexplained = max(0.0, 1 - correlation(standardised(proxies), standardised(fulls)) ** 2)
+    freedom = len(pairs) - 2
+    scatter = deviation(proxies) * math.sqrt(unexplained * (freedom + 1) / freedom)
+    leaders = [score for score, _ in heapq.nlargest(_LEADERS, pairs, key=lambda pair: pair[1])]
+    return mean(leaders) - _MARGIN * scatter * (1 + 2 / freedom) - tolerance(leaders)
+
+
+def is_audited(seed: int, node: int, share: float) -> bool:
+    return random.Random(f"{seed} audit {node}").random() < share
+
+
+def _ranks(values: Sequence[float]) -> list[float]:
+    """Ties share their mean rank."""
+    places: dict[float, list[int]] = {}
+    for place, value in enumerate(sorted(values)):
+        places.setdefault(value, []).append(place)
+    return [(places[value][0] + places[value][-1]) / 2 for value in values]
