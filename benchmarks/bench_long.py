@@ -111,7 +111,7 @@ def print_row(name: str, cells: list[tuple[float, ...]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="for each cell")
+    parser.add_argument("--runs", type=int, default=100, help="for each cell")
     parser.add_argument("--tuning", action="store_true", help="the families on which the constants were chosen")
     given = parser.parse_args()
     if given.tuning:

@@ -46,6 +46,19 @@ def overfitting(t: float, speed: float) -> float:
     return exponential(t, 1.5 * speed) - 0.03 * speed * (1 - t) * (1 - exponential(t, 1.5 * speed))
 
 
+def gompertz(t: float, speed: float) -> float:
+    return _ending_at_zero(lambda u: 1 - math.exp(-3 * math.exp(-14 * speed * u)), t)
+
+
+def logarithmic(t: float, speed: float) -> float:
+    return _ending_at_zero(lambda u: -math.log(1 + 200 * speed**2 * u), t)
+
+
+def two_phases(t: float, speed: float) -> float:
+    """The easy examples at once, and the rest slowly."""
+    return 0.8 * exponential(t, 4 * speed) + 0.2 * exponential(t, 0.4 * speed)
+
+
 @dataclass(frozen=True)
 class Family:
     shape: Shape
@@ -101,14 +114,17 @@ TUNING = {
     "Exponential": Family(exponential),
     "Step schedule": Family(stepped),
     "Power law, noisy": Family(power_law, jitter=0.012),
-}
-HELD_OUT = {
     "Cosine schedule": Family(annealed),
     "Sigmoid": Family(sigmoid),
     "Stretched exponential": Family(stretched),
+}
+HELD_OUT = {
     "Overfitting": Family(overfitting),
-    "Stretched, 20 points": Family(stretched, points=20),
-    "Stretched, much crossing": Family(stretched, crossing=0.5),
-    "Sigmoid, 20% slow starters": Family(sigmoid, slow_starters=0.2),
-    "Cosine, small effects": Family(annealed, step=0.02),
+    "Gompertz": Family(gompertz),
+    "Logarithmic": Family(logarithmic),
+    "Two phases": Family(two_phases),
+    "Overfitting, 20 points": Family(overfitting, points=20),
+    "Two phases, much crossing": Family(two_phases, crossing=0.5),
+    "Gompertz, 20% slow starters": Family(gompertz, slow_starters=0.2),
+    "Logarithmic, small effects": Family(logarithmic, step=0.02),
 }

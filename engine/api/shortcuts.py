@@ -27,15 +27,14 @@ def shortcuts_in_words(run: Run) -> list[str]:
 
 def shortcuts_in_brief(run: Run) -> list[str]:
     """A few words each, for a header."""
-    parts = []
+    savings = [part.seconds_saved for part in (run.proxy, run.early_stops) if part]
+    parts = [_saved(sum(savings))] if savings else []
+    parts += [f"{run.early_stops.stopped:,} stopped early"] if run.early_stops else []
     if record := run.proxy:
         parts += [f"proxy {record.state}"]
-        parts += [] if record.correlation is None else [_correlation(record)]
+        parts += [] if record.correlation is None else [_correlation(record).removeprefix("rank ")]
         parts += [f"{record.dropped:,} dropped"] if record.dropped else []
         parts += [f"{record.missed} of {counted(record.audits, 'audit')} missed"] if record.audits else []
-    parts += [f"{run.early_stops.stopped:,} stopped early"] if run.early_stops else []
-    if savings := [part.seconds_saved for part in (run.proxy, run.early_stops) if part]:
-        parts += [_saved(sum(savings))]
     if run.reuse:
         parts += [f"baseline from {run.reuse.run}" + (" set aside" if run.reuse.check == "contradicted" else "")]
     return parts

@@ -60,7 +60,7 @@ def _stamps(root: Path) -> Iterator[tuple[str, int, int]]:
                 status = path.stat()
                 yield str(path), status.st_size, status.st_mtime_ns
             elif path.name != "__pycache__" and not (path / "pyvenv.cfg").exists():  # packages are listed apart
-                names = sorted(name for name in os.listdir(path) if name != "__pycache__")
+                names = sorted(entry.name for entry in path.iterdir() if entry.name != "__pycache__")
                 yield str(path), len(names), 0
                 waiting += [path / name for name in names[: max(0, _MOST_LINKED_FILES - len(waiting))]]
 

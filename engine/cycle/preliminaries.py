@@ -69,7 +69,7 @@ class ProxyGate:
             return "promoted", f"{scored}, just as its parent: the proxy does not see this change"
         least = proxy.bar(list(tree.shortcuts.pairs().values()))
         if metric.score(result.metric) >= least:
-            return "promoted", f"{scored} is promising"
+            return "promoted", f"{scored}, which is promising"
         behind = f"{scored}, where a new leader would score {metric.score(least):.5g} or better"
         if proxy.is_audited(settings.seed, result.node, settings.proxy_audit):
             return "audited", f"{behind}. It was drawn to audit the proxy"

@@ -11,7 +11,7 @@ from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.reused import OTHER_SEED, believed
-from autosci.engine.cycle.standing import began_afresh, screen_of
+from autosci.engine.cycle.standing import screen_of
 from autosci.engine.project.workspace import keep_downloads
 from autosci.engine.text import counted
 from autosci.store.database import Attachments, Store
@@ -80,7 +80,7 @@ def _best_donor(store: Store, run: Run, setup: Setup) -> _Donor | None:
             node, executions = store.node(other.id, source.node), store.executions(other.id, source.node)
             first, screen = screen_of(store.executions(other.id, BASELINE)), screen_of(executions)
             if node and node.status == "trusted" and first and screen:
-                curves = store.curves(other.id, screen.id) if began_afresh(executions) else {}
+                curves = {} if screen.resumed else store.curves(other.id, screen.id)
                 results = [result for result in believed(executions) if result.outcome == "ok"]
                 return _Donor(other.id, node.id, results, curves, first.touched)
     return None

@@ -105,11 +105,6 @@ def fails_node(ended: Execution) -> bool:
     return ended.purpose == "smoke" or ended.node == BASELINE or ended.outcome in ("crashed", "diverged")
 
 
-def began_afresh(executions: Sequence[Execution]) -> bool:
-    """A screen that followed an interrupted one may have gone on from a checkpoint, and so lack its curve's start."""
-    return sum(e.purpose == "screen" for e in executions) == 1
-
-
 def results_of(node: int, executions: Sequence[Execution]) -> list[Execution]:
     """Those behind its metric. Once there are repeats, the draw that got a node selected is left out."""
     results = [e for e in believed(executions) if e.outcome == "ok"]

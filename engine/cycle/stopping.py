@@ -6,7 +6,6 @@ from itertools import accumulate
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.preliminaries import must_finish
-from autosci.engine.cycle.standing import began_afresh
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.stats.hopeless import Curve, shortfall
 from autosci.store.records import BASELINE, Curves, Execution, Metric
@@ -34,7 +33,8 @@ class Stopping:
         screen = tree.screen(parent.id)
         if parent.status != "trusted" or not screen or screen.seconds < rules.longer_than:
             return None
-        return screen if began_afresh(tree.executions(parent.id)) else None
+        is_stale = screen.origin and tree.run.reuse and tree.run.reuse.check == "contradicted"
+        return None if screen.resumed or is_stale else screen
 
     async def reason(self, reference: Execution, curves: Curves, seconds: float) -> str | None:
         """Why to stop it, after so many seconds and with these curves."""
@@ -57,7 +57,7 @@ class Stopping:
         if found is None or not await self._keeps_schedule(reference.node):
             return None
         return (
-            f"stopped early, {found.progress:.0%} of the way: {metric.name} was {metric.score(found.own):.4g}, "
+            f"stopped early, {found.progress:.0%} of the way: {metric.name} stood near {metric.score(found.own):.4g}, "
             f"where node {reference.node} had {metric.score(found.parents):.4g}. "
             f"It was not likely to close a gap of more than {found.allowed:.2g}"
         )

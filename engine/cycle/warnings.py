@@ -56,7 +56,11 @@ def _too_few_digits(tree: Tree, execution: Execution) -> str | None:
 def _noise_follows_steps(tree: Tree, execution: Execution) -> str | None:
     if execution.purpose != "confirm" or execution.metric is None or "steps" in tree.run.warnings:
         return None
-    results = [other for other in [*tree.executions(execution.node), execution] if other.metric is not None]
+    results = [
+        other
+        for other in [*tree.executions(execution.node), execution]
+        if other.metric is not None and other.is_measurement
+    ]
     name = next((name for name in _STEP_COUNTS if all(name in result.metrics for result in results)), None)
     scores = [tree.run.settings.metric.score(result.metric or 0.0) for result in results]
     if name is None or not tracks_steps(scores, [result.metrics[name] for result in results]):

@@ -19,7 +19,7 @@ LATEST = 0.8
 
 _FEWEST_OWN = 4
 _WINDOW = 0.2
-_SHARE_OF_CLIMB, _SHARE_OF_REST, _DEVIATIONS = 0.2, 0.25, 1.5
+_SHARE_OF_CLIMB, _SHARE_OF_REST, _DEVIATIONS = 0.15, 0.3, 0.75
 _HARDLY_BEGUN, _WAIT_FOR_A_START = 0.5, 0.5
 _DEVIATION_PER_MEDIAN_BEND = 0.605  # of second differences, for normal noise
 
@@ -51,8 +51,9 @@ def shortfall(
         return None  # a slow starter looks just like a dud
     # A curve that is still climbing, or a parent with much to gain yet, leaves room for the two to cross.
     climb = max(0.0, ours - _level(own, 0.5)) * math.log2(1 / progress)
+    climb = max(_SHARE_OF_CLIMB * climb, ours - _level(own, 1 - _WINDOW))  # an S-shaped curve is steepest late
     wobble = max(noise, _wobble(own), _wobble(_up_to(parents, progress)))
-    allowed = margin * (_SHARE_OF_CLIMB * climb + _SHARE_OF_REST * max(0.0, final - theirs) + _DEVIATIONS * wobble)
+    allowed = margin * (climb + _SHARE_OF_REST * max(0.0, final - theirs) + _DEVIATIONS * wobble)
     is_behind = theirs - ours > allowed and max(score for _, score in own[-_FEWEST_OWN:]) < min(theirs, final)
     return Shortfall(progress, ours, theirs, allowed) if is_behind else None
 

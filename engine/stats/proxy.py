@@ -22,7 +22,7 @@ _LEAST_CORRELATION = 0.4
 _FEWEST_TO_ABANDON = 12
 _MISSES_FORGIVEN, _MOST_MISSED = 1, 0.25
 _Z = 1.96
-_MARGIN = 1.5
+_MARGIN = 2.0
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ __all__ = [
 ]
 
 _BASELINE_REPEATS = 2
+_NARROW = 0.05
 _FAILURES_FORGIVEN = 2
 _LOSERS_REMEMBERED = 8
 _DRAWS = range(1, MOST_PAIRS + 11)  # with some to spare, for seeds on which the best fails
@@ -89,9 +90,12 @@ def gain(standings: Standings, rules: Rules) -> Interval | None:
 
 
 def _wants_noise(standings: Standings, rules: Rules) -> bool:
-    """Without a challenger. That none of so many is ahead may mean that the baseline's one draw was lucky."""
-    is_asked_for = rules.measures_noise and len(rules.earlier) < _BASELINE_REPEATS
-    return is_asked_for or len(list(top_screens(standings))) >= LONGLIST - 1
+    """Without a challenger. The baseline's one draw may have been lucky, if many trail it or one does narrowly."""
+    screens, own = [screen for _, screen in top_screens(standings)], standings.scores(BASELINE).get(SCREEN)
+    if len(screens) >= LONGLIST - 1:
+        return True
+    is_narrow = own is not None and any(abs(own - screen) < _NARROW * abs(own) for screen in screens)
+    return (rules.measures_noise or (standings.closing and is_narrow)) and len(rules.earlier) < _BASELINE_REPEATS
 
 
 def _measure_baseline(standings: Standings, rules: Rules) -> list[Repeat]:

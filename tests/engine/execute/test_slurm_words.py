@@ -88,3 +88,9 @@ def test_options_add_to_ours_where_sbatch_would_keep_only_one():
 def test_an_option_that_would_undo_ours_is_refused(option, message):
     with pytest.raises(ValidationError, match=message):
         Slurm(options=[option])
+
+
+def test_a_job_without_cards_drops_the_options_that_ask_for_them():
+    options = ["--gres=gpu:a100:4,tmp:9G", "--gpus=4", "--cpus-per-gpu=8", "--exclusive"]
+
+    assert resources(Slurm(options=options, gpu_type="a100"), 0, None) == ["--nodes=1", "--gres=tmp:9G", "--exclusive"]

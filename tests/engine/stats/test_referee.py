@@ -78,7 +78,7 @@ def test_the_baseline_is_repeated_only_once_a_decision_needs_it():
 
 
 def test_a_run_without_candidates_ends_with_a_few_repeats():
-    run = Run(closing=True).screen(noisy(0)).settle()
+    run = Run(Rules(measures_noise=True), closing=True).screen(noisy(0)).settle()
     assert (run.repeats, gain(run, run.rules)) == (2, None)
 
 
@@ -87,7 +87,7 @@ def test_an_unlucky_baseline_draw_makes_no_win():
 
 
 def test_a_lucky_baseline_draw_hides_no_win():
-    assert Run(closing=True).screen(except_on({0}, 7, noisy(0)), noisy(5)).settle().best == 1
+    assert Run(closing=True).screen(except_on({0}, 107, noisy(100)), noisy(105)).settle().best == 1
 
 
 def test_a_lucky_screen_is_given_up_after_one_pair():
