@@ -231,6 +231,9 @@ class Store:
     def source(self, run: str, node: int) -> Source | None:
         return _parsed(Source, self._row("sources", run, node))
 
+    def sources(self, run: str) -> list[Source]:
+        return self._records(Source, "sources", run)
+
     def executions(self, run: str, node: int) -> list[Execution]:
         return self._of_node(Execution, "executions", run, node)
 

@@ -115,12 +115,14 @@ _stoppable, _resumable = _comparison_is("running", "interrupted"), _comparison_i
 _deletable = _comparison_is("finished", "stopped", "failed")
 _vetoable = _node_where(lambda n: n.id != BASELINE and n.status not in ("vetoed", "rejected"), "It cannot be vetoed.")
 _prunable = _node_where(lambda n: n.id != BASELINE and not n.cut, "It cannot be pruned.")
-_restorable = _node_where(lambda n: n.status == "vetoed" or n.pruned, "There is no veto or prune to undo.")
+_restorable = _node_where(lambda n: n.status in ("vetoed", "dropped") or n.pruned, "There is no veto or prune to undo.")
 _has_result = _node_where(
     lambda n: n.id != BASELINE and n.metric is not None and n.status != "vetoed", "It has no verdict to overrule."
 )
 _buildable = _node_where(lambda n: n.status in ("trusted", "failed") and not n.pruned, "Nothing can be built on it.")
-_editable = _node_where(lambda n: n.status == "proposed" and not n.executions, "Only a waiting proposal can be edited.")
+_editable = _node_where(
+    lambda n: n.status == "proposed" and not n.has_started, "Only a waiting proposal can be edited."
+)
 _appliable = _node_where(lambda n: n.status == "trusted", "Only a trusted node is applied from here.")
 _has_run_once = _node_where(lambda n: n.has_started, "It has not run.")
 _has_files = _node_where(lambda n: n.status not in ("proposing", "rejected"), "It has no files to start from.")
@@ -161,7 +163,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("edit", "e", "edit", "Edit the proposal in $EDITOR", _ON_NODE, _editable),
         Action("veto", "v", "veto", "Veto the node, with a reason for the proposer", _ON_NODE, _vetoable),
         Action("prune", "x", "prune", "Take the node and its descendants out of the search", _IN_RUN, _prunable),
-        Action("restore", "u", "undo", "Undo a veto or a prune", _IN_RUN, _restorable),
+        Action("restore", "u", "undo", "Undo a veto, a prune or a drop", _IN_RUN, _restorable),
         Action("overrule", "o", "overrule", "Overrule the verdict", _ON_NODE, _has_result),
         Action(
             "pin",

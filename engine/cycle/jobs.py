@@ -30,7 +30,7 @@ def job_for(
         stall=context.settings.stall,
         secrets=context.secrets.names_by_value,
         confinement=confinement,
-        gpus=context.caller.cards_each,
+        gpus=0 if execution.purpose == "smoke" else context.caller.cards_each,
         cores=execution.cores,
     )
 

@@ -17,5 +17,5 @@ def must_wait(tree: Tree, challenger: int) -> bool:
         return False
     is_exact = settings.deterministic or (run.noise is not None and not run.noise.deviation)
     cost = 1 if is_exact else FEWEST_PAIRS + max(0, FEWEST_PAIRS + 1 - len(tree.scores(run.best)))
-    spent, has_stood = run.executions - run.experiments - 1, len(tree.nodes) - 1 - challenger >= dials.plateau
+    spent, has_stood = tree.pace.repeats, len(tree.nodes) - 1 - challenger >= dials.plateau
     return not has_stood or spent + cost > dials.repeats * (run.executions + cost)

@@ -46,7 +46,13 @@ def commands_of(settings: Settings, purpose: Purpose) -> dict[str, str]:
     """By stage, in order."""
     checks = {f"check-{n}": check for n, check in enumerate(settings.checks, start=1) if purpose == "screen"}
     evaluator = settings.holdout if purpose == "holdout" else settings.evaluate
-    return {RUN: settings.run, **checks, **({EVALUATE: evaluator} if evaluator else {})}
+    if purpose == "smoke":
+        return {RUN: settings.smoke or settings.run}
+    return {
+        RUN: (settings.proxy if purpose == "proxy" else None) or settings.run,
+        **checks,
+        **({EVALUATE: evaluator} if evaluator else {}),
+    }
 
 
 @dataclass(frozen=True)
@@ -163,12 +169,13 @@ class Stage:
     @property
     def confinement(self) -> Confinement:
         context, execution = self.context, self.execution
+        is_early = self._is_first or (execution.node == BASELINE and execution.is_preliminary)
         confinement = context.confinement(
             scratch=self.all_workspaces / execution.stage / "scratch",
             writable=[(self.folder / RESULT_FILE).parent],
             sees_hidden=execution.stage == EVALUATE,
             # What reads hidden files must not fill caches that candidates read.
-            users_own_code=self._is_first and not (execution.stage == EVALUATE and context.tree.setup.hidden),
+            users_own_code=is_early and not (execution.stage == EVALUATE and context.tree.setup.hidden),
         )
         folder, work = context.folder, work_folder(self.workspace)
         return replace(

@@ -44,6 +44,7 @@ async def overrule(ledger: Ledger, number: int, trust: bool, reason: str) -> Non
     node = _candidate(ledger, number, "overruled")
     if node.status == "vetoed" or node.metric is None:
         hint = "Restore it first." if node.status == "vetoed" else "It has no result to believe or to doubt."
+        hint = "To run it at full length, restore it." if node.status == "dropped" else hint
         raise UsageError(f"Node {number} is {node.status}. {hint}")
     default = f"{'trusted' if trust else 'doubted'} by the user"
     await _rule(ledger, number, "trusted" if trust else "suspect", one_line(reason, 600) or default)
@@ -60,6 +61,9 @@ async def prune(ledger: Ledger, number: int) -> None:
 async def restore(ledger: Ledger, number: int) -> None:
     node, tree = find_node(ledger, number), ledger.tree
     vetoed = standing_veto(tree.verdicts[number])
+    if node.status == "dropped" and not node.cut:
+        await _rule(ledger, number, "revived", "it is to run at full length")
+        return
     if not vetoed and not node.cut:
         cause = next((up for up in tree.ancestors(number) if up.cut or standing_veto(tree.verdicts[up.id])), None)
         hint = f" Its ancestor {cause.id} was: restore that one." if cause else ""

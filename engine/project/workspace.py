@@ -111,6 +111,15 @@ def keep_downloads(base: Path, workspace: Path, settings: Settings) -> list[str]
     return new
 
 
+def is_downloading(workspace: Path, since: float) -> bool:
+    """Whether a command that is under way has written to a data folder since that time."""
+    folders = [workspace / name for name in _DATA_FOLDERS if not (workspace / name).is_symlink()]
+    try:
+        return any((folder / path).stat().st_ctime > since for folder in folders for path in files_in(folder))
+    except OSError:  # a file was renamed meanwhile
+        return True
+
+
 def _restamped(base: Path, layers: Layers) -> list[str]:
     suspects = _regular_files(base, links_too=True) if layers.lower is None else _files_at(base, layers.covered())
     return sorted((path for path in suspects if _stamp(base / path) != _stamp(layers.find(path))), key=shallow_first)

@@ -123,4 +123,4 @@ def _read_node(store: Store, folder: RunFolder, run: str, number: int) -> tuple[
 
 
 def _latest_screen(executions: list[Execution]) -> Execution | None:
-    return next((execution for execution in reversed(executions) if execution.purpose == "screen"), None)
+    return next((e for e in reversed(executions) if e.purpose == "screen" or e.is_preliminary), None)

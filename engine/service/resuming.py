@@ -127,5 +127,5 @@ async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | 
 
 def _has_paid_work(tree: Tree) -> bool:
     """Work that needs no new experiment: a review, repeats, the holdout, or a screen that was cut short."""
-    cut_short = (node for node in tree.nodes.values() if node.executions and node.reason == ENDED_FIRST)
+    cut_short = (node for node in tree.nodes.values() if node.has_started and node.reason == ENDED_FIRST)
     return bool(tree.run.owes_holdout or tree.unsettled or any(cut_short) or next_move(tree, closing=True))

@@ -119,7 +119,7 @@ def build_parser() -> argparse.ArgumentParser:
     veto = add("veto", "stop a waiting or running node, or strike a finished one", "run", "node")
     veto.add_argument("--reason", default="", help="why; the proposer sees it")
     add("prune", "take a node and its descendants out of the search", "run", "node")
-    add("restore", "undo a veto or a prune", "run", "node")
+    add("restore", "undo a veto or a prune, or run a dropped node at full length", "run", "node")
     overrule = add("overrule", "replace the judge's verdict with yours", "run", "node")
     overrule.add_argument("verdict", choices=["trusted", "suspect"])
     overrule.add_argument("--reason", default="", help="why")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from autosci.engine.api import NodeReport, RunReport
+from autosci.engine.api.shortcuts import shortcuts_in_words
 from autosci.engine.api.text import counted, duration, one_line, size
 from autosci.store.records import BASELINE, Event, Execution, Hit, InboxItem, Node, Run, Verdict
 from autosci.tui import wording
@@ -81,6 +82,7 @@ def summary(run: Run, with_cause: bool = True) -> list[str]:
             for line in [wording.origin(run), wording.stop_time(run), wording.forecast(run), *wording.waits(run)]
             if line
         ),
+        *(f"  {line}" for line in shortcuts_in_words(run)),
     ]
 
 
@@ -147,7 +149,7 @@ def node_report(report: NodeReport) -> str:
     if report.executions:
         rows = [
             [
-                e.purpose,
+                e.purpose + (f" (from {e.origin.run})" if e.origin else ""),
                 f"seed {e.seed}",
                 duration(e.seconds),
                 (e.outcome or "running") + (", from a checkpoint" if e.resumed else ""),

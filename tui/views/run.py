@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import datetime
 
+from autosci.engine.api.shortcuts import shortcuts_in_brief
 from autosci.engine.api.text import counted, duration, size
 from autosci.store.records import BASELINE, Event, Run, Verdict
 from autosci.tui import wording
@@ -23,11 +24,12 @@ def state(run: Run) -> Line:
 
 
 def header(model: RunModel, width: int) -> list[Line]:
-    run = model.run
+    run, saved = model.run, shortcuts_in_brief(model.run)
     return [
         as_many_as_fit([state(run), *_result(run, width)], width, _GAP),
         _with_assurance(_budgets(run, width, model.now), run, width),
         _doing(model, width),
+        *([as_many_as_fit([[(text, "dim")] for text in saved], width, (", ", "dim"))] if saved else []),
         *warnings(run, width),
     ]
 

@@ -174,7 +174,8 @@ class Search:
         if attempt.status == "trusted" and attempt.metric is not None:
             return Observation(values, "scored", self._brief.metric.score(attempt.metric))
         if attempt.status in UNSETTLED:
-            return Observation(values, "pending")
+            # Beside a baseline that is still running there is no score at all, and any level will do for it.
+            return Observation(values, "scored" if attempt.parent is None else "pending")
         return Observation(values, "crashed" if attempt.status == "failed" else "poor")
 
     def _values_of(self, attempt: Attempt) -> Values:

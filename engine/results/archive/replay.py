@@ -108,7 +108,7 @@ class Replay:
         check_paths(execution.touched)
         if execution.id not in _IDS or self.executions.get(execution.id, execution).node != execution.node:
             raise Unsound(f"execution {execution.id} has an impossible id, or belongs to two nodes")
-        if execution.outcome == "ok" and execution.metric is None:
+        if execution.outcome == "ok" and execution.metric is None and execution.purpose != "smoke":
             raise Unsound(f"execution {execution.id} succeeded without a metric")
         _check_seconds(execution.seconds)
         self.executions[execution.id] = execution

@@ -9,6 +9,7 @@ from autosci.engine.results.report.kept import kept_sections
 from autosci.engine.results.report.lessons import lessons
 from autosci.engine.results.report.plots import curve_plots, results_plot
 from autosci.engine.results.report.reproduce import reproduction
+from autosci.engine.results.report.shortcuts import shortcuts
 from autosci.engine.results.report.verification import verification
 from autosci.engine.results.report.words import dollars, first_lines, moment, number, some
 from autosci.engine.text import counted, duration, one_line, size
@@ -34,6 +35,7 @@ def compose(facts: Facts) -> Report:
             Section("How it was verified", verification(facts)),
             *kept_sections(facts),
             Section("Spend", _spend(facts)),
+            *shortcuts(facts),
             Section("Waits and interruptions", troubles.delays(facts)),
             Section("Failures", troubles.failures(facts)),
             Section("Suspect results", troubles.suspects(facts)),
