@@ -1,6 +1,7 @@
 """The steps of `init` that a terminal, the UI and a script all take in the same way."""
 
 import os
+import re
 import shlex
 import threading
 import time
@@ -28,6 +29,8 @@ class Onboarding:
         self._client, self.settings = client, dict(settings)
         self.path = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111 - pathlib raises for an unknown ~user
         self.smoke: Smoke | None = None
+        table = settings.get("metric")
+        self._has_own_file = "metric_file" in settings or (isinstance(table, dict) and "file" in table)
         self.survey = self.answer()
 
     def answer(self, **settings: Any) -> Survey:
@@ -39,6 +42,18 @@ class Onboarding:
 
     def _arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {"path": self.path, "settings": settings, "environment": dict(os.environ)}
+
+    @property
+    def edit_text(self) -> str:
+        """The globs of `edit` on one line, to be changed by hand."""
+        return " ".join(shlex.quote(glob) if re.search(r"""[\s'"\\]""", glob) else glob for glob in self.survey.edit)
+
+    @staticmethod
+    def globs_in(text: str) -> list[str]:
+        try:
+            return [glob.rstrip(",") for glob in shlex.split(text)]
+        except ValueError:
+            raise UsageError("edit: a quote is not closed.") from None
 
     def check_may_write(self, force: bool) -> None:
         if self.survey.has_file and not force:
@@ -69,7 +84,7 @@ class Onboarding:
     def choose(self, name: str) -> Survey:
         """A metric that was seen only in a file is read from there."""
         seen = next((metric for metric in self.smoke.metrics if metric.name == name), None) if self.smoke else None
-        file = {"metric_file": seen.file} if seen and seen.file and "metric_file" not in self.settings else {}
+        file = {} if self._has_own_file else {"metric_file": seen.file if seen else None}
         return self.answer(**file, **({} if name == self.metric else {"metric": name}))
 
     def take_best_guess(self) -> None:
@@ -131,6 +146,10 @@ class SmokeWatch:
             self._error = error
         finally:
             self._done.set()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._done.is_set()
 
     def wait(self, patience: float | None = None, tell: Callable[[Smoke], object] = lambda _: None) -> bool:
         """Whether it has ended. Raises what kept it from starting."""

@@ -1,6 +1,5 @@
 """`init`: from a repository to its `autosci.toml`, by questions or by flags."""
 
-import re
 import shlex
 import shutil
 import sys
@@ -93,11 +92,13 @@ def _ask_command(call: Invocation, setup: Onboarding) -> None:
 def _ask_files(call: Invocation, setup: Onboarding) -> None:
     if setup.survey.edit:
         call.say(f"\nA search may change {setup.survey.edit_reason}.")
-    proposed = " ".join(shlex.quote(glob) if re.search(r"""[\s'"\\]""", glob) else glob for glob in setup.survey.edit)
-    while (answer := _ask("Which files?", proposed)) != proposed:  # a proposal follows a corrected command
-        with suppress(ValueError):  # an open quote
-            if _answer(setup, edit=shlex.split(answer)):
-                return
+    # What is left as proposed follows a corrected command.
+    while (answer := _ask("Which files?", setup.edit_text)) != setup.edit_text:
+        try:
+            setup.answer(edit=setup.globs_in(answer))
+            return
+        except UsageError as error:
+            warn(str(error))
 
 
 def _smoke(call: Invocation, setup: Onboarding) -> str | None:

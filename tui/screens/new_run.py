@@ -1,16 +1,21 @@
 """The form that starts a run."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import Client, RunReport, UsageError
+from autosci.engine.api import Onboarding, RunReport, UsageError
 from autosci.store.records import Run
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field
+from autosci.tui.screens.setting_up import SettingUp
 from autosci.tui.screens.steering import number_in
 
-HINT = "What you leave empty comes from the project's autosci.toml. The run gets this terminal's environment."
+HINT = (
+    "What you leave empty comes from the project's autosci.toml. Without one, the next steps set it up. "
+    "The run gets this terminal's environment."
+)
 
 # Each setting with its type, and an example.
 _SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
@@ -28,7 +33,8 @@ _SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
 
 
 async def ask(screen: BaseScreen, selected: Run | None) -> RunReport | None:
-    return await screen.fill_in("A new run", fields(selected), lambda values: start(screen.client, values), HINT)
+    answer = await screen.fill_in("A new run", fields(selected), lambda values: _start(screen, values), HINT)
+    return await answer.ask() if isinstance(answer, SettingUp) else answer
 
 
 def fields(selected: Run | None) -> list[Field]:
@@ -44,7 +50,7 @@ def fields(selected: Run | None) -> list[Field]:
     ]
 
 
-def start(client: Client, values: list[str]) -> RunReport:
+def _start(screen: BaseScreen, values: list[str]) -> RunReport | SettingUp:
     project, name, *given, review = values
     settings: dict[str, Any] = {
         key: number_in(key, text, kind) if kind else text
@@ -57,4 +63,6 @@ def start(client: Client, values: list[str]) -> RunReport:
         folder = Path(project).expanduser().absolute()
     except (OSError, RuntimeError):  # no working folder, or no such user
         raise UsageError(f'There is no folder "{project}".') from None
-    return client.start(folder, name=name or None, **settings)
+    if os.path.isdir(folder) and not os.path.lexists(folder / "autosci.toml"):  # noqa: PTH112 - it never raises
+        return SettingUp(screen, Onboarding(screen.client, folder, settings), name or None)
+    return screen.client.start(folder, name=name or None, **settings)
