@@ -1,6 +1,6 @@
 """What `init` learns of a project."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from autosci.store.records import Knob, Record, Settings, Suggestion
 
@@ -45,6 +45,8 @@ class Survey(Record):
     direction: Direction | None = None
     """Guessed from the name of the metric that was given."""
     knobs: list[Knob] = []
+    lifted: dict[str, Any] = {}
+    """`run` with placeholders for the flags that can be tuned, and the `knobs` for that. Empty if it has none."""
     suggestions: list[Suggestion] = []
     seeds: list[str] = []
     warnings: list[str] = []

@@ -114,7 +114,8 @@ def _wrapped(command: str, recipe: shell.Recipe, sound: int, repository: Reposit
 
 def _bare(repository: Repository, cards: int | None) -> Iterator[_Found]:
     scripts = [path for path in repository.files if path.endswith(".py") and not path.endswith("__init__.py")]
-    likely = sorted((path for path in scripts if promise(path) >= 0), key=lambda path: path.count("/") - promise(path))
+    doubts = {path: path.count("/") - sound for path in scripts if (sound := promise(path)) >= 0}
+    likely = sorted(doubts, key=doubts.__getitem__)
     for path in likely[:_MOST_SCRIPTS]:
         text, signs = repository.text(path), _signs(path, repository)
         is_program = "__main__" in text or re.search(r"^(?:for |while |print\(|[\w.]+\(.*\)$)", text, re.MULTILINE)

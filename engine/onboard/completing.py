@@ -34,6 +34,8 @@ def settings_of_run(path: Path, given: Mapping[str, Any], environment: Mapping[s
     found = survey(project, given, environment, cards)
     table = completed(found, given)
     proposed = [f"{key} = {_shown(table[key])}" for key in ("run", "edit", "gpus") if key in table and key not in given]
+    if found.lifted and "run" in given:
+        proposed.append(f"run = {table['run']}")
     if "direction" not in overlay({}, given)["metric"]:
         proposed.append(f"direction = {table['metric']['direction']}")
     return Origin(project, None, settings_from(table, "the flags", given), proposed)
@@ -54,7 +56,7 @@ def completed(found: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
     """The table of `autosci.toml`. Raises UsageError for what only the user can say."""
     check_has_command(found)
     proposals = {"run": found.run, "edit": found.edit, **({} if found.gpus is None else {"gpus": found.gpus})}
-    table = overlay(proposals, given)
+    table = overlay(proposals, given) | found.lifted
     metric = table["metric"] = dict(table.get("metric", {}))
     if "name" not in metric:
         seen = f" The code seems to report {', '.join(one.name for one in found.metrics)}." if found.metrics else ""

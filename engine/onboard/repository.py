@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from autosci.engine.project.kinds import holds_keys, is_output
+from autosci.engine.project.kinds import is_output
 from autosci.engine.project.source_text import decode, is_text
 from autosci.engine.text import printable
 
@@ -81,8 +81,7 @@ class Repository:
 
 
 def _is_worth_knowing(name: str) -> bool:
-    is_named = name.lower().startswith(("readme", "makefile", "gnumakefile"))
-    return (is_named or name.endswith(_WORTH_KNOWING)) and not holds_keys(name)
+    return name.endswith(_WORTH_KNOWING) or name.lower().startswith(("readme", "makefile", "gnumakefile"))
 
 
 def folder_of(path: str) -> str:

@@ -1,7 +1,8 @@
 """What a file's name says about whether it trains, examines, or feeds the model."""
 
 import re
-from pathlib import PurePosixPath
+
+_WORD, _SUFFIX = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"), re.compile(r"\.\w+$")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -26,8 +27,8 @@ _PLUMBING = _words("util utils logger loggers logging log dist distributed check
 
 
 def words_in(path: str) -> list[str]:
-    stem = str(PurePosixPath(path).with_suffix("")) if PurePosixPath(path).name else path
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", stem).lower())
+    """Without its suffix. No pathlib here, since this is asked of every file."""
+    return [word.lower() for word in _WORD.findall(_SUFFIX.sub("", path))]
 
 
 def is_exam_or_data(path: str) -> bool:
@@ -44,7 +45,8 @@ def is_plumbing(path: str) -> bool:
 
 def promise(path: str) -> int:
     """How much the name of a script or of a make target sounds like training. Negative for another job."""
-    words, folders = words_in(PurePosixPath(path).name), words_in(str(PurePosixPath(path).parent))
+    folder, _, name = path.rpartition("/")
+    words, folders = words_in(name), words_in(folder)
     if {"test", "tests", "docs"} & set(folders) or words[:1] == ["test"]:
         return -1
     if _TRAINS.intersection(words):

@@ -55,9 +55,16 @@ def script_of(command: str, repository: Repository) -> str | None:
         elif is_launched or word.startswith("./"):
             script = _module(word, repository, folder) if before in ("-m", "--module") else None
             script = script or (repository.find(word, folder) if word.endswith(".py") else None)
+            script = script or (_console_script(word, repository) if before == "run" else None)
             if script:
                 found, is_launched = script, False
     return found
+
+
+def _console_script(name: str, repository: Repository) -> str | None:
+    text = repository.text("pyproject.toml") if repository.find("pyproject.toml") else ""
+    entry = re.search(rf"""^{re.escape(name)} *= *["']([\w.]+):""", text, re.MULTILINE)
+    return _module(entry[1], repository, "") if entry else None
 
 
 def _module(name: str, repository: Repository, folder: str) -> str | None:

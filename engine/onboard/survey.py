@@ -7,7 +7,7 @@ from typing import Any
 
 from autosci.engine.api.onboarding import Survey
 from autosci.engine.errors import UsageError
-from autosci.engine.onboard import guessing, shell
+from autosci.engine.onboard import guessing, lifting, shell
 from autosci.engine.onboard.candidates import candidates, gpus_for
 from autosci.engine.onboard.editable import editable, reach_of
 from autosci.engine.onboard.launchers import Launchers
@@ -18,7 +18,7 @@ from autosci.engine.project.settings_file import FILE_NAME, overlay, validated
 from autosci.engine.propose.knobs import find_knobs
 from autosci.engine.propose.knobs.hydra import find_app
 from autosci.engine.text import counted, storable
-from autosci.store.records import Settings
+from autosci.store.records import VALUES_FILE, Settings
 
 _MOST_EDITABLE = 400
 STAND_INS = {"run": "true", "edit": ["*"], "name": "autosci_unnamed", "direction": "minimize"}
@@ -56,12 +56,22 @@ def survey(project: Path, given: Mapping[str, Any], environment: Mapping[str, st
         return found
     reach = reach_of(run, repository)
     edit, why = editable(reach, changes_code=settings.proposer_name != "tuner")
-    edit, why = (settings.edit, "") if "edit" in given else (edit, why)
+    edit, why = ([glob for glob in settings.edit if glob != VALUES_FILE], "") if "edit" in given else (edit, why)
     gpus = next((one.gpus for one in commands if one.command == run), gpus_for(run, repository, at_hand))
     used = {path: repository.text(path) for path in reach.files}
     globs = Globs(edit)
     texts = {path: repository.text(path) for path in [*filter(globs.match, repository.files)][:_MOST_EDITABLE]}
-    knobs, suggestions = find_knobs(texts, settings.knobs, run, find_app(run, used | texts, texts))
+    app = find_app(shell.behind(run, repository), used | texts, texts)
+    knobs, suggestions = find_knobs(texts, settings.knobs, run, app)
+    lifted: dict[str, Any] = {}
+    # A command of the user's own stays as they wrote it, unless there would be nothing to tune.
+    is_ours = "run" not in given or any(one.command == run for one in commands)
+    if settings.proposer_name in ("tuner", "mixed") and not settings.knobs and not app and (is_ours or not knobs):
+        command, flags = lifting.lifted(run)
+        if flags:
+            lifted = {"run": command, "knobs": lifting.declared(knobs) | flags}
+            knobs, suggestions = find_knobs(texts, provisional({**given, **lifted}).knobs, command)
+            knobs = [knob.but(file="the command", line=0) if knob.name in flags else knob for knob in knobs]
     name = overlay({}, given).get("metric", {}).get("name")
     return found.but(
         run=run,
@@ -72,6 +82,7 @@ def survey(project: Path, given: Mapping[str, Any], environment: Mapping[str, st
         monitored=guessing.monitored_in(used),
         direction=guessing.direction_of(name) if name else None,
         knobs=knobs,
+        lifted=lifted,
         suggestions=suggestions,
         seeds=find_seeds(used | texts, run, settings.keep_seeds),
         warnings=[*filter(None, [launchers.doubt, *_doubts(run, repository, at_hand)])],

@@ -24,6 +24,7 @@ _COMMENTS = {
     "run": "One experiment. It runs in a sandbox, in a copy of this folder.",
     "edit": "What a proposal may change. Keep evaluation code and data out of it.",
     "gpus": "Cards for one experiment.",
+    "knobs": "What the tuner turns. One with a `value` stands in the command, as {name}.",
     "metric.file": "Read from this file, in place of the log.",
 }
 _FIRST = ("goal", "run", "edit", "gpus", "name", "direction", "metric")
@@ -38,7 +39,7 @@ def write_settings(
     table = completed(found, given)
     settings = settings_from(table, "the flags", given)
     check_holds_no_key(settings, Secrets(environment))
-    _check_editable(project, settings.edit)
+    _check_editable(project, found.edit)
     text = toml_of(table) + "".join(f"{line}\n" for line in _hints(table, found))
     _save(project / FILE_NAME, text, force)
     has_proposer = found.knobs or settings.proposer_name != "tuner"
@@ -73,8 +74,10 @@ def toml_of(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> str:
         if len(line) > _WIDTH and isinstance(value, list):
             line = "\n".join([f"{_key(key)} = [", *(f"    {_value(item)}," for item in value), "]"])
         lines.append(line)
-    sections = (f"\n[{_key(key)}]\n{toml_of(table[key], (key,))}" for key in tables)
-    return "".join(f"{line}\n" for line in lines) + "".join(sections)
+    for key in tables:
+        lines += ["", *([f"# {_COMMENTS[key]}"] if key in _COMMENTS else []), f"[{_key(key)}]"]
+        lines.append(toml_of(table[key], (key,)).removesuffix("\n"))
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _key(key: str) -> str:

@@ -52,15 +52,18 @@ async def smoke_test(engine: Engine, command: commands.SmokeTest) -> AsyncIterat
     latest = [Smoke(state="waiting", message="copying the project")]
     work = asyncio.create_task(_smoke(engine, command, lambda news: latest.__setitem__(0, news)))
     try:
-        while not (await asyncio.wait([work], timeout=_HEARTBEAT))[0]:
-            yield latest[0]
-        yield work.result()
+        while not latest[0].ended:
+            if (await asyncio.wait([work], timeout=_HEARTBEAT))[0]:
+                work.result()
+            if not latest[0].ended:
+                yield latest[0]
+        yield latest[0]
     finally:
         work.cancel()
-        await asyncio.wait([work])
+        await asyncio.gather(work, return_exceptions=True)
 
 
-async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Smoke], None]) -> Smoke:
+async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Smoke], None]) -> None:
     found, environment = await survey_project(engine, command), command.environment
     check_has_command(found)
     project = Path(found.project)
@@ -80,7 +83,7 @@ async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Sm
         backend = engine.backends.serving(settings, environment)
         context = Context(ledger, folder, caller, gateway, backend, engine.queue, engine.home.root)
         ended = await smoke.SmokeRun(context, command.limit, found.monitored, tell).run()
-    return ended.but(warnings=list(caller.warnings.values()))
+        tell(ended.but(warnings=list(caller.warnings.values())))  # before the copy is removed, which may take long
 
 
 async def _whole(step: Awaitable[T]) -> T:

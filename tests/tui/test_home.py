@@ -73,9 +73,9 @@ async def test_the_form_starts_a_run_once_it_is_filled_in_rightly(client, tmp_pa
         await user.sees('"few" is not a whole number')
         await user.press("ctrl+u", "0", "enter")
         await user.sees("There is no folder")
-        await user.press("up", "up", ".", "enter")
-        await user.sees("There is no autosci.toml", "project › .", "from-the-form")
-        await user.submit("/mine")
+        await user.press("up", "up", *"./mi", "enter")
+        await user.sees("exist.", "project › ./mi", "from-the-form")
+        await user.submit("ne")
         await user.sees("from-the-form (r", "✓ finished")
     assert client.find("from-the-form").settings.budget.experiments == 0
 

@@ -225,8 +225,10 @@ def _metrics(metrics: Sequence[SeenMetric]) -> str:
 def _findings(setup: Onboarding) -> str:
     survey, lines = setup.survey, [""]
     if survey.knobs:
-        rows = [[knob.name, str(knob.value), knob.space, f"{knob.file}:{knob.line}"] for knob in survey.knobs]
+        places = [f"{knob.file}:{knob.line}" if knob.line else knob.file for knob in survey.knobs]
+        rows = [[knob.name, str(knob.value), knob.space, at] for knob, at in zip(survey.knobs, places, strict=True)]
         lines += ["Knobs for the tuner:", plain.table(rows, "  ")]
+        lines += [f"So the command is written as: {survey.lifted['run']}"] if survey.lifted else []
     else:
         lines.append("No knob was found. Declare some under [knobs], or let a model change the code.")
     if others := survey.suggestions[:_SHOWN_SUGGESTIONS]:

@@ -145,10 +145,10 @@ class SettingUp:
         answers = {key: value for key, value in setup.settings.items() if key not in flags} | {
             "edit": setup.survey.edit
         }
-        if _is_yes("save autosci.toml", saves):
+        if _is_yes("save autosci.toml", saves) or self._has_written:
             Onboarding(client, setup.path, answers).write(force=self._has_written)
             self._has_written = True
-        return client.start(setup.path, name=self._name, **answers, **flags)
+        return client.start(setup.path, name=self._name, **({} if self._has_written else answers), **flags)
 
 
 def _is_yes(label: str, answer: str) -> bool:
