@@ -50,6 +50,9 @@ def load(database: duckdb.DuckDBPyConnection, file: Path, limit: int | None = No
         ) from None
     columns = [row[0] for row in database.execute("DESCRIBE source").fetchall()]
     database.execute(f"DELETE FROM source WHERE concat({', '.join(map(quoted, columns))}) = ''")
+    if delimiter:
+        is_total = f"rowid = (SELECT max(rowid) FROM source) AND list_contains(?, lower({quoted(columns[0])}))"
+        database.execute(f"DELETE FROM source WHERE {is_total}", [["total", "totals", "grand total", "sum"]])
     if delimiter == ";":
         _read_decimal_commas(database, columns)
     return columns

@@ -79,7 +79,7 @@ def test_identical_rows_stay_together_and_rows_without_a_target_are_counted(part
 def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_split(parts, tmp_path):
     rows = [[*row[:2], row[2].replace(".", ","), *row[3:]] for row in ROWS]
     for encoding in ("utf-16", "cp1252", "utf-8-sig"):
-        saved = [["Trial 7", "", "", "", ""], [], HEADER, *rows[:9], [""] * 5, *rows[9:]]
+        saved = [["Trial 7", "", "", "", ""], [], HEADER, *rows[:9], [""] * 5, *rows[9:], ["Total", "", "9", "", "x"]]
         write(tmp_path / "data/it's [1].csv", saved, encoding, delimiter=";")
         assert parts("it's [1].csv") == parts()
 
