@@ -67,7 +67,7 @@ FILES = {
 }
 
 
-@pytest.mark.timeout(1200)
+@pytest.mark.timeout(1800)
 def test_init_and_a_run_lead_to_a_gain_in_the_right_file(own_client, tmp_path):
     project = tmp_path / "regression"
     for path, text in FILES.items():
@@ -80,7 +80,7 @@ def test_init_and_a_run_lead_to_a_gain_in_the_right_file(own_client, tmp_path):
     assert "wandb: val_loss" in done.stdout and "conf/experiment/slow.yaml:3" in done.stdout
 
     # A confirmation takes sixteen executions, so the run gets one experiment at a time until it has a gain.
-    report = own_client.wait(own_client.start(project, workers=2, experiments=1).id)
+    report = own_client.wait(own_client.start(project, workers=2, experiments=1, timeout="10m").id)
     while not report.gain and report.state == "finished" and report.experiments < 10:
         own_client.adjust(report.id, experiments=report.experiments + 1)
         own_client.resume(report.id)

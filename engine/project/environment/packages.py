@@ -22,7 +22,7 @@ _MOST_LISTED, _MOST_DIFFERENCES = 150, 6
 
 
 def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return re.sub(r"[-_.]+", "-", name).lower().strip("-")
 
 
 def packages_in(folders: Sequence[str]) -> dict[str, str]:

@@ -67,6 +67,10 @@ def pinned(
     """The variables with which a run goes on in its `first` environment, and what to tell the user."""
     if first is None:
         return variables, []
+    if first.kind == "conda":
+        # `conda run -n NAME` looks there first, whatever else this shell has configured.
+        variables = {name: value for name, value in variables.items() if name != "CONDA_ENVS_DIRS"}
+        variables["CONDA_ENVS_PATH"] = str(Path(first.python).parent.parent.parent)
     offered = now = describe_environment(command, project, variables)
     news = []
     if not _is_same_python(first, now) and os.access(first.python, os.X_OK):
@@ -103,7 +107,5 @@ def _leading_to(first: Environment, variables: Mapping[str, str]) -> dict[str, s
     elif first.kind == "uv":
         led["UV_PYTHON"] = first.python
     elif first.kind == "conda":
-        # `conda run -n NAME` looks there first.
-        led |= {"CONDA_PREFIX": str(folder.parent), "CONDA_ENVS_PATH": str(folder.parent.parent)}
-        led.pop("CONDA_ENVS_DIRS", None)
+        led["CONDA_PREFIX"] = str(folder.parent)
     return led

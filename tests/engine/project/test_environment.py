@@ -100,9 +100,12 @@ def test_a_conda_environment_is_found_again_from_a_shell_without_conda(tmp_path)
     assert shutil.which("conda", path=variables["PATH"]) == str(tmp_path / "mini/bin/conda")
     assert len(news) == 1 and f"keeps the interpreter that it began with, {lab}/bin/python" in news[0]
 
+    variables, news = pinned(first, command, tmp_path, on_path(tmp_path / "mini"))
+    assert (variables["CONDA_ENVS_PATH"], news) == (str(lab.parent), [])
+
     shutil.rmtree(lab)
     variables, news = pinned(first, command, tmp_path, other)
-    assert variables == other
+    assert variables["PATH"] == other["PATH"]
     assert f"is now {tmp_path}/other/bin/python, but" in news[0] and "torch removed" in news[1]
 
 
