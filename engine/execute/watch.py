@@ -5,6 +5,7 @@ import json
 import math
 import os
 import threading
+import time
 from pathlib import Path
 
 from autosci.engine.execute.backend import Backend
@@ -19,6 +20,7 @@ from autosci.engine.execute.metrics import (
     read_result_file,
 )
 from autosci.engine.execute.wandb_runs import keep_wandb_runs
+from autosci.engine.project.globs import Globs
 from autosci.engine.sandbox.process import Exit, log_tail
 from autosci.engine.text import duration, one_line
 from autosci.store.records import Curves, Execution, Outcome, Settings
@@ -27,6 +29,7 @@ RESULT_FILE = "result/result.json"
 """In a folder of its own, since the command may write there."""
 
 _CHUNK = 1 << 18
+_LAST_LOOK = 2.0
 _SHORTEST_POLL, _LONGEST_POLL, _LONGEST_SILENT_POLL = 0.2, 0.5, 2.0
 
 
@@ -67,8 +70,12 @@ class Watch:
 
     @property
     def _log_gives_metric(self) -> bool:
-        """An evaluator may print its metric, where `[metric] file` is meant for the curves of `run`."""
-        return not self._follower or (self._execution.stage == "evaluate" and not self._in_files.has_files)
+        """With an evaluator, `[metric] file` may be meant for only one of the two commands."""
+        return not self._follower or (self._is_sealed and not self._in_files.has_files)
+
+    @property
+    def _is_sealed(self) -> bool:
+        return self._execution.protection is not None and self._execution.protection.metric != "self-reported"
 
     @property
     def _alarm(self) -> str | None:
@@ -110,8 +117,8 @@ class Watch:
         self.ending = ending
         with self._reading:
             self._reader.finish()
-        if self._follower and ending.stopped == "over_limit":
-            self._follower.look_if_due()
+        if self._follower and ending.stopped:  # only its curves are still wanted
+            self._follower.look(deadline=time.monotonic() + _LAST_LOOK)
         elif self._follower:
             self._follower.finish()
         if self._place and ending.stopped != "over_limit":
@@ -154,11 +161,13 @@ class Watch:
         return f"it printed no {name}. {self._file_to_set()}{names}"
 
     def _file_to_set(self) -> str:
-        metric, protection = self._settings.metric, self._execution.protection
-        is_left_to_evaluator = self._execution.stage == "run" and protection and protection.metric != "self-reported"
+        settings, metric = self._settings, self._settings.metric
+        is_left_to_evaluator = self._is_sealed and self._execution.stage == "run"
         if not self._place or not self._reads_metrics or is_left_to_evaluator or self._in_files.count:
             return ""
         found = metrics_in_files(self._place.workspace, self._place.base, metric.name)
+        given = Globs([*settings.outputs, *settings.hidden] if self._is_sealed else [])
+        found = [file for file in found if not given.match(file.path)]
         if not found or found[0].glob == metric.file:
             return ""
         return f"It is in {found[0].path}: set file = {json.dumps(found[0].glob, ensure_ascii=False)} under [metric]. "

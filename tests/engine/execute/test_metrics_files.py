@@ -14,6 +14,7 @@ from autosci.engine.execute.metrics import FileFollower, Place, metrics_in_files
 from autosci.engine.execute.metrics.files.formats import decoder_for
 from autosci.engine.execute.metrics.files.rows import Unreadable
 from autosci.engine.execute.metrics.files.survey import glob_for
+from autosci.engine.judge.flow import formula_of, trace
 from autosci.store.records import Metric
 
 LIGHTNING = "epoch,step,train_loss,val_loss\r\n0,0,0.9,\r\n0,1,,0.5\r\n1,2,0.7,\r\n1,3,,0.25\r\n1,4,0.6,\r\n"
@@ -263,3 +264,13 @@ def test_the_survey_finds_what_was_written(execution):
     assert [file.glob for file in found] == ["logs/version_*/metrics.csv", "times.json"]
     assert found[0].values["val_loss"] == 0.25
     assert [file.path for file in metrics_in_files(execution.workspace, execution.base, "seconds")] == ["times.json"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    ['writer.add_scalar("val/loss", {}, step)', 'wandb.log({{"val/loss": {}}})', 'rows.writerow({{"val_loss": {}}})'],
+)
+def test_the_judge_sees_a_constant_that_goes_to_a_file(call):
+    formula = formula_of(trace({"train.py": call.format("0.125")}, "val_loss", frozenset()))
+
+    assert [report.number for report in formula.reports] == [0.125]
