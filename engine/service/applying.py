@@ -32,12 +32,12 @@ async def apply(engine: Engine, command: commands.Apply) -> Applied:
         baseline, applied, wanted = await engine.store(
             lambda store: [files_of(store, run.id, number) for number in (BASELINE, run.applied or BASELINE, node.id)]
         )
+        versions = await engine.store(lambda store: _versions(engine, store, run))
         # A branch starts from the project as it was.
         home = Path(run.project) if command.branch is None else engine.folder(run.id).base
         if not run.imported:
-            versions, file = [baseline, applied, wanted], home / ledger.tree.setup.settings_file
-            baseline, applied, wanted = await asyncio.to_thread(as_at_home, versions, Path(run.project), file)
-        versions = await engine.store(lambda store: _versions(engine, store, run))
+            own, file = [baseline, applied, wanted, *versions], home / ledger.tree.setup.settings_file
+            baseline, applied, wanted, *versions = await asyncio.to_thread(as_at_home, own, run, file)
         if versions and (command.branch is not None or run.imported):
             baseline = versions[0]
         elif versions:

@@ -95,6 +95,11 @@ def test_placeholders_are_tuned_and_applied_to_the_settings(client, tmp_path):
     client.apply(report.id, 0)
     assert file.read_text() == before
 
+    onward = client.wait(client.start_from(report.id, experiments=0).id)
+    assert onward.baseline_metric == report.best_metric
+    assert client.apply(onward.id).files == ["autosci.toml"]
+    assert file.read_text() == before.replace("0.9", best)
+
 
 def test_an_agent_sets_a_placeholder_that_only_a_flag_declares(client, tmp_path):
     project = make_project(tmp_path / "p", {"train.py": SCRIPT}, run="python train.py {lr} {note}")
