@@ -12,7 +12,18 @@ from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.tree import Slot, Tree
 from autosci.engine.errors import AutosciError
 from autosci.store.database import Attachments
-from autosci.store.records import BASELINE, Artifacts, Budget, Event, Execution, History, Node, Rerun, Settings
+from autosci.store.records import (
+    BASELINE,
+    Artifacts,
+    Budget,
+    CardChanges,
+    Event,
+    Execution,
+    History,
+    Node,
+    Rerun,
+    Settings,
+)
 from autosci.store.threaded import ThreadedStore
 
 Save = Callable[[Rerun], Awaitable[None]]
@@ -50,10 +61,12 @@ def _private_history(tree: Tree, rerun: Rerun, settings: Settings) -> History:
 
 
 class Rerunner:
-    def __init__(self, context: Context, rerun: Rerun, save: Save) -> None:
+    def __init__(self, context: Context, rerun: Rerun, save: Save, cards: Callable[[], CardChanges]) -> None:
+        """`cards` gives those of the real run, which the user may change."""
         assert isinstance(context.ledger, PrivateLedger)
         context.ledger.on_event = self._take
         self.context, self.rerun, self._save = context, rerun, save
+        self._cards = cards
         self._executing = Executing(context, Allowances(context), DiskGuard(context))
         self._slot = Slot(rerun.node, rerun.seed)
         self._work: asyncio.Task[None] | None = None
@@ -104,6 +117,9 @@ class Rerunner:
         self._work = work
         try:
             while not (await asyncio.wait([work], timeout=1.0))[0]:
+                if (tree := self.context.tree).run.cards != self._cards():
+                    tree.run = tree.run.but(cards=self._cards())
+                    self.context.queue.reconsider()
                 if self.is_cancelled:  # again, since it may have gone on to its next stage
                     await self.cancel()
         finally:

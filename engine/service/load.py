@@ -51,7 +51,7 @@ class LoadHistory:
         unattended = [
             Occupant(run=lease.claim.run, node=lease.claim.node, gpus=lease.cards)
             for lease in self._queue.leases
-            if lease.claim.run not in self._live()
+            if lease.claim.run not in self._live() or (lease.folder and lease.folder.match("reruns/*/executions/*"))
         ]
         occupants, machine = [*occupants, *unattended], machine.but(gpus=[*map(self._with_runs, machine.gpus)])
         found = await asyncio.to_thread(lambda: [_with_processes(occupant, machine) for occupant in occupants])

@@ -157,7 +157,8 @@ def _rerunner(engine: Engine, tree: Tree, record: Rerun, settings: Settings, cal
         engine.queue,
         engine.home.root,
     )
-    return Rerunner(context, record, partial(_save, engine, tree.run.id))
+    run = tree.run.id
+    return Rerunner(context, record, partial(_save, engine, run), lambda: engine.runs[run].cards)
 
 
 def _launch(engine: Engine, rerunner: Rerunner) -> None:

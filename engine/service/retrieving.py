@@ -11,6 +11,7 @@ from autosci.engine.cycle.ledger import Ledger
 from autosci.engine.cycle.steering import find_node
 from autosci.engine.errors import UsageError
 from autosci.engine.project import restoring
+from autosci.engine.project.globs import Globs
 from autosci.engine.project.workspace import remove_folder
 from autosci.engine.service import garbage
 from autosci.engine.service.engine import Engine
@@ -38,13 +39,14 @@ async def checkout(engine: Engine, command: commands.Checkout) -> CheckedOut:
         # In an imported run, such a file could be a hook that git would run.
         files = {path: content for path, content in files.items() if _REPOSITORIES.isdisjoint(path.lower().split("/"))}
 
-        def write() -> int:
+        def write() -> list[str]:
             copied = restoring.entries_of(folder.base, *([folder.hidden] if command.hidden else []))
             entries = restoring.with_files(copied if is_whole else {p: copied[p] for p in files if p in copied}, files)
             restoring.write_into(into, entries, restoring.empty_folders(folder.base) if is_whole else [], command.force)
-            return len(entries)
+            return list(entries)
 
-        count = await asyncio.to_thread(write)
+        paths = await asyncio.to_thread(write)
+    count, declared = len(paths), Globs(run.settings.artifacts if is_whole else [])
     shown, linked = storable(command.path), setup.linked if is_whole else []
     lines = [f"Node {node.id} of {run.id} is in {shown}: {counted(count, 'file')}."]
     if not is_whole:
@@ -52,6 +54,8 @@ async def checkout(engine: Engine, command: commands.Checkout) -> CheckedOut:
         lines.append(f"These are only the editable ones, since {why}.")
     lines += [f"{counted(len(linked), 'link')} to data in {run.project}, which is not copied."] if linked else []
     lines += ["The hidden files were left out."] if is_whole and setup.hidden and not command.hidden else []
+    if old := await asyncio.to_thread(lambda: next(filter(declared.match, paths), None)):
+        lines.append(f"{storable(old)} is from before the run. `show {run.id} {node.id}` has the node's own artifacts.")
     return CheckedOut(
         run=run.id, node=node.id, path=shown, files=count, whole=is_whole, linked=linked, message=" ".join(lines)
     )

@@ -1,6 +1,6 @@
 """What a node has beyond the search: its origin, its artifacts and its reruns."""
 
-from autosci.engine.api.text import duration
+from autosci.engine.api.text import duration, printable
 from autosci.store.records import BASELINE, Node, Rerun
 from autosci.tui import wording
 from autosci.tui.state.run_model import RunModel
@@ -28,4 +28,5 @@ def _rerun(model: RunModel, rerun: Rerun, width: int) -> list[Line]:
     began = rerun.execution.started_at if rerun.execution else rerun.started_at
     age = f", after {duration(max(0, round((model.now - began).total_seconds())))}" if rerun.is_under_way else ""
     lines = paragraph(f"seed {rerun.seed}: {rerun.summary}{age}", width, _ROLES[rerun.match])
+    lines += folded([(f"log: {printable(rerun.log)}", "dim")], width) if rerun.log and rerun.match != "exact" else []
     return lines + [line for text in rerun.differences for line in paragraph(text, width, "warning", [("  ", "")])]
