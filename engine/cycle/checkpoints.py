@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from autosci.engine.cycle.disk import NO_ROOM
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.standing import ENDED_FIRST
 from autosci.engine.cycle.tree import Tree
@@ -11,7 +12,7 @@ from autosci.engine.project import harvest
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.layers import Layers
 from autosci.engine.project.workspace import remove_folder
-from autosci.engine.sandbox.job_folder import EXIT, LOCK
+from autosci.engine.sandbox.job_folder import DISK_FULL, EXIT, LOCK
 from autosci.store.records import BASELINE, Curves, Execution, Record, Resumed, Settings
 
 OWN_FOLDER = ".autosci-checkpoint"
@@ -104,6 +105,8 @@ def name_of(execution: Execution) -> str:
 def is_worth_saving(tree: Tree, ended: Execution, ran_to_its_end: bool) -> bool:
     if ended.outcome not in _CUT_OFF or tree.run.settings.sharing.is_timing(tree.run.settings.metric.name):
         return False
+    if ended.cause == DISK_FULL or (ended.cause or "").startswith(NO_ROOM):
+        return False  # it may be what fills the disk, and the run would then wait for ever
     if ended.outcome == "disturbed" and ran_to_its_end:
         return False  # to go on from its last checkpoint would only report the disturbed result again
     # A fault of the node's own can look like one of its checkpoints, and must come out in the end.

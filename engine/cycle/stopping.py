@@ -34,7 +34,7 @@ class Stopping:
         if parent.status != "trusted" or not screen or screen.seconds < rules.longer_than:
             return None
         is_stale = screen.origin and tree.run.reuse and tree.run.reuse.check == "contradicted"
-        return None if screen.resumed or is_stale else screen
+        return None if screen.resumed or self._execution.resumed or is_stale else screen
 
     async def reason(self, reference: Execution, curves: Curves, seconds: float) -> str | None:
         """Why to stop it, after so many seconds and with these curves."""

@@ -85,7 +85,7 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
     environment, warnings = await asyncio.to_thread(pinned, first, run.settings.run, project, environment)
     caller = await caller_of(engine, project, run.settings, environment)
     spent = await _spent_budget(tree, caller, engine.folder(run.id))
-    advice = f"Give it more, as in `autosci-tui resume {run.id} {_increase_for(spent or '')}`, or use `adjust`."
+    advice = f"Raise it as you resume: `autosci-tui resume {run.id} {_increase_for(spent or '')}`."
     if spent and run.state == "finished":
         raise UsageError(f"{run.id} is finished: {spent}. {advice}")
     recorder = CallRecorder()
