@@ -6,8 +6,7 @@ import textwrap
 from collections.abc import Callable
 from pathlib import PurePath
 
-from autosci.engine.api import Checkup, Cleanup, EngineStatus, UsageError
-from autosci.engine.api.replies import Reclaimed
+from autosci.engine.api import Checkup, Cleanup, EngineStatus, Reclaimed, UsageError
 from autosci.engine.api.text import counted, size
 from autosci.tui.cli.plain import table
 from autosci.tui.cli.subcommands import Invocation, warn
