@@ -1,4 +1,5 @@
 import random
+import re
 import warnings
 
 import pytest
@@ -14,6 +15,8 @@ from autosci.engine.propose.knobs.editor import Editor
 from autosci.engine.propose.knobs.hydra import Composed, find_app, selection
 from autosci.engine.propose.knobs.span import dotted
 from autosci.store.records import KnobRange
+from support.model_server import ModelServer, text_of
+from support.projects import make_project
 
 SCRIPT = 'import hydra\n@hydra.main(version_base=None, config_path="conf", config_name="config")\ndef main(cfg): ...\n'
 PROJECT = {
@@ -262,3 +265,17 @@ def test_hydra_sees_the_new_seed_and_the_data_keeps_the_old(tmp_path):
             config = compose("config", command.split()[2:])
         assert config.seed == config.model.init >= 5555
         assert config.data.seed == config.split.state == kept
+
+
+def test_a_model_is_shown_the_selected_configs_first(client, tmp_path):
+    files = PROJECT | {"train.py": "print('val_loss: 1')\nraise SystemExit\n" + SCRIPT}
+    project = make_project(tmp_path, files, run="python train.py experiment=fast", edit=["conf/**"])
+    edit = "conf/optim/sgd.yaml\n<<<<<<< SEARCH\nmomentum: 0.9\n=======\nmomentum: 0.8\n>>>>>>> REPLACE\n"
+    with ModelServer(lambda _: f"HYPOTHESIS: Less momentum\n{edit}") as server:
+        model = {"proposer": "llm", "model": "openai/m", "judge_model": "none", "api_base": server.api_base}
+        client.wait(client.start(project, experiments=1, deterministic=True, **model).id)
+    prompt = text_of(server.requests[0])
+    shown = re.findall(r"Editable file: conf/(\S+)\.yaml", prompt)
+    assert shown == ["config", "experiment/fast", "model/small", "optim/sgd", "model/large", "optim/adam"]
+    assert "conf/optim/sgd.yaml\nconf/model/small.yaml\nconf/config.yaml\nconf/experiment/fast.yaml\n" in prompt
+    assert "hydra-core 1." in prompt
