@@ -1,13 +1,13 @@
 """What the lessons may learn from: a bounded view of the results that are believed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
 
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.lessons.life import without_discredited
 from autosci.engine.lessons.seam import LATEST, Observation
-from autosci.store.records import BASELINE, Lesson, Node
+from autosci.store.records import BASELINE, KnobValue, Lesson, Node
 
 _LEADERS = 6
 _FURTHEST_ANCESTOR = 64
@@ -46,18 +46,24 @@ def _working_ancestor(tree: Tree, node: Node) -> Node | None:
 
 
 def _observation(tree: Tree, node: Node, codes: dict[int, int]) -> Observation:
-    source, working = tree.sources.get(node.id), _working_ancestor(tree, node)
-    knobs = source.knobs if source else {}
+    working = _working_ancestor(tree, node)
     return Observation(
         node=node.id,
         outcome="failed" if node.status == "failed" else "dropped" if node.status == "dropped" else "scored",
         score=_score(tree, node.id),
-        knobs=knobs or ({knob.name: knob.value for knob in tree.setup.knobs} if node.id == BASELINE else {}),
+        knobs=_knobs(tree, node.id),
         code=_code(tree, node, codes),
         cause=(node.reason or "") if node.status == "failed" else "",
         reference=_score(tree, working.id) if working else None,
         is_repair=node.parent is not None and tree.nodes[node.parent].status == "failed",
+        reference_knobs=_knobs(tree, working.id) if working else {},
     )
+
+
+def _knobs(tree: Tree, number: int) -> Mapping[str, KnobValue]:
+    if (source := tree.sources.get(number)) and source.knobs:
+        return source.knobs
+    return {knob.name: knob.value for knob in tree.setup.knobs} if number == BASELINE else {}
 
 
 def _score(tree: Tree, number: int) -> float | None:

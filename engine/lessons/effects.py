@@ -1,7 +1,7 @@
 """Finds the values of knobs that make the metric worse."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from autosci.engine.lessons.regions import regions_of
@@ -44,7 +44,7 @@ def harmful_regions(observations: Sequence[Observation], held: Sequence[Region],
             rivals = [region for region in regions if region.place == place]
             region = max(rivals, key=lambda rival: shortfalls[rival] / (_GOOD_ENOUGH if rival in held else 1))
             if (strength := min(evidence / needed, shortfalls[region] / _SHORTFALL)) >= _TENTATIVE:
-                worse, better = sides_of(region, nodes)
+                worse, better = sides_of(region, nodes, scores)
                 yield Finding(f"{region} makes it worse", "hurts", worse, better, strength, region)
 
 
@@ -52,15 +52,23 @@ def is_in(region: Region, seen: Observation) -> bool:
     return region.knob in seen.knobs and region.holds(seen.knobs[region.knob])
 
 
-def sides_of(region: Region, observations: Sequence[Observation]) -> tuple[list[int], list[int]]:
-    """The nodes in a region that did worse than the median of those outside it, and the rest."""
-    scores = scores_of(observations)
-    nodes = [seen for seen in observations if seen.node in scores and region.knob in seen.knobs]
-    outside = [scores[seen.node] for seen in nodes if not is_in(region, seen)]
+def sides_of(
+    region: Region, observations: Sequence[Observation], scores: Mapping[int, float]
+) -> tuple[list[int], list[int]]:
+    """The nodes in a region that did worse than the median outside it, or than a parent outside it; and the rest."""
+    inside, outside = list[Observation](), list[Observation]()
+    for seen in observations:
+        if seen.node in scores and region.knob in seen.knobs:
+            (inside if region.holds(seen.knobs[region.knob]) else outside).append(seen)
     if not outside:
         return [], []
-    usual, inside = median(outside), [seen for seen in nodes if is_in(region, seen)]
-    worse = [seen.node for seen in inside if scores[seen.node] < usual or seen.outcome == "dropped"]
+    usual = median(scores[seen.node] for seen in outside)
+
+    def to_beat(seen: Observation) -> float:
+        before = seen.reference_knobs.get(region.knob)
+        return usual if seen.reference is None or before is None or region.holds(before) else max(usual, seen.reference)
+
+    worse = [seen.node for seen in inside if scores[seen.node] < to_beat(seen) or seen.outcome == "dropped"]
     return worse, [seen.node for seen in inside if seen.node not in worse]
 
 
@@ -81,19 +89,12 @@ def _plausible(
     name: str, nodes: Sequence[Observation], scores: dict[int, float], held: Sequence[Region]
 ) -> list[Region]:
     """Regions without a leader, in which nearly all nodes did badly."""
-    ranked = sorted(
-        ((scores[seen.node], seen.knobs[name]) for seen in nodes if name in seen.knobs), key=lambda p: -p[0]
-    )
-    leading = [value for _, value in ranked[:_LEADERS]]
-    found = []
-    for region in dict.fromkeys(
-        [*(r for r in held if r.knob == name), *regions_of(name, (v for _, v in ranked), leading)]
-    ):
-        inside = [region.holds(value) for _, value in ranked]
-        if any(inside[:_LEADERS]) or sum(inside) < FEWEST_FOR:
-            continue
-        usual = median(score for (score, _), is_inside in zip(ranked, inside, strict=True) if not is_inside)
-        worse = sum(is_inside and score < usual for (score, _), is_inside in zip(ranked, inside, strict=True))
-        if worse >= max(FEWEST_FOR, _SHARE_FOR * sum(inside)):
-            found.append(region)
+    ranked = sorted((seen for seen in nodes if name in seen.knobs), key=lambda seen: -scores[seen.node])
+    values, found = [seen.knobs[name] for seen in ranked], []
+    fresh = regions_of(name, values, sparing=values[:_LEADERS])
+    for region in dict.fromkeys([*(old for old in held if old.knob == name), *fresh]):
+        if not any(map(region.holds, values[:_LEADERS])):
+            worse, better = sides_of(region, ranked, scores)
+            if len(worse) >= max(FEWEST_FOR, _SHARE_FOR * len([*worse, *better])):
+                found.append(region)
     return found

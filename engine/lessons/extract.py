@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autosci.engine.lessons import life
-from autosci.engine.lessons.effects import harmful_regions, is_in, sides_of
+from autosci.engine.lessons.effects import harmful_regions, is_in, scores_of, sides_of
 from autosci.engine.lessons.failures import error_of, failed_in, failures
 from autosci.engine.lessons.likeness import claim_of
 from autosci.engine.lessons.seam import FEWEST_FOR, LATEST, Finding, Observation
@@ -51,8 +51,10 @@ def _tested(lesson: Lesson, observations: Sequence[Observation], found: Finding 
 
     `found` is its like with another edge, where the user has fixed this one.
     """
-    if region := lesson.region:
-        evidence, against = (sides_of if lesson.effect == "hurts" else failed_in)(region, observations)
+    if (region := lesson.region) and lesson.effect == "hurts":
+        evidence, against = sides_of(region, observations, scores_of(observations))
+    elif region:
+        evidence, against = failed_in(region, observations)
     else:
         failed = (seen for seen in observations if seen.outcome == "failed")
         evidence, against = [seen.node for seen in failed if error_of(seen.cause) == lesson.error], []

@@ -31,6 +31,7 @@ class Observation:
     """The score of the nearest ancestor that has one."""
     is_repair: bool = False
     """Its parent failed."""
+    reference_knobs: Mapping[str, KnobValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
