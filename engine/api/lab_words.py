@@ -36,7 +36,7 @@ def plan_in_words(plan: Plan) -> str:
 
 def cost_in_words(quote: Quote) -> str:
     cost, limits = quote.cost, quote.cost.limits.model_dump(exclude_none=True)
-    repeats = ", plus baselines and repeats" if "experiments" in limits else ""
+    repeats = ", plus baselines and repeats (16 or more for each noisy win)" if "experiments" in limits else ""
     text = f"In all: {counted(cost.runs, 'run')}, and at most {', '.join(_limits(limits))}{repeats}."
     if cost.seconds is None or cost.spend is None:
         return f"{text} No earlier run like these says how long that takes."

@@ -37,8 +37,8 @@ def _deciding_p(difference: Difference) -> float:
     return max(student, difference.permutation_p)
 
 
-def _scores(plan: Plan, arm: ArmSummary, measure: Measure) -> list[float]:
-    return [-value if measure == "hitting_time" else plan.metric.score(value) for value in arm.values[measure]]
+def _scores(plan: Plan, arm: ArmSummary, measure: Measure) -> tuple[float, ...]:
+    return tuple(-value if measure == "hitting_time" else plan.metric.score(value) for value in arm.values[measure])
 
 
 def _student(plan: Plan, ours: Sequence[float], theirs: Sequence[float]) -> two_samples.Student:
@@ -64,7 +64,8 @@ def _difference(plan: Plan, ours: Sequence[float], theirs: Sequence[float]) -> D
 
 def _tested(plan: Plan, arm: ArmSummary, control: ArmSummary, horizon: int) -> Contrast:
     scores = {measure: (_scores(plan, arm, measure), _scores(plan, control, measure)) for measure in arm.values}
-    differences = {measure: _difference(plan, *both) for measure, both in scores.items()}
+    distinct = {both: _difference(plan, *both) for both in set(scores.values())}  # measures often coincide
+    differences = {measure: distinct[both] for measure, both in scores.items()}
     found = Contrast(arm=arm.name, control=control.name, verdict="cannot_tell", statement="", differences=differences)
     if arm.hitting and control.hitting:
         times = censored(arm.hitting.times, horizon), censored(control.hitting.times, horizon)

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from autosci.engine.cycle.tree import Tree
 from autosci.store.records import BASELINE, Node, Result, Settings
 
+_APART = ("holdout", "rerun")
+
 
 def result_of(tree: Tree, planned: Settings, skills: Mapping[str, str]) -> Result:
     run, score = tree.run, tree.run.settings.metric.score
@@ -35,7 +37,7 @@ def _best_so_far(tree: Tree) -> list[float]:
     if run.baseline_metric is None or run.best_metric is None:
         return []
     # An execution that a killed engine or a colleague cut short is not the arm's doing.
-    executions = (e for node in tree.nodes for e in tree.executions(node) if e.conclusive and e.purpose != "holdout")
+    executions = (e for node in tree.nodes for e in tree.executions(node) if e.conclusive and e.purpose not in _APART)
     is_exact = run.noise is not None and run.noise.deviation == 0
     curve, best, final = list[float](), run.baseline_metric, run.best_metric
     for execution in sorted(executions, key=lambda execution: execution.id):

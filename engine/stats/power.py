@@ -5,6 +5,7 @@
 
 import bisect
 import math
+from functools import lru_cache
 
 from autosci.engine.stats.distributions import t_critical
 
@@ -41,10 +42,13 @@ def runs_needed(effect: float, spread: float, error: float, is_paired: bool = Tr
 
 def detectable_effect(spread: float, runs: int, error: float, is_paired: bool = True) -> float | None:
     """None where there are too few replicates to find any."""
-    if runs < fewest_runs(error, is_paired):
-        return None
+    return spread * _detectable(runs, error, is_paired) if runs >= fewest_runs(error, is_paired) else None
+
+
+@lru_cache(maxsize=64)
+def _detectable(runs: int, error: float, is_paired: bool) -> float:
     low, high = 0.0, 100.0
     for _ in range(30):
         middle = (low + high) / 2
         low, high = (low, middle) if power(middle, 1.0, runs, error, is_paired) >= POWER else (middle, high)
-    return high * spread
+    return high

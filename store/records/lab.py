@@ -51,7 +51,8 @@ class LabComparison(Quote):
     """Of each arm, but for the seed."""
     skills: dict[str, dict[str, str]] = {}
     """Each arm's version of each skill."""
-    lessons: list[Lesson] = []
+    lessons: dict[str, list[Lesson]] = {}
+    """Those that each arm starts with: the project's, unless the arm turns them off."""
     ended: int = 0
     """Replicates that have a result."""
     conclusion: str = ""

@@ -1,5 +1,6 @@
 """The lab: the list of comparisons, and one comparison's curves, tests and replicates."""
 
+import math
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -13,8 +14,8 @@ from autosci.tui.views.lines import BLANK, Line, bar, fit, heading, joined, leng
 
 _ROLES = ("accent", "warning", "good", "bad", "info", "text")
 _VERDICTS = {"better": ("▲ ", "good"), "worse": ("▼ ", "bad"), "cannot_tell": ("? ", "")}
-_MOST_STATEMENT_LINES = 5
-_SHADE = "·"
+_MOST_STATEMENT_LINES, _MOST_LEGEND_LINES = 5, 3
+_EDGE = "·"
 
 
 def role_of(shown: LabComparison, arm: str) -> str:
@@ -94,26 +95,30 @@ def curves(shown: ComparisonReport, width: int, height: int) -> list[Line]:
     analysis = shown.analysis
     if not analysis.arms:
         return paragraph("The curves appear once each arm has ended a run.", width, "dim")
-    legend: list[Line] = [[]]
-    for arm in analysis.arms:
-        entry: Line = [("━ ", role_of(shown, arm.name)), (f"{arm.name} ", "")]
-        entry.append((f"{wording.number(arm.means['final'].value)}   ", "dim"))
-        legend += [[]] if legend[-1] and length([*legend[-1], *entry]) > width else []
-        legend[-1] += entry
+    legend = _legend(shown, width)
     chart = Chart(width, height - len(legend), (1, analysis.horizon), analysis.range)
-    (low, high), columns = analysis.range, max(width, 2)
+    low, high = analysis.range
     for arm in analysis.arms:
-        band = arm.band
-        for column in range(columns):
-            x = 1 + (analysis.horizon - 1) * column / (columns - 1)
-            at = round(column / (columns - 1) * (len(band.mean) - 1))
-            bottom, top = max(band.low[at], low), min(band.high[at], high)
-            shade = [(x, min(bottom + (top - bottom) * step / height, top)) for step in range(height + 1)]
-            chart.points(shade if top > bottom else [], _SHADE, role_of(shown, arm.name))
+        for edge in (arm.band.low, arm.band.high):
+            shares = [column / width for column in range(width + 1)]
+            dots = [(1 + (analysis.horizon - 1) * share, edge[round(share * (len(edge) - 1))]) for share in shares]
+            chart.points([(x, y) for x, y in dots if low <= y <= high], _EDGE, role_of(shown, arm.name))
     for arm in analysis.arms:
         chart.line([*zip(arm.band.executions, arm.band.mean, strict=True)], f"{role_of(shown, arm.name)} bold")
-    level = f"{_SHADE * 2} {shown.plan.confidence * 100:g}% interval of the mean; executions, with repeats"
+    level = f"{_EDGE * 2} {shown.plan.confidence * 100:g}% interval of the mean; executions, with repeats"
     return [*legend, *chart.lines([(level, "dim")])]
+
+
+def _legend(shown: ComparisonReport, width: int) -> list[Line]:
+    arms, rows = shown.analysis.arms, [BLANK]
+    room = width // math.ceil(len(arms) / _MOST_LEGEND_LINES)
+    for arm in arms:
+        name: Line = [("━ ", role_of(shown, arm.name)), (arm.name, "")]
+        final: Line = [(f" {wording.number(arm.means['final'].value)}  ", "dim")]
+        entry = [*fit(name, min(length(name), max(room - length(final), 4))), *final]
+        fits = length([*rows[-1], *entry]) <= width
+        rows[-1:] = [[*rows[-1], *entry]] if fits else [rows[-1], entry]
+    return rows
 
 
 def tests(shown: ComparisonReport, width: int) -> list[Line]:
@@ -121,11 +126,11 @@ def tests(shown: ComparisonReport, width: int) -> list[Line]:
     for title, rows, remark in lab_tables(shown.plan, shown.analysis):
         sizes = [max(cell_len(row[column]) for row in rows) for column in range(len(rows[0]))]
         first = min(sizes[0], max(8, width - sum(size + 2 for size in sizes[1:])))
-        lines.append(heading(title))
+        lines += paragraph(title, width, "accent bold")
         for number, (label, *figures) in enumerate(rows):
             role = "" if number else "dim"
             cells = [(figure.rjust(size + 2), role) for figure, size in zip(figures, sizes[1:], strict=True)]
-            lines.append([*fit([(label, role)], first), *cells])
+            lines.append(fit([*fit([(label, role)], first), *cells], width))
         lines += [*(paragraph(remark, width, "dim") if remark else []), BLANK]
     if findings := _findings(shown, width):
         lines += [heading("Verdict"), *findings, BLANK]

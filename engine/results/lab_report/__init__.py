@@ -55,7 +55,8 @@ def _tone(shown: ComparisonReport) -> Tone:
 def _figure(shown: ComparisonReport, contrast: Contrast) -> Figure:
     effect = contrast.differences[shown.plan.measure].effect
     interval = "" if effect.low is None else f", {effect.low:+.2g} to {effect.high:+.2g}"
-    return Figure(f"{contrast.arm} is better by", f"{effect.value:+.3g}", MEASURES[shown.plan.measure] + interval)
+    detail = f"{MEASURES[shown.plan.measure]}{interval}; positive is better"
+    return Figure(f"{contrast.arm} against {contrast.control}", f"{effect.value:+.3g}", detail)
 
 
 def _effort(shown: ComparisonReport) -> list[Figure]:
@@ -75,7 +76,7 @@ def _plan(shown: ComparisonReport) -> Section:
     inputs = ", ".join(f"{name} {digest}" for name, digest in shown.plan.inputs.items())
     frozen = (
         f"The plan, with the digest {shown.digest}, was frozen before the first run, and with it the project's files, "
-        f"the skills and {counted(len(shown.lessons), 'lesson')}."
+        f"the skills and {counted(max(map(len, shown.lessons.values()), default=0), 'lesson')}."
     )
     return Section(
         "The plan",

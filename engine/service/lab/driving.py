@@ -118,7 +118,7 @@ class _Driving:
             name=None if any(run.name == name for run in engine.runs.values()) else name,
             frozen=await asyncio.to_thread(Frozen.read, root / PROJECT),
             comparison=comparison.id,
-            lessons=comparison.lessons,
+            lessons=comparison.lessons[replicate.arm],
             skills=await asyncio.to_thread(read_skills, skills_folder(root, comparison.plan, replicate.arm)),
         )
         await self._record(position, run=(await start_run(engine, new)).id)

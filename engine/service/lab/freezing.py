@@ -19,6 +19,7 @@ from autosci.engine.cycle.calls import CallRecorder
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.prepare import prepare
 from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.lessons.carry import carried_over
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.frozen import Frozen
@@ -76,7 +77,8 @@ async def create(
         for arm, settings in checked.settings.items():
             await _try_arm(engine, arm, project, settings, environment, frozen)
             await asyncio.to_thread(write_skills, skills_folder(staging, quote.plan, arm), checked.skills[arm])
-        lessons = await _lessons_of(engine, project, control)
+        earlier = list(engine.runs.values())
+        lessons = {arm: carried_over(earlier, quote.project, own) for arm, own in checked.settings.items()}
         plan = quote.plan.but(inputs=await asyncio.to_thread(digests, staging, checked.settings, lessons))
         while engine.comparisons.folder(number := await engine.store(stored.new_id)).exists():
             pass  # left from a store that was set aside
@@ -99,10 +101,6 @@ async def create(
         await asyncio.to_thread(remove_folder, staging)
         raise
     return comparison
-
-
-async def _lessons_of(engine: Engine, project: Path, settings: Settings) -> list[Lesson]:
-    return []
 
 
 async def _try_arm(
@@ -134,12 +132,12 @@ def _check_name(engine: Engine, name: str | None) -> None:
         raise UsageError(f'There is a comparison named "{name}" already. Choose another name.')
 
 
-def digests(root: Path, settings: Mapping[str, Settings], lessons: Sequence[Lesson]) -> dict[str, str]:
+def digests(root: Path, settings: Mapping[str, Settings], lessons: Mapping[str, Sequence[Lesson]]) -> dict[str, str]:
     """It blocks."""
     return {
         **digests_of_files(root),
         "settings": _digest(own.model_dump_json().encode() for own in settings.values()),
-        "lessons": _digest(lesson.model_dump_json().encode() for lesson in lessons),
+        "lessons": _digest(lesson.model_dump_json().encode() for of_arm in lessons.values() for lesson in of_arm),
     }
 
 
