@@ -4,15 +4,15 @@ The best of many noisy screens is too good, and more so the more there are. So a
 confirmed, and then with the mean of its repeats. It counts from the execution that found it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from autosci.engine.cycle.tree import Tree
-from autosci.store.records import BASELINE, Node, Result, Settings
+from autosci.store.records import BASELINE, Lesson, Node, Result, Settings
 
 _APART = ("holdout", "rerun")
 
 
-def result_of(tree: Tree, planned: Settings, skills: Mapping[str, str]) -> Result:
+def result_of(tree: Tree, planned: Settings, lessons: Sequence[Lesson], skills: Mapping[str, str]) -> Result:
     run, score = tree.run, tree.run.settings.metric.score
     screens = [screen.metric for node in tree.leaders() if (screen := tree.screen(node)) and screen.metric is not None]
     measured = [e for e in tree.executions(run.best) if e.outcome == "ok" and e.purpose in ("screen", "confirm")]
@@ -27,7 +27,7 @@ def result_of(tree: Tree, planned: Settings, skills: Mapping[str, str]) -> Resul
         seconds=run.seconds,
         spend=run.spend,
         failure=None if run.state == "finished" and curve else f"{run.id} {run.state}: {reason}",
-        steered=_was_steered(tree, planned),
+        steered=_was_steered(tree, planned) or not _rulings(run.lessons) <= _rulings(lessons),
         skills=dict(skills),
     )
 
@@ -51,6 +51,11 @@ def _best_so_far(tree: Tree) -> list[float]:
 def _counts(tree: Tree, node: Node, is_exact: bool) -> bool:
     """Without noise, a screen is as good as a repeat."""
     return tree.is_eligible(node.id) and (node.confirmed or is_exact)
+
+
+def _rulings(lessons: Sequence[Lesson]) -> set[tuple[int, bool]]:
+    """What the user has said, as against what a run draws by itself."""
+    return {(one.id, one.status == "rejected") for one in lessons if one.is_users or one.status == "rejected"}
 
 
 def _was_steered(tree: Tree, planned: Settings) -> bool:

@@ -139,7 +139,8 @@ class _Driving:
                 stopping.cancel()
 
     async def _collect(self, position: int, number: str) -> None:
-        engine, planned = self._engine, self._comparison.settings[self._replicates[position].arm]
+        engine, arm = self._engine, self._replicates[position].arm
+        planned = self._comparison.settings[arm], self._comparison.lessons[arm]
         if number not in engine.runs:
             await self._record(position, result=Result(failure=f"{number} was deleted"))
             return
@@ -147,7 +148,7 @@ class _Driving:
             if not (run := ledger.tree.run).ended:  # the machine's doing, and not the arm's
                 raise AutosciError(f"{number} was interrupted: {run.stop_reason}")
             skills = versions_of(await asyncio.to_thread(read_skills, engine.folder(number).skills))
-            result = await asyncio.to_thread(result_of, ledger.tree, planned, skills)
+            result = await asyncio.to_thread(result_of, ledger.tree, *planned, skills)
         await self._record(position, result=result)
         first_round = [each.result for each in self._replicates[: len(self._comparison.plan.arms)]]
         if all(each and not each.curve for each in first_round):

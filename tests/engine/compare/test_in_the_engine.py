@@ -110,6 +110,21 @@ def test_it_survives_a_kill_a_stop_and_a_restart(own_client, tmp_path):
     assert client.quote_comparison(project, arms, runs=6, experiments=2).cost.seconds > 10 * client.find("r4").seconds
 
 
+def test_lessons_are_frozen_and_none_flow_back(client, tmp_path):
+    project = make_project(tmp_path, settings="deterministic = true")
+    earlier = client.wait(client.start(project, experiments=0).id).id
+    client.add_lesson(earlier, "LR over 0.3 makes it worse")
+
+    started = client.compare(project, ["default", "lessons=off"], runs=2, experiments=0)
+    client.add_lesson(earlier, "LR under 0.001 makes it worse")
+    client.add_lesson(started.replicates[0].run, "Small batches are noisy")
+    shown = client.wait_for_comparison(started.id)
+
+    assert [len(client.lessons(each.run)) for each in shown.replicates] == [2, 0, 0, 1]
+    later = client.start(project, experiments=0)
+    assert [lesson.text[:6] for lesson in later.lessons] == ["LR ove", "LR und"]
+
+
 def test_a_project_that_cannot_run_costs_one_round(client, tmp_path):
     project = make_project(tmp_path, {"train.py": f"{TRAIN}raise SystemExit(3)\n"})
 
