@@ -64,7 +64,11 @@ class Onboarding:
 
     def start_smoke(self, limit: str | float) -> "SmokeWatch":
         self.smoke = None
-        return SmokeWatch(self, self._client, commands.SmokeTest(limit=limit, **self._arguments(self.settings)))
+        try:
+            command = commands.SmokeTest(limit=limit, **self._arguments(self.settings))
+        except UsageError:
+            raise UsageError(f'The smoke limit "{limit}" is not a duration. Write it like "90s" or "5m".') from None
+        return SmokeWatch(self, self._client, command)
 
     @property
     def metric(self) -> str | None:
@@ -92,7 +96,7 @@ class Onboarding:
         smoke, name = self.smoke, self.metric
         if smoke and smoke.state == "failed":
             raise AutosciError(
-                f"The smoke run of `{self.survey.run}` failed. {smoke.message} The end of its log:\n{smoke.log}\n"
+                f"{smoke.message} The end of its log:\n{smoke.log}\n"
                 "Correct the command with --run, or skip the smoke run with --no-smoke."
             )
         names = ", ".join(metric.name for metric in self.choices)

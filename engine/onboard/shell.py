@@ -139,7 +139,7 @@ def _recipe(lines: list[str], stands_alone: bool) -> Recipe:
 
 def _joined(text: str) -> list[str]:
     """Its lines, with those that a backslash continues made one."""
-    lines = re.sub(r" ?\\ *\n[ \t]*", " ", text).split("\n")
+    lines = re.sub(r" ?\\ *\n[ \t]*", " ", text.replace("\r", "\n")).split("\n")
     return [line for line in lines if len(line) < _LONGEST_COMMAND]
 
 

@@ -23,9 +23,9 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
 
 class Sightings:
-    def __init__(self, folder: Path, metric: Metric) -> None:
+    def __init__(self, folder: Path, metric: Metric, command: str) -> None:
         self._folder, self._metric = folder, metric
-        self._reader, self._splitter = LogReader(metric), LineSplitter()
+        self._reader, self._splitter = LogReader(metric, command), LineSplitter()
         self._offset = 0
         self._lines: dict[str, str] = {}
         """The latest line of each shape, newest last. A log has few shapes, however long it is."""

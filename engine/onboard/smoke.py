@@ -12,14 +12,15 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.leasing import thresholds_of
 from autosci.engine.cycle.stages import Stage
-from autosci.engine.execute.crashes import describe_crash
+from autosci.engine.execute.crashes import TAIL, describe_crash
 from autosci.engine.execute.gpus.lease import Claim, Lease
 from autosci.engine.onboard.guessing import is_held_out, ranked
 from autosci.engine.onboard.sightings import Sightings
 from autosci.engine.onboard.survey import STAND_INS
+from autosci.engine.sandbox.failed_rank import failed_rank
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess, log_tail
 from autosci.engine.sandbox.refusals import explain_refusal
-from autosci.engine.text import duration, one_line
+from autosci.engine.text import duration, one_line, printable
 from autosci.store.records import BASELINE, Execution, now
 
 NAME = "init"
@@ -30,7 +31,8 @@ _POLL = 0.4
 _GRACE = 3.0
 """Once the metric has shown: for those that follow it, and for a short script to end by itself."""
 _SUPERVISORS_MARGIN = 10.0
-_LOG_LINES = 12
+_LOG_LINES, _LONGEST_LINE = 12, 400
+_HYDRAS_HINT = "HYDRA_FULL_ERROR=1"
 _MOST_LAST_CHUNKS = 16
 
 
@@ -40,7 +42,7 @@ class SmokeRun:
     def __init__(self, context: Context, limit: float, monitored: Sequence[str], tell: Callable[[Smoke], None]) -> None:
         self._context, self._limit, self._monitored, self._tell = context, limit, monitored, tell
         self._folder = context.folder.execution(EXECUTION)
-        self._sightings = Sightings(self._folder, context.settings.metric)
+        self._sightings = Sightings(self._folder, context.settings.metric, context.settings.run)
         self._began = time.monotonic()
 
     @property
@@ -117,7 +119,7 @@ class SmokeRun:
         return Smoke(
             state="running",
             seconds=self._seconds,
-            message=one_line(self._sightings.last_line, 200),
+            message=one_line(self._sightings.last_line, 200) or "no output yet",
             metrics=metrics,
             has_metric=any(map(is_held_out, names)) if wanted == STAND_INS["name"] else wanted in names,
         )
@@ -128,17 +130,19 @@ class SmokeRun:
                 break
         self._sightings.finish()
         smoke, took = self._standing(stage), duration(self._seconds)
-        log = self._context.folder.log_end(stage.execution, _LOG_LINES).replace(f"{stage.workspace}/", "")
+        tail = log_tail(self._folder / "log", TAIL)
+        lines = [line for line in printable(tail).splitlines() if line.strip() and _HYDRAS_HINT not in line]
+        # A launcher's report comes last, and says nothing of the cause.
+        telling = (failed.lines if (failed := failed_rank(lines)) else lines)[-_LOG_LINES:]
+        log = "\n".join(line[:_LONGEST_LINE] for line in telling).replace(f"{stage.workspace}/", "")
         if ending is None or ending.stopped == "timeout":
             why = "once it had shown its metrics" if smoke.has_metric else "at the limit"
             return smoke.but(state="stopped", message=f"Stopped after {took}, {why}.", log=log)
         if not ending.stopped and not ending.status:
             return smoke.but(state="finished", message=f"Finished in {took}.", log=log)
-        tail = log_tail(self._folder / "log")
-        cause = ending.detail or ending.stopped or describe_crash(ending.status or 0, tail)
-        message = " ".join(
-            [f"It failed after {took}: {cause.rstrip('.')}.", explain_refusal(tail, stage.confinement) or ""]
-        )
+        cause = ending.detail or ending.stopped or describe_crash(ending.status or 0, "\n".join(lines))
+        refusal = explain_refusal(tail, stage.confinement) or ""
+        message = f"The smoke run failed after {took}: {cause.rstrip('.')}. {refusal}"
         return smoke.but(state="failed", message=message.replace(f"{stage.workspace}/", "").strip(), log=log)
 
 

@@ -72,6 +72,7 @@ def survey(project: Path, given: Mapping[str, Any], environment: Mapping[str, st
             lifted = {"run": command, "knobs": lifting.declared(knobs) | flags}
             knobs, suggestions = find_knobs(texts, provisional({**given, **lifted}).knobs, command)
             knobs = [knob.but(file="the command", line=0) if knob.name in flags else knob for knob in knobs]
+            suggestions = [other for other in suggestions if other.name.lstrip("-").replace("-", "_") not in flags]
     name = overlay({}, given).get("metric", {}).get("name")
     return found.but(
         run=run,

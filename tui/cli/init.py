@@ -15,6 +15,7 @@ from autosci.tui.cli.subcommands import Invocation, warn
 
 _BETWEEN_LOGGED_LINES = 5.0
 _SHOWN_SUGGESTIONS = 5
+_SMOKE_BEGINS = "A smoke run in a sandboxed copy, until it has shown its metrics or until Ctrl-C."
 
 
 def init(call: Invocation) -> int:
@@ -49,6 +50,7 @@ def _by_flags(call: Invocation, setup: Onboarding) -> None:
     call.say(_plan(setup))
     if not given.no_smoke:
         with setup.start_smoke(given.smoke_limit or SMOKE_LIMIT) as watch:
+            call.say(_SMOKE_BEGINS)
             _follow(call, watch, None)
         if watch.latest.state != "failed":
             call.say("\n".join(filter(None, [watch.latest.message, _metrics(setup.choices)])))
@@ -106,11 +108,11 @@ def _smoke(call: Invocation, setup: Onboarding) -> str | None:
     limit = call.arguments.smoke_limit
     try:
         with setup.start_smoke(limit or LONGEST_SMOKE) as watch, suppress(KeyboardInterrupt):
-            call.say("")
+            call.say(f"\n{_SMOKE_BEGINS}")
             while not _follow(call, watch, None if limit else SMOKE_LIMIT):
                 what = watch.latest.message if watch.latest.state == "waiting" else "it goes on meanwhile"
                 call.say(f"{setup.metric or 'A validation metric'} has not appeared yet ({what}).")
-                if _one_of("Wait longer, or stop it and name the metric?", ["wait", "name", "skip"], "wait") != "wait":
+                if _one_of("Wait longer, or skip the rest and name the metric?", ["wait", "skip"], "wait") == "skip":
                     break
     except UsageError as error:
         if not str(error).startswith("edit:"):
@@ -128,7 +130,6 @@ def _smoke(call: Invocation, setup: Onboarding) -> str | None:
 def _follow(call: Invocation, watch: SmokeWatch, patience: float | None) -> bool:
     """One line that is redrawn on a terminal, and a line now and then elsewhere."""
     is_live, logged = sys.stderr.isatty(), [time.monotonic()]
-    call.say("Smoke run, in a sandboxed copy. It stops once it has shown its metrics, or on Ctrl-C.")
 
     def tell(smoke: Smoke) -> None:
         line = f"  {duration(int(smoke.seconds))}  {smoke.message}"

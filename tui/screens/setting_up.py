@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from autosci.engine.api import LONGEST_SMOKE, AutosciError, Onboarding, RunReport, UsageError
 from autosci.engine.api.text import one_line
@@ -142,7 +143,7 @@ class SettingUp:
         flags = self._for_this_run | ({"model": model[0]} if any(model) else {})
         setup.answer(**{key: value for key, value in {"direction": direction, "goal": goal}.items() if value})
         setup.choose(metric)
-        answers = {key: value for key, value in setup.settings.items() if key not in flags} | {
+        answers: dict[str, Any] = {key: value for key, value in setup.settings.items() if key not in flags} | {
             "edit": setup.survey.edit
         }
         if _is_yes("save autosci.toml", saves) or self._has_written:
