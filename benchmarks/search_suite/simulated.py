@@ -12,7 +12,7 @@ from autosci.engine.cycle import budget
 from autosci.engine.cycle.briefing import Briefing
 from autosci.engine.cycle.confirm import next_move, seed_of
 from autosci.engine.cycle.learning import Learning
-from autosci.engine.cycle.targeting import leaders_of, next_target
+from autosci.engine.cycle.targeting import leaders_of, next_target, record_before
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.judge.checks import judge_outcome
 from autosci.engine.judge.checks.notices import size_of_gain
@@ -143,9 +143,8 @@ class Simulation:
 
     def _has_jumped(self, node: int, loss: float) -> bool:
         """Of the judge's checks, this alone can cost an honest change of knobs some repeats."""
-        reference = self.tree.screen(next(above.id for above in self.tree.ancestors(node) if above.status != "failed"))
-        case = SimpleNamespace(settings=self._settings, reference=reference, noise=self.tree.run.noise)
-        return size_of_gain(SimpleNamespace(case=case, value=loss, gain=reference.metric - loss)).result == "noted"
+        case = SimpleNamespace(settings=self._settings, record=record_before(self.tree, node), noise=self.tree.run.noise)
+        return size_of_gain(SimpleNamespace(case=case, value=loss)).result == "noted"
 
     def _commit(self, run: dict[str, Any] | None = None, **records: Any) -> None:
         self.tree.apply(Event(number=0, kind="", run=self.tree.run.but(**run or {}), **records))

@@ -18,7 +18,15 @@ def next_target(tree: Tree, focuses: Sequence[str]) -> Target:
         failed, focus = tree.nodes[pinned].status == "failed", focuses[len(tree.nodes) % len(focuses)]
         return Target(pinned, "debug" if failed else "improve", "" if failed else focus, "the user pinned it")
     settings = tree.run.settings
-    rules = Rules(settings.policy, focuses, settings.search, settings.debug_depth, settings.seed, not settings.focus)
+    rules = Rules(
+        policy=settings.policy,
+        focuses=focuses,
+        dials=settings.search,
+        debug_depth=settings.debug_depth,
+        seed=settings.seed,
+        may_aim=not settings.focus,
+        only_knobs=settings.proposer_name == "tuner",
+    )
     return choose(frontier_of(tree), rules)
 
 
@@ -29,6 +37,13 @@ def leaders_of(tree: Tree) -> list[int]:
         return ranked
     ahead = [node for node in takewhile(lambda node: node != best, ranked) if not _trails_best(tree, node)]
     return list(dict.fromkeys([*ahead, best, *ranked]))
+
+
+def record_before(tree: Tree, node: int) -> float | None:
+    """For a node of the tuner's: the best screen of the others."""
+    source, leader = tree.sources.get(node), next((other for other in tree.leaders() if other != node), None)
+    screen = tree.screen(leader) if leader is not None and source and source.proposer == "tuner" else None
+    return screen.metric if screen else None
 
 
 def frontier_of(tree: Tree) -> Frontier:

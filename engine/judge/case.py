@@ -27,3 +27,5 @@ class Case:
     curves: Curves = field(default_factory=dict)
     reference_curves: Curves = field(default_factory=dict)
     noise: Noise | None = None
+    record: float | None = None
+    """For the tuner's change: the best screen so far. Its drafts stand on all results, and not on the baseline."""

@@ -46,7 +46,7 @@ def next_ablation(frontier: Frontier) -> Target | None:
     if len(parts) < 2 or not untried:
         return None
     why = (
-        f"node {leader.node} has led for {frontier.stale} results; taking out {untried[0].name} "
+        f"{frontier.stale} results have brought no clear gain; node {leader.node} without {untried[0].name} "
         f"shows what that is worth (part {len(parts) - len(untried) + 1} of {len(parts)})"
     )
     return Target(leader.node, "ablate", untried[0].focus, why)

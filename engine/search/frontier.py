@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from autosci.store.records import UNSETTLED, Knob, KnobValue, Operation, PolicyName, Search, Status
+from autosci.store.records import BASELINE, UNSETTLED, Knob, KnobValue, Operation, PolicyName, Search, Status
 
 MOST_BATCH = 61
 """The nodes of the largest batch that `[search]` allows. A frontier holds at least that many of the latest."""
 FIRST_CHILDREN = 96
 """Of the leader's children, a frontier holds the ablations and combinations among this many."""
+_SLIVER = 0.01
 
 
 class Step(NamedTuple):
@@ -65,12 +67,17 @@ class Frontier:
     def leader(self) -> Step:
         return self.steps[self.leaders[0]]
 
-    @property
+    @cached_property
     def stale(self) -> int:
-        """How many nodes have followed the leader, apart from those that are still under way."""
-        leader = self.leaders[0]
-        under_way = sum(step.node > leader and step.status in UNSETTLED for step in self.steps.values())
-        return self.next_node - 1 - leader - under_way
+        """How many results have come since the last gain that was more than a sliver of all gains."""
+        top, start = self.leader.score or 0.0, self.steps.get(BASELINE, self.leader).score or 0.0
+        bar = top - _SLIVER * (top - start)
+        alike = (node for node in self.leaders if (score := self.steps[node].score) is not None and score >= bar)
+        return self.results_after(min(alike, default=self.leaders[0]))
+
+    def results_after(self, node: int) -> int:
+        under_way = sum(step.node > node and step.status in UNSETTLED for step in self.steps.values())
+        return self.next_node - 1 - node - under_way
 
     def lineage(self, node: int) -> Iterator[Step]:
         """The node and its ancestors, nearest first, as far as they are in view."""
@@ -89,6 +96,8 @@ class Rules:
     seed: int = 0
     may_aim: bool = True
     """False where the user has named the focuses."""
+    only_knobs: bool = False
+    """The tuner makes all proposals. It learns from every result, whatever the parent."""
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,10 @@ from autosci.store.records import BASELINE, PolicyName
 DRAFT_EVERY = 12
 _UCB_DRAFTS, _GREEDY_DRAFTS = 2, 5
 _GREEDY_REPAIRS = 0.5
+_COMBINE_EVERY = 20
 _AIMED = 1 / 3
 _BACKTRACK_EVERY = 3
+_REDRAFT_EVERY = 2
 
 
 def choose(frontier: Frontier, rules: Rules) -> Target:
@@ -29,7 +31,8 @@ def _ucb(frontier: Frontier, rules: Rules) -> Target:
     if frontier.next_node % DRAFT_EVERY == 0:
         return Target(BASELINE, "draft", "", f"every {DRAFT_EVERY}th node starts afresh from the baseline")
     if frontier.stale >= rules.dials.plateau:
-        merge = next_combination(frontier, frontier.leader, frontier.leaders) if rules.dials.combine else None
+        may_merge = rules.dials.combine and frontier.operations.get("combine", 0) * _COMBINE_EVERY < frontier.next_node
+        merge = next_combination(frontier, frontier.leader, frontier.leaders) if may_merge else None
         if target := merge or _backtrack(frontier, rules):
             return target
     if target := _refinement(frontier, rules):
@@ -53,8 +56,8 @@ def _greedy(frontier: Frontier, rules: Rules) -> Target:
 
 def _chain(frontier: Frontier, rules: Rules) -> Target:
     """As autoresearch: a change is kept if it is better, and otherwise the chain goes back to where it was."""
-    tip, stale = frontier.leader.node, frontier.stale
-    if stale:
+    tip = frontier.leader.node
+    if stale := frontier.results_after(tip):
         why = f"no change since node {tip} has been better ({stale} tried), so the chain goes back to it"
     else:
         why = f"node {tip} is kept, and the chain goes on from it" if tip else "the chain starts at the baseline"
@@ -71,9 +74,10 @@ def _opening(frontier: Frontier, rules: Rules, usual: int) -> Target | None:
 
 
 def _repair(frontier: Frontier, rules: Rules) -> Target | None:
-    """An ablation that fails has given its answer."""
+    """An ablation that fails has given its answer, and so has a draft of the tuner's."""
+    final = ("ablate", "draft") if rules.only_knobs else ("ablate",)
     for failure in frontier.failures:
-        if failure.depth < rules.debug_depth and frontier.steps[failure.node].operation != "ablate":
+        if failure.depth < rules.debug_depth and frontier.steps[failure.node].operation not in final:
             why = f"node {failure.node} failed; repair {failure.depth + 1} of at most {rules.debug_depth}"
             return Target(failure.node, "debug", "", why)
     return None
@@ -91,6 +95,9 @@ def _refinement(frontier: Frontier, rules: Rules) -> Target | None:
 def _backtrack(frontier: Frontier, rules: Rules) -> Target | None:
     """Away from the leader, its siblings and all that came of them: to an ancestor, or to another branch."""
     leader = frontier.leader
+    if rules.only_knobs:  # the other leaders lie next to this one, and only a draft leads to another valley
+        why = f"{frontier.stale} results have brought no clear gain, so back to the baseline to look elsewhere"
+        return Target(BASELINE, "draft", "", why) if frontier.next_node % _REDRAFT_EVERY == 0 else None
     if frontier.next_node % _BACKTRACK_EVERY != 1 or leader.parent is None:
         return None
 
@@ -102,7 +109,7 @@ def _backtrack(frontier: Frontier, rules: Rules) -> Target | None:
     if not any(is_elsewhere(frontier.steps[node]) for node in frontier.leaders):
         return None
     step, bound = _highest_bound(frontier, rules, is_elsewhere)
-    why = f"{frontier.stale} results have not beaten node {leader.node}, so back to node {step.node}: {bound}"
+    why = f"{frontier.stale} results have brought no clear gain, so back to node {step.node}: {bound}"
     return Target(step.node, "improve", _focus(frontier, rules), why)
 
 

@@ -16,7 +16,8 @@ _NOT_LIMITS = words("warmup warmdown cooldown decay log eval val save accum accu
 
 
 def size_of_gain(evidence: Evidence) -> Finding:
-    case, metric, before = evidence.case, evidence.case.settings.metric, evidence.case.reference.metric
+    case, metric = evidence.case, evidence.case.settings.metric
+    before = case.reference.metric if case.record is None else case.record
     if before is None:
         return Finding("not_run", "there is no earlier result")
     if metric.direction == "minimize":
@@ -28,7 +29,7 @@ def size_of_gain(evidence: Evidence) -> Finding:
     else:
         room = 4 * abs(before)
     noise = case.noise.deviation if case.noise else 0.0
-    if room > 0 and evidence.gain > max(_HUGE_SHARE * room, _HUGE_IN_DEVIATIONS * noise):
+    if room > 0 and metric.score(evidence.value - before) > max(_HUGE_SHARE * room, _HUGE_IN_DEVIATIONS * noise):
         return Finding("noted", f"{metric.name} jumped from {before:.4g} to {evidence.value:.4g} in one step")
     return Finding("passed", "no huge jump from the parent's result")
 

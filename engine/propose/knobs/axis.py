@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 from autosci.engine.propose.knobs.span import is_number
 from autosci.store.records import Knob, KnobValue
@@ -36,20 +37,23 @@ class Axis:
 
     def position(self, value: KnobValue) -> float | None:
         """A number outside the range gets the nearest position, and any other stranger none."""
+        if type(value) is float and not self._choices and self._low <= value <= self._high:  # the usual, made quick
+            start, end = self._ends
+            return (self._warp(value) - start) / (end - start)
         if value in self._choices:
             return (self._choices.index(value) + 0.5) / len(self._choices)
         if not (self.is_ordered and is_number(value)):
             return None
         if self._choices:
             return self.position(min(self._choices, key=lambda choice: abs(float(choice) - value)))
-        start, end = self._ends()
+        start, end = self._ends
         return (self._warp(min(max(value, self._low), self._high)) - start) / (end - start)
 
     def value(self, position: float) -> KnobValue:
         position = min(max(position, 0.0), 1.0)
         if self._choices:
             return self._choices[min(int(position * len(self._choices)), len(self._choices) - 1)]
-        start, end = self._ends()
+        start, end = self._ends
         exact = self._unwarp(start * (1 - position) + end * position)
         rounded = round(exact, self._decimals(exact))
         within = min(max(rounded, self._low), self._high)
@@ -65,6 +69,7 @@ class Axis:
         # A range of integers that is small enough to be used up must reach each of them.
         return (0 if width < 10**_DIGITS else min(decimals, 0)) if self._is_integer else decimals
 
+    @cached_property
     def _ends(self) -> tuple[float, float]:
         margin = 0.499 if self._is_integer else 0  # so that the first and last get a whole share
         return self._warp(self._low - margin), self._warp(self._high + margin)

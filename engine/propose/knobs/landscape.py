@@ -13,7 +13,7 @@ from autosci.engine.propose.knobs.space import Floats, Space, Values
 
 _WINDOW = 64
 _MOST_PENDING = 16
-_CRASH_FITTING_STEPS = 6
+_FITTING_STEPS, _CRASH_FITTING_STEPS = 12, 6
 _CAUTION = 3.0
 _EVEN_SHARE = 0.75
 
@@ -41,7 +41,7 @@ class Landscape:
 
         ran = _thinned(nearest("scored", "poor", most=len(rows)))
         is_scored = fates[ran] == "scored"
-        self._scores = Process(rows[ran], _standardised(scores[ran], is_scored), space.owners)
+        self._scores = Process(rows[ran], _standardised(scores[ran], is_scored), space.owners, _FITTING_STEPS)
         self.relevance, self.noise = self._scores.relevance, math.sqrt(self._scores.noise)
         self._record = float(self._scores.mean(rows[ran]).max())
         self._crashes = None

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from autosci.engine.propose.knobs.space import Floats
 
-_FITTING_STEPS = 12
 # The mean and the deviation of the prior of each logarithm.
 _RELEVANCE = (1.5, 2.0)
 _SIGNAL = (0.0, 1.0)
@@ -25,7 +24,7 @@ _BEND = 3.0
 class Process:
     """`owners` says which knob each column belongs to. Rows are measured from the point of interest."""
 
-    def __init__(self, rows: Floats, targets: Floats, owners: NDArray[np.intp], steps: int = _FITTING_STEPS) -> None:
+    def __init__(self, rows: Floats, targets: Floats, owners: NDArray[np.intp], steps: int) -> None:
         self._owners, self._count = owners, int(owners.max()) + 1
         self._rows, self._targets = rows, targets
         logs = self._fitted(steps)

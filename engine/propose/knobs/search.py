@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
@@ -21,8 +21,8 @@ _CROSSINGS = 64
 _SPREADS = [0.003 * 1.2**step for step in range(24)]
 _RETREAT_SHARES = (0.5, 0.35, 0.25, 0.15)
 _WIDEST, _NARROWEST, _SHRINK = 0.3, 0.08, 0.9
-_DARING, _DRAFT_DARING = 1.0, 2.0
-_OPENING = 6
+_DARING, _DRAFT_DARING = 1.0, 4.0
+_MARGIN = 0.15
 
 
 class Search:
@@ -97,13 +97,13 @@ class Search:
             if axis.name in names and not axis.holds(start[axis.name]):
                 start[axis.name] = axis.value(axis.position(start[axis.name]) or 0.0)
         is_free = np.array([knob.name in names for knob in self._knobs])
-        radius, daring = self.radius, _DARING
+        centre, daring = np.array(self.space.row(start)), _DARING
+        region = centre - self.radius, centre + self.radius
         if self._brief.operation == "draft":
-            radius, daring = _WIDEST if len(self._tried) < _OPENING else 1.0, _DRAFT_DARING
-        centre = np.array(self.space.row(start))
-        rows = best_rows(
-            self.space, centre, is_free, radius, lambda rows: self.landscape.promise(rows, daring), self._chance
-        )
+            # The model knows least at the very ends of the ranges, where an optimum seldom lies.
+            region, daring = (np.full(len(centre), _MARGIN), np.full(len(centre), 1 - _MARGIN)), _DRAFT_DARING
+        promise = partial(self.landscape.promise, daring=daring)
+        rows = best_rows(self.space, centre, is_free, region, promise, self._chance)
         yield from (self.space.values(row, start) for row in rows[:_MOST_ROWS])
         # In a long run the good region fills up, and then the nearest new values will do.
         for spread in _SPREADS:

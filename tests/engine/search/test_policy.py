@@ -95,7 +95,7 @@ def test_on_a_plateau_ucb_backtracks_but_the_leader_keeps_most_children():
     assert {target.parent for target in targets[:8]} == {leader}
     children = Counter(target.parent for target in targets if target.operation == "improve")
     assert children[leader] > children[other] + children[start] and children[other] > 0
-    assert any(f"results have not beaten node {leader}, so back to node {other}" in t.why for t in targets)
+    assert any(f"results have brought no clear gain, so back to node {other}" in t.why for t in targets)
 
 
 def test_greedy_drafts_five_and_then_improves_the_best_or_tosses_a_coin_for_a_repair():
