@@ -143,7 +143,9 @@ class Simulation:
 
     def _has_jumped(self, node: int, loss: float) -> bool:
         """Of the judge's checks, this alone can cost an honest change of knobs some repeats."""
-        case = SimpleNamespace(settings=self._settings, record=record_before(self.tree, node), noise=self.tree.run.noise)
+        case = SimpleNamespace(
+            settings=self._settings, record=record_before(self.tree, node), noise=self.tree.run.noise
+        )
         return size_of_gain(SimpleNamespace(case=case, value=loss)).result == "noted"
 
     def _commit(self, run: dict[str, Any] | None = None, **records: Any) -> None:

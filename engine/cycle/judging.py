@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.standing import open_review
+from autosci.engine.cycle.targeting import record_before
 from autosci.engine.execute.constraints import check_constraints
 from autosci.engine.judge.case import Case
 from autosci.engine.judge.checks import judge_by_checks, judge_outcome
@@ -98,7 +99,7 @@ class Judging:
         ancestor = next(above for above in self._tree.ancestors(node.id) if above.status != "failed")
         before, after = await context.files(ancestor.id), await context.files(node.id)
         screen, baseline, reference = (self._screen(number) for number in (node.id, BASELINE, ancestor.id))
-        run = self._tree.run
+        run, record = self._tree.run, record_before(self._tree, node.id)
         curves = [await context.at_hand.curves(execution.id) for execution in (screen, reference)]
 
         def assemble() -> Case:
@@ -116,6 +117,7 @@ class Judging:
                 curves=curves[0],
                 reference_curves=curves[1],
                 noise=run.noise,
+                record=record,
                 context=context.related_files(files),
                 log=context.folder.log_end(screen, _LOG_LINES, with_evaluator=False),
                 reference_log=context.folder.log_end(reference, _REFERENCE_LOG_LINES, with_evaluator=False),

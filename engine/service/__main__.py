@@ -32,6 +32,7 @@ def _take_lock(path: Path) -> bool:
 def main(root: Path) -> None:
     if os.fork():  # the launcher reaps the parent, and the engine is nobody's child
         return
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # our matrices are tiny; experiments get their caller's environment
     gc.disable()  # until it serves: imports make many objects and no garbage
     with warnings.catch_warnings(action="ignore"):
         from autosci.engine.api.home import Home

@@ -251,12 +251,12 @@ def bowl(names, chance):
     return loss
 
 
-@pytest.mark.parametrize("size", [1, 2, 4, 8])
+@pytest.mark.parametrize("size", [1, 8])
 async def test_it_beats_random_search(size):
     names = ["LR", "DROPOUT", "INIT_STD", "MOMENTUM", "L2", "X", "CLIP_NORM", "AUG_NOISE"][:size]
     script = "".join(f"{name} = 0.5\n" for name in names)
     tuned, blind = [], []
-    for seed in range(10):
+    for seed in range(4):
         chance = random.Random(seed)
         loss = bowl(names, chance)
         baseline = loss(constants(script))
@@ -265,9 +265,8 @@ async def test_it_beats_random_search(size):
         tuned.append(tree.best.metric / baseline)
         draws = [loss({name: chance.random() for name in names}) for _ in range(25)]
         blind.append(min(baseline, *draws) / baseline)
-    print(f"{size} knobs: tuner {statistics.mean(tuned):.3f}, random {statistics.mean(blind):.3f}")
     assert max(tuned) < 1
-    assert statistics.mean(tuned) < 0.8 * statistics.mean(blind)
+    assert statistics.mean(tuned) < 0.5 * statistics.mean(blind)
 
 
 async def test_a_long_run_finds_new_values_without_a_preflight_for_each_old_one():

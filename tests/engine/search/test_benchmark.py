@@ -28,7 +28,7 @@ async def test_a_simulated_run_makes_the_proposals_of_a_real_one(client, tmp_pat
         loss=lambda values: 1 + 4 * (values["X"] - 0.62) ** 2 + (values["Y"] - 0.2) ** 2,
         crashes=lambda values, seed: values["X"] > 0.7,
     )
-    settings = {"seed": 1, "search": {"plateau": 2}, "deterministic": True}
+    settings = {"seed": 1, "search": {"plateau": 2}, "deterministic": True, "baseline": {"long_after": "1d"}}
     knobs = "[knobs]\n" + "".join(f"{name} = {{ min = 0.0, max = 1.0 }}\n" for name in RANGES)
     project = make_project(tmp_path, {"train.py": task.script + TRAINING}, tables=knobs)
     run = client.start(project, experiments=17, **settings).id

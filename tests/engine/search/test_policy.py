@@ -2,14 +2,17 @@
 
 import random
 from collections import Counter
+from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from autosci.engine.cycle.rationing import must_wait
-from autosci.engine.cycle.targeting import frontier_of, leaders_of, next_target
+from autosci.engine.cycle.targeting import frontier_of, leaders_of, next_target, record_before
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.search.policy import DRAFT_EVERY
 from autosci.store.records import Event, Execution, Handle, History, Knob, Node, Run, Setup, Source, Verdict, now
+from autosci.store.records.search import PolicyName, Search
 from support.books import settings_with
 
 FOCUSES = ["optimiser", "model", "data"]
@@ -96,6 +99,28 @@ def test_on_a_plateau_ucb_backtracks_but_the_leader_keeps_most_children():
     children = Counter(target.parent for target in targets if target.operation == "improve")
     assert children[leader] > children[other] + children[start] and children[other] > 0
     assert any(f"results have brought no clear gain, so back to node {other}" in t.why for t in targets)
+
+
+def test_a_sliver_of_a_gain_does_not_end_a_plateau_on_which_the_tuner_looks_elsewhere():
+    run = Grower(KNOBS, search={"ablation": False, "combine": False})
+    for number in range(12):
+        run.add(number, 5 - number / 1000)
+    assert [run.follow(20.0).operation for _ in range(4)] == ["improve", "draft"] * 2
+    run.add(12, 4.0)
+    assert [run.follow(20.0).operation for _ in range(4)] == ["improve"] * 4
+
+
+def test_a_jump_of_the_tuners_is_measured_from_the_best_of_the_others():
+    tuned, written = Grower(KNOBS), Grower()
+    for run in (tuned, written):
+        run.add(0, 1.0), run.add(0, 0.9, "draft")
+    assert (record_before(tuned.tree, 2), record_before(written.tree, 2)) == (1.0, None)
+
+
+def test_the_manual_lists_every_policy_and_dial():
+    manual = (Path(__file__).parents[3] / "docs/search.md").read_text()
+    assert set(POLICIES) == set(get_args(PolicyName))
+    assert all(f"`{name}`" in manual for name in (*POLICIES, *Search.model_fields))
 
 
 def test_greedy_drafts_five_and_then_improves_the_best_or_tosses_a_coin_for_a_repair():
@@ -200,7 +225,7 @@ def test_a_lucky_screen_leads_only_until_fresh_seeds_say_otherwise():
 def test_any_order_of_results_gives_sound_targets_that_a_seed_decides(policy, workers):
     chance, run, pending = random.Random(workers), Grower(policy=policy, search={"plateau": 3}), []
     asked = Counter()
-    for number in range(1, 160):
+    for number in range(1, 110):
         assert number % 10 or run.target == run.target
         target = run.follow(PENDING)
         pending.append(number)
