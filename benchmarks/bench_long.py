@@ -118,7 +118,7 @@ def main() -> None:
         table("Tuning family", TUNING, given.runs)
         return
     table("Held-out family", HELD_OUT, given.runs)
-    saved, discarded = figures(HELD_OUT["Sigmoid"], "useless", given.runs, False, math.inf)
+    saved, discarded = figures(HELD_OUT["Two phases"], "useless", given.runs, False, math.inf)
     print(f"\nA proxy that is pure noise: {saved:.1%} saved, and the best discarded in {discarded:.1%}.")
 
 

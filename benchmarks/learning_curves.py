@@ -59,6 +59,16 @@ def two_phases(t: float, speed: float) -> float:
     return 0.8 * exponential(t, 4 * speed) + 0.2 * exponential(t, 0.4 * speed)
 
 
+def weibull(t: float, speed: float) -> float:
+    return _ending_at_zero(lambda u: math.exp(-((8 * speed * u) ** 1.3)), t)
+
+
+def restarted(t: float, speed: float) -> float:
+    """The learning rate falls, jumps back halfway, and falls again."""
+    rate = (1 + math.cos(math.pi * (2 * t - (t > 0.5)))) / 2
+    return 0.95 * power_law(t, 1.5 * speed) + 0.05 * rate
+
+
 @dataclass(frozen=True)
 class Family:
     shape: Shape
@@ -117,14 +127,16 @@ TUNING = {
     "Cosine schedule": Family(annealed),
     "Sigmoid": Family(sigmoid),
     "Stretched exponential": Family(stretched),
-}
-HELD_OUT = {
     "Overfitting": Family(overfitting),
     "Gompertz": Family(gompertz),
+}
+HELD_OUT = {
     "Logarithmic": Family(logarithmic),
     "Two phases": Family(two_phases),
-    "Overfitting, 20 points": Family(overfitting, points=20),
+    "Weibull": Family(weibull),
+    "Warm restart": Family(restarted),
+    "Weibull, 20 points": Family(weibull, points=20),
     "Two phases, much crossing": Family(two_phases, crossing=0.5),
-    "Gompertz, 20% slow starters": Family(gompertz, slow_starters=0.2),
+    "Warm restart, 20% slow starters": Family(restarted, slow_starters=0.2),
     "Logarithmic, small effects": Family(logarithmic, step=0.02),
 }

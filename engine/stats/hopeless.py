@@ -19,8 +19,8 @@ LATEST = 0.8
 
 _FEWEST_OWN = 4
 _WINDOW = 0.2
-_SHARE_OF_CLIMB, _SHARE_OF_REST, _DEVIATIONS = 0.15, 0.3, 0.75
-_HARDLY_BEGUN, _WAIT_FOR_A_START = 0.5, 0.5
+_SHARE_OF_CLIMB, _SHARE_OF_REST, _DEVIATIONS = 0.2, 0.15, 0.75
+_WELL_BEGUN, _WAIT_FOR_A_START = 0.8, 0.5
 _DEVIATION_PER_MEDIAN_BEND = 0.605  # of second differences, for normal noise
 
 
@@ -43,19 +43,20 @@ def shortfall(
     progress = min(progress, _length(own) / _length(parents))
     if not earliest <= progress <= LATEST:
         return None
-    ours, theirs, final = _level(own, 1.0), _level(parents, progress), _level(parents, 1.0)
-    start = parents[0][1]
-    if final <= start:
-        return None  # the parent's curve shows no learning to compare with
-    if ours - start < _HARDLY_BEGUN * (theirs - start) and progress < _WAIT_FOR_A_START:
+    theirs, final, start = _level(parents, progress), _level(parents, 1.0), parents[0][1]
+    to_reach = min(theirs, final)  # the parent may have passed its best
+    if final <= start or max(score for _, score in own[-_FEWEST_OWN:]) >= to_reach:
+        return None
+    ours = _level(own, 1.0)
+    if ours - start < _WELL_BEGUN * (theirs - start) and progress < _WAIT_FOR_A_START:
         return None  # a slow starter looks just like a dud
-    # A curve that is still climbing, or a parent with much to gain yet, leaves room for the two to cross.
+    # A curve that still climbs or is catching up, or a parent with much to gain yet, leaves room for the two to cross.
     climb = max(0.0, ours - _level(own, 0.5)) * math.log2(1 / progress)
-    climb = max(_SHARE_OF_CLIMB * climb, ours - _level(own, 1 - _WINDOW))  # an S-shaped curve is steepest late
+    catching_up = max(0.0, (ours - _level(own, 0.75)) - (theirs - _level(parents, 0.75 * progress)))
     wobble = max(noise, _wobble(own), _wobble(_up_to(parents, progress)))
-    allowed = margin * (climb + _SHARE_OF_REST * max(0.0, final - theirs) + _DEVIATIONS * wobble)
-    is_behind = theirs - ours > allowed and max(score for _, score in own[-_FEWEST_OWN:]) < min(theirs, final)
-    return Shortfall(progress, ours, theirs, allowed) if is_behind else None
+    hope = _SHARE_OF_CLIMB * climb + catching_up + _SHARE_OF_REST * (final - to_reach)
+    allowed = margin * (hope + _DEVIATIONS * wobble)
+    return Shortfall(progress, ours, theirs, allowed) if to_reach - ours > allowed else None
 
 
 def _length(curve: Curve) -> int:
