@@ -16,7 +16,7 @@ class Baseline(Section):
 
 
 class EarlyStop(Section):
-    enabled: bool = True
+    enabled: bool = False
     longer_than: Seconds = 300.0
     """Only where the parent's experiment took this long."""
     earliest: Annotated[float, Field(gt=0, le=0.8)] = 0.2
