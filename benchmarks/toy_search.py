@@ -115,4 +115,6 @@ class OurModel:
         if self._judge in prompt:
             verdict = {"concerns": [], "summary": FINDING, "trust": True, "confidence": 0.9, "next_action": "accept"}
             return Reply("judge", json.dumps(verdict), self._delay())
+        if load_skill("lessons").instructions in prompt:
+            return Reply("lessons", '{"lessons": []}', self._delay())
         return Reply("other", "OK")

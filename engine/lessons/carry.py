@@ -56,7 +56,8 @@ def _carried(lesson: Lesson, run: Run) -> Lesson:
     cited = life.citing(lesson, lesson.evidence, lesson.against)
     own = Earlier(run=run.id, evidence=cited.evidence, against=cited.against) if lesson.evidence else None
     # What a stranger wrote gets none of the standing of the user's own word.
-    stranger = {"pinned": False, "edited": False, "earlier": own or Earlier(run=run.id)} if run.imported else {}
+    author = "model" if lesson.author == "user" else lesson.author
+    stranger = {"pinned": False, "edited": False, "author": author, "earlier": own or Earlier(run=run.id)}
     return lesson.but(
         text=one_line(lesson.text, LONGEST_TEXT),
         evidence=[],
@@ -64,7 +65,7 @@ def _carried(lesson: Lesson, run: Run) -> Lesson:
         version=1,
         why=f"carried over from {run.id}",
         earlier=own if own and len(own.evidence) >= len((lesson.earlier or own).evidence) else lesson.earlier,
-    ).but(**stranger)
+    ).but(**stranger if run.imported else {})
 
 
 def _numbered(established: list[Lesson], rejected: list[Lesson]) -> list[Lesson]:

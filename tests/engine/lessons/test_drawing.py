@@ -163,7 +163,7 @@ def test_what_carries_over():
     assert carried_over([first], "/p", settings_with(lessons={"carry_over": False})) == []
     with pytest.raises(UsageError, match="minimize loss"):
         taken_from(first, other_way)
-    [foreign] = taken_from(run_of(3, [HIGH_DROPOUT.but(pinned=True, text="a\x1b[2J\n" * 999)], imported=True), ours)
+    [foreign] = taken_from(run_of(3, [HIGH_DROPOUT.but(author="user", text="a\x1b[2J\n" * 999)], imported=True), ours)
     assert (foreign.is_users, foreign.text.isprintable(), len(foreign.text)) == (False, True, 200)
 
 
