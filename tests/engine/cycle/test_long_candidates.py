@@ -104,3 +104,11 @@ def test_a_hopeless_curve_is_stopped_also_after_a_restart_and_can_be_run_in_full
     client.resume(run)
     until_status(client, run, 1, "trusted")
     assert (outcomes(client, run, 1), client.wait(run).early_stops) == (["hopeless", "ok"], None)
+
+
+def test_on_slurm_the_smoke_command_is_a_job_without_a_gpu(client, slurm, tmp_path):
+    run = start_scripted(client, tmp_path, "import torhc", backend="slurm", gpus=1, smoke="python train.py")
+    report = client.wait(run)
+
+    assert statuses(report) == ["trusted", "failed"], report.stop_reason
+    assert report.nodes[0].spend.gpu_hours > 0 == report.nodes[1].spend.gpu_hours
