@@ -96,9 +96,9 @@ def _named(tables: Sequence[Mapping[str, Any]], folder: Path) -> list[Arm]:
             name = stem = one_line(",".join(_pairs(table)), _LONGEST_NAME - 5) or AS_IT_IS
             while any(name == other.name for other in arms):  # as where an arm is tested against itself
                 name = f"{stem} ({len(arms) + 1})" if name == stem else f"{name}+"
-        elif not isinstance(name, str) or not name.isprintable() or len(name) > _LONGEST_NAME:
+        elif not isinstance(name, str) or not name.strip() or one_line(name, _LONGEST_NAME).split() != name.split():
             raise UsageError(f"An arm's name is one line of text, of up to {_LONGEST_NAME} characters.")
-        arm = Arm(name=name, settings=settings, skills=skills)
+        arm = Arm(name=one_line(name), settings=settings, skills=skills)
         arms.append(arm.but(skills=str(_from(folder, arm.skills))) if arm.skills else arm)
     return arms
 
