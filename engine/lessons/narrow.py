@@ -7,6 +7,8 @@ from autosci.store.records import Knob, Lesson, Narrowing, Region
 
 LEFT_OFF, TURNED_AROUND = 0.05, 0.05
 """The shares of proposals in which one lesson is ignored, and in which the tuner is sent to test it."""
+RETESTED = 0.15
+"""Of the other proposals, the share that tests a lesson which only an earlier run supports."""
 
 
 def narrowed(lessons: Sequence[Lesson], knobs: Sequence[Knob], seed: int) -> dict[str, Narrowing]:
@@ -19,6 +21,8 @@ def narrowed(lessons: Sequence[Lesson], knobs: Sequence[Knob], seed: int) -> dic
     ) < LEFT_OFF + TURNED_AROUND:
         regions.remove(region := chance.choice(doubted))
         probed = region if draw < TURNED_AROUND else None
+    elif (untested := [region for region, lesson in binding if _is_untested(lesson)]) and chance.random() < RETESTED:
+        probed = chance.choice(untested)
     known = {knob.name: knob for knob in knobs}
     found = {}
     for name in dict.fromkeys(region.knob for region, _ in binding):
@@ -29,6 +33,10 @@ def narrowed(lessons: Sequence[Lesson], knobs: Sequence[Knob], seed: int) -> dic
         if narrowing:
             found[name] = narrowing
     return found
+
+
+def _is_untested(lesson: Lesson) -> bool:
+    return lesson.earlier is not None and not lesson.pinned and len(lesson.evidence) < 2
 
 
 def _narrowing(knob: Knob | None, regions: Sequence[Region], inside: bool) -> Narrowing | None:
