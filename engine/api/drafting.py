@@ -44,4 +44,6 @@ class Drafted(Record):
     leads: int = 0
     """Results of the search that the first drafts are shown."""
     spend: Spend = Spend()
+    skills: dict[str, str] = {}
+    """The version of each skill that was used."""
     warnings: list[str] = []

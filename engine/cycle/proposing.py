@@ -1,6 +1,7 @@
 """The first step of a node: code picks its target, a proposer writes the change, and preflight checks it."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -8,9 +9,11 @@ from autosci.engine.cycle.briefing import Briefing
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.proposers import Proposers
 from autosci.engine.cycle.sources import Candidate, check_is_new, checked, source_of
+from autosci.engine.llm import ModelUnavailable
 from autosci.engine.project.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files
 from autosci.engine.propose.seam import Changes, NothingLeft, Proposal, ProposalFailed
+from autosci.engine.skills import skills_held
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Node, Verdict
 
@@ -34,9 +37,10 @@ class Proposing:
     async def propose(self, node: Node) -> None:
         # The tuner is bound by the CPU. In turn, the first proposal is ready sooner, and each knows of those before it.
         async with self._tuning if self._proposers.name_for(node) == "tuner" else nullcontext():
-            await self._propose(node)
+            with skills_held() as used:
+                await self._propose(node, used)
 
-    async def _propose(self, node: Node) -> None:
+    async def _propose(self, node: Node, used: Mapping[str, str]) -> None:
         assert node.parent is not None
         baseline, parent = await self._context.files(BASELINE), await self._context.files(node.parent)
         proposal = None
@@ -57,9 +61,10 @@ class Proposing:
             proposal = replace(proposal, knobs=proposal.knobs or await self._proposers.values_in(candidate))
             check_is_new(self._tree, candidate, None)  # another proposal may have got there meanwhile
         except (ProposalFailed, Objection, NothingLeft) as error:
-            await self._reject(node.id, error, proposal)
+            is_blameless = isinstance(error, NothingLeft) or isinstance(error.__cause__, ModelUnavailable)
+            await self._reject(node.id, error, proposal, {} if is_blameless else _credited(used))
         else:
-            self._accept(node, proposal, author, candidate, baseline)
+            self._accept(node.but(skills=_credited(used)), proposal, author, candidate, baseline)
 
     async def _candidate(self, node: Node, parent: Files, changes: Changes) -> Candidate:
         candidate = await checked(self._tree, self._preflight, parent, changes)
@@ -71,7 +76,7 @@ class Proposing:
     def _accept(self, target: Node, proposal: Proposal, author: str, candidate: Candidate, baseline: Files) -> None:
         node, hypothesis = target.id, self._clean(proposal.hypothesis) or "(no hypothesis was given)"
         source, attachments = source_of(node, candidate, baseline, author)
-        aim = {"focus": target.focus, "proposer": target.proposer, "why": target.why}
+        aim = {"focus": target.focus, "proposer": target.proposer, "why": target.why, "skills": target.skills}
         self._rejected_in_a_row = 0
         self._context.ledger.commit(
             "node_proposed",
@@ -86,7 +91,7 @@ class Proposing:
         )
         self._context.at_hand.keep_files(node, candidate.files)
 
-    async def _reject(self, node: int, error: Exception, proposal: Proposal | None) -> None:
+    async def _reject(self, node: int, error: Exception, proposal: Proposal | None, skills: dict[str, str]) -> None:
         reason = self._clean(str(error))
         self._rejected_in_a_row += 1
         if isinstance(error, NothingLeft):
@@ -97,9 +102,19 @@ class Proposing:
             "node_rejected",
             f"node {node} rejected: {reason}",
             node=node,
-            nodes=[self._tree.nodes[node].but(hypothesis=self._clean(proposal.hypothesis if proposal else ""))],
+            nodes=[
+                self._tree.nodes[node].but(
+                    hypothesis=self._clean(proposal.hypothesis if proposal else ""), skills=skills
+                )
+            ],
             verdicts=[Verdict(node=node, judge="preflight", decision="rejected", reason=reason)],
         )
 
     def _clean(self, text: str) -> str:
         return one_line(self._context.secrets.redact(text), 600)
+
+
+def _credited(used: Mapping[str, str]) -> dict[str, str]:
+    """Not the probe of an outage, nor a tuner whose turn passed to the model."""
+    passed_over = ("check", "tune") if "target" in used else ("check",)
+    return {name: version for name, version in used.items() if name not in passed_over}

@@ -11,7 +11,6 @@ from autosci.engine.skills import load_skill
 from autosci.engine.text import duration, one_line
 from autosci.store.records import BASELINE, Check, Concern, Decision, Execution, Message, NextAction, Verdict
 
-ATTEMPTS = 3
 _CHECK = "model review"
 _DIFF = "The diff"
 _MOST_CONCERNS = 10
@@ -28,8 +27,8 @@ class Review(BaseModel):
 async def judge_by_model(case: Case, checks: Sequence[Check], gateway: Gateway) -> Verdict:
     """A review that could not be had is `undecided`, never a pass."""
     skill = load_skill("judge")
-    prompt = Prompt(skill.name, skill.version, skill.instructions, _sections(case, checks))
-    for _ in range(ATTEMPTS):
+    prompt = Prompt.of(skill, _sections(case, checks))
+    for _ in range(skill.attempts):
         try:
             reply = await gateway.ask("judge", prompt, case.node)
             return _verdict(case.node, parse_json_reply(reply.text, Review), reply)
@@ -37,7 +36,7 @@ async def judge_by_model(case: Case, checks: Sequence[Check], gateway: Gateway) 
             problem = str(error)
             break
         except ReplyError as error:
-            problem = f"no usable verdict in {ATTEMPTS} replies; the last: {error}"
+            problem = f"no usable verdict in {skill.attempts} replies; the last: {error}"
             again = Message(role="user", content=skill.phrases["again"].format(problem=error))
             prompt = replace(prompt, followups=[Message(role="assistant", content=reply.text or "(nothing)"), again])
     return Verdict(
@@ -82,9 +81,19 @@ def _sections(case: Case, checks: Sequence[Check]) -> list[Section]:
     findings = "\n".join(f"{check.name}: {check.result}. {check.detail}".strip() for check in checks)
     reference = case.reference.node
     return [
-        *(Section(f"Protected file: {path}", text, 20, fenced=True) for path, text in case.context.items()),
+        *(
+            Section(f"Protected file: {path}", text, 20, fenced=True, part="protected_files")
+            for path, text in case.context.items()
+        ),
         *(Section(f"After the change: {path}", text, 40, fenced=True) for path, text in case.files.items()),
-        Section(f"The end of the log before the change (node {reference})", case.reference_log, 10, "end", True),
+        Section(
+            f"The end of the log before the change (node {reference})",
+            case.reference_log,
+            10,
+            "end",
+            True,
+            part="parent_log",
+        ),
         Section("The hypothesis", case.hypothesis, 80, fenced=True),
         Section(_DIFF, case.diff, 90, fenced=True),
         Section("The end of this experiment's log", case.log, 60, "end", fenced=True),

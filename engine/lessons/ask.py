@@ -43,7 +43,7 @@ async def claims_of_model(
 ) -> list[Finding]:
     """They are yet to be checked. Raises `ModelUnavailable` or `ReplyError`: the next extraction is the retry."""
     skill = load_skill("lessons")
-    prompt = Prompt(skill.name, skill.version, skill.instructions, _sections(settings, results, stories, lessons))
+    prompt = Prompt.of(skill, _sections(settings, results, stories, lessons))
     findings = []
     for entry in parse_json_reply((await gateway.ask_aside("learn", prompt)).text, _Reply).lessons[:MOST_STANDING]:
         with suppress(ValidationError):  # one malformed lesson does not spoil the others
@@ -71,11 +71,17 @@ def _sections(
         Section("The project", f"{goal}Metric: {metric.name}, to {metric.direction}.", 100, divisible=False),
         Section("The results", "\n".join(index), 80, "end", fenced=True),
         *(
-            Section(f"The diff of node {node}", stories[node].diff, 10 + position, fenced=True)
+            Section(f"The diff of node {node}", stories[node].diff, 10 + position, fenced=True, part="diffs")
             for position, node in enumerate(results.changes)
         ),
-        Section("Open lessons", "\n".join(own), 90, fenced=True),
-        Section("Settled elsewhere", "\n".join(one_line(one.text, LONGEST_TEXT) for one in others), 70, fenced=True),
+        Section("Open lessons", "\n".join(own), 90, fenced=True, part="lessons"),
+        Section(
+            "Settled elsewhere",
+            "\n".join(one_line(one.text, LONGEST_TEXT) for one in others),
+            70,
+            fenced=True,
+            part="settled",
+        ),
     ]
 
 

@@ -22,9 +22,9 @@ from autosci.engine.llm.tokens import message_tokens
 from autosci.engine.llm.traffic import Traffic, Turn
 from autosci.engine.llm.window import DEFAULT_WINDOW, Window
 from autosci.engine.llm.wire import Complete, Completion, Facts, Failure
+from autosci.engine.skills import load_skill
 from autosci.store.records import Message, ModelCall, Price, Role, Settings
 
-PROBE = "Reply with OK."
 PROBE_SKILL = "check"
 
 _PROBE_TOKENS = 16
@@ -264,9 +264,10 @@ class Gateway:
             self._traffic.outages[route].failed(diagnosis.message, outcome.retry_after, was_trial=False)
 
     async def _probe(self, route: Route, role: Role, timeout: float, is_repeat: bool = False) -> Completion | Failure:
-        messages = [Message(role="user", content=PROBE)]
+        skill = load_skill(PROBE_SKILL)
+        messages = [Message(role="user", content=skill.system)]
         call = ModelCall(
-            node=None, role=role, model=route.model, skill=PROBE_SKILL, skill_version="", messages=messages
+            node=None, role=role, model=route.model, skill=skill.name, skill_version=skill.version, messages=messages
         )
         quote = self._quotes.of_probe(route, messages, _PROBE_TOKENS)
         hold = await self._allowance.reserve(role, None, quote, None)

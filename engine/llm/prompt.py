@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import Literal
 
 from autosci.engine.llm.tokens import MESSAGE_WEIGHT, WEIGHT_PER_TOKEN, message_tokens, weight
+from autosci.engine.skills import Skill
 from autosci.engine.text import counted
 from autosci.store.records import Message
 
@@ -31,6 +32,8 @@ class Section:
     fenced: bool = False
     """Outside text, which must not pass for our instructions."""
     divisible: bool = True
+    part: str = ""
+    """Its name among a skill's inputs or memory, if the skill may do without it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,12 @@ class Prompt:
     sections: Sequence[Section]
     followups: Sequence[Message] = ()
     """The assistant's and the user's turns of asking again."""
+
+    @classmethod
+    def of(cls, skill: Skill, sections: Sequence[Section]) -> "Prompt":
+        """Without the sections that this version of the skill leaves out."""
+        kept = [section for section in sections if section.part not in skill.left_out]
+        return cls(skill.name, skill.version, skill.system, kept)
 
 
 @dataclass(frozen=True)

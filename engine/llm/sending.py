@@ -110,7 +110,8 @@ class Sender:
         if not hold.is_budgeted:
             read, written = parcel.estimate, min(self._quotes.usual_output(call.role), hold.output)
             usd = parcel.route.cost(read, written)
-        return OpenCall(node=call.node, role=call.role, model=call.model, read=read, written=written, usd=usd)
+        note = OpenCall(node=call.node, role=call.role, model=call.model, read=read, written=written, usd=usd)
+        return note.but(skill=call.skill, skill_version=call.skill_version)
 
     def _failed(self, parcel: Parcel, failure: Failure, if_lost: OpenCall) -> ModelCall:
         call = parcel.call.but(error=self.diagnose(failure, parcel.route).message, usd=parcel.route.cost(0, 0))

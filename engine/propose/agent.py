@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from autosci.engine.llm import render_sections
+from autosci.engine.llm import Prompt, render_sections
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.source_text import LARGEST_EDITABLE, decode, encode
 from autosci.engine.project.workspace import create_workspace, files_in, remove_folder, touched_files
@@ -66,8 +66,10 @@ class AgentProposer:
     def _prepare(self, brief: Brief, folder: Path, scratch: Path) -> Job:
         remove_folder(folder)
         create_workspace(self.base, scratch, self._parent_files(brief))
-        sections = render_sections([*project_sections(brief), *target_sections(brief)])
-        text = f"# Proposal {brief.node}\n\n{load_skill('target').instructions}\n\n{sections}\n"
+        skill = load_skill("target")
+        skill = replace(skill, rules=(*load_skill("propose").rules, *skill.rules))
+        prompt = Prompt.of(skill, [*project_sections(brief), *target_sections(brief)])
+        text = f"# Proposal {brief.node}\n\n{prompt.system}\n\n{render_sections(prompt.sections)}\n"
         (folder / "brief.md").write_text(text, encoding="utf-8")
         environment = {
             **in_workspace(self.environment, self.project, scratch),

@@ -18,8 +18,6 @@ from autosci.engine.propose.sections import (
 from autosci.engine.skills import load_skill
 from autosci.store.records import Message
 
-ATTEMPTS = 3
-
 
 class LlmProposer:
     focuses: Sequence[str] = FOCUSES
@@ -30,8 +28,8 @@ class LlmProposer:
 
     async def propose(self, brief: Brief) -> Proposal:
         sections = [*project_sections(brief), *file_sections(brief), *target_sections(brief)]
-        prompt = Prompt(self._skill.name, self._skill.version, self._skill.instructions, sections)
-        for _ in range(ATTEMPTS):
+        prompt = Prompt.of(self._skill, sections)
+        for _ in range(self._skill.attempts):
             try:
                 reply = await self._gateway.ask("propose", prompt, brief.node)
                 changes = await self._changes(reply, brief)
@@ -46,7 +44,7 @@ class LlmProposer:
                 stated = brief.idea.hypothesis if brief.idea else hypothesis_of(reply.text)
                 hypothesis = stated or await self._describe(changes, brief)
                 return Proposal(hypothesis, changes, model=reply.model, skill_version=self._skill.version)
-        raise ProposalFailed(f"no usable edit in {ATTEMPTS} replies; the last: {problem}")
+        raise ProposalFailed(f"no usable edit in {self._skill.attempts} replies; the last: {problem}")
 
     async def _changes(self, reply: Reply, brief: Brief) -> dict[str, str]:
         # The blocks before a cut may be whole, and still be only half of the change.
@@ -60,13 +58,15 @@ class LlmProposer:
 
     async def _describe(self, changes: dict[str, str], brief: Brief) -> str:
         """A hypothesis for a reply that gave none."""
+        if "describe" in self._skill.left_out:
+            return ""
         skill, diff = load_skill("describe"), list[str]()
         for path, text in changes.items():
             before = brief.files.get(path, "").splitlines()
             diff += difflib.unified_diff(before, text.splitlines(), path, path, lineterm="")
         section = Section("The diff", "\n".join(diff), priority=1, fenced=True)
         try:
-            prompt = Prompt(skill.name, skill.version, skill.instructions, [section])
+            prompt = Prompt.of(skill, [section])
             return hypothesis_of((await self._gateway.ask("summarise", prompt, brief.node)).text)
         except ModelUnavailable:
             return ""

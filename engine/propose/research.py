@@ -12,28 +12,28 @@ from autosci.engine.skills import load_skill
 from autosci.engine.text import one_line
 from autosci.store.records import Message
 
-_ATTEMPTS = 3
 _PLAN = re.compile(r"\bplan[*_ ]*(?::[*_]*|$)", re.IGNORECASE | re.MULTILINE)
 _LONGEST_PLAN = 2000
 
 
 async def research(gateway: Gateway, brief: Brief, dead_end_like: Callable[[str], str | None]) -> Idea:
     """An idea that resembles a dead end is questioned once. Only its code can show whether it is the same."""
-    skill, has_warned = load_skill("research"), False
+    skill = load_skill("research")
+    may_warn = "dead_ends" not in skill.left_out
     sections = [*project_sections(brief), *file_sections(brief), *target_sections(brief)]
-    prompt = Prompt(skill.name, skill.version, skill.instructions, sections)
-    for _ in range(_ATTEMPTS):
+    prompt = Prompt.of(skill, sections)
+    for _ in range(skill.attempts):
         try:
             reply = await gateway.ask("research", prompt, brief.node)
         except ModelUnavailable as error:
             raise ProposalFailed(str(error)) from error
         if reply.cut_off or not (hypothesis := hypothesis_of(reply.text)):
             again = skill.phrases["again"]
-        elif not has_warned and (earlier := dead_end_like(hypothesis)):
-            again, has_warned = skill.phrases["dead_end"].format(earlier=earlier), True
+        elif may_warn and (earlier := dead_end_like(hypothesis)):
+            again, may_warn = skill.phrases["dead_end"].format(earlier=earlier), False
         else:
             rest = reply.text.rpartition(hypothesis)[2]
             return Idea(hypothesis, one_line(_PLAN.split(rest, maxsplit=1)[-1], _LONGEST_PLAN))
         said = Message(role="assistant", content=reply.text or "(nothing)")
         prompt = replace(prompt, followups=[said, Message(role="user", content=again)])
-    raise ProposalFailed(f"the research model stated no new hypothesis in {_ATTEMPTS} replies")
+    raise ProposalFailed(f"the research model stated no new hypothesis in {skill.attempts} replies")

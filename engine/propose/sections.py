@@ -26,15 +26,21 @@ def project_sections(brief: Brief) -> list[Section]:
     names = [*brief.protected[:_LISTED_FILES], *(["…"] if len(brief.protected) > _LISTED_FILES else [])]
     return [
         Section("The project", _project(brief), priority=90, divisible=False),
-        Section("Installed packages (an experiment cannot install others)", brief.installed, 35, fenced=True),
-        Section("Protected files", "\n".join(names), priority=10, fenced=True),
+        Section(
+            "Installed packages (an experiment cannot install others)",
+            brief.installed,
+            35,
+            fenced=True,
+            part="packages",
+        ),
+        Section("Protected files", "\n".join(names), priority=10, fenced=True, part="protected_files"),
     ]
 
 
 def file_sections(brief: Brief) -> list[Section]:
     return [
         *(
-            Section(f"Protected file, written for the baseline: {path}", text, 30, fenced=True)
+            Section(f"Protected file, written for the baseline: {path}", text, 30, fenced=True, part="protected_files")
             for path, text in brief.context.items()
         ),
         *(
@@ -50,9 +56,18 @@ def target_sections(brief: Brief) -> list[Section]:
     configs = "Hydra merges only these configs, in this order. A later value wins, and the command's over all"
     return [
         Section(configs, "\n".join(brief.selected), 72, fenced=True),
-        Section("Other attempts, which are not in these files", _other_attempts(brief), 40, "end", fenced=True),
-        Section(f"The steps that led to these files (node {parent.node})", lineage, 50, "end", fenced=True),
-        Section("The tuner's search around these files", brief.tuning or "", 42, fenced=True),
+        Section(
+            "Other attempts, which are not in these files",
+            _other_attempts(brief),
+            40,
+            "end",
+            fenced=True,
+            part="attempts",
+        ),
+        Section(
+            f"The steps that led to these files (node {parent.node})", lineage, 50, "end", fenced=True, part="lineage"
+        ),
+        Section("The tuner's search around these files", brief.tuning or "", 42, fenced=True, part="tuning"),
         Section("The change that your target is about", brief.earlier_change, 75, fenced=True),
         Section("The change that failed", brief.parent_diff if debugging else "", 45, fenced=True),
         Section(
@@ -61,9 +76,12 @@ def target_sections(brief: Brief) -> list[Section]:
             60 if debugging else 20,
             "end",
             fenced=True,
+            part="parent_log",
         ),
-        Section("Established lessons, which outweigh any one attempt", _lessons(brief), 75, fenced=True),
-        Section("Notes from the researcher", "\n".join(f"- {note}" for note in brief.notes), 80, "end"),
+        Section(
+            "Established lessons, which outweigh any one attempt", _lessons(brief), 75, fenced=True, part="lessons"
+        ),
+        Section("Notes from the researcher", "\n".join(f"- {note}" for note in brief.notes), 80, "end", part="notes"),
         Section("The idea to test", f"{idea.hypothesis}\n{idea.plan}" if idea else "", 95, fenced=True),
         Section("Your target", _target(brief), priority=100, divisible=False),
     ]

@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import get_args
 
+from autosci.engine.propose.avoiding import narrowed_by
 from autosci.engine.propose.knobs.editor import Editor
 from autosci.engine.propose.seam import Brief, NothingLeft, Proposal, ProposalFailed
+from autosci.engine.skills import load_skill
 from autosci.engine.text import counted
 from autosci.store.records import Knob, KnobGroup, KnobValue
 
@@ -22,11 +25,12 @@ class Tuner:
         return [group for group in get_args(KnobGroup) if group in present]
 
     async def propose(self, brief: Brief) -> Proposal:
-        proposals = self._proposals(brief)
+        skill = load_skill("tune")
+        proposals = self._proposals(replace(brief, narrowed=narrowed_by(skill, self._knobs, brief.narrowed)))
         objection = "the values had been tried"
         while proposal := await asyncio.to_thread(next, proposals, None):
             if (latest := await brief.objection(proposal.changes)) is None:
-                return proposal
+                return replace(proposal, skill_version=skill.version)
             objection = latest
         raise ProposalFailed(f"the tuner found no new values for the knobs: {objection}")
 

@@ -20,6 +20,7 @@ from autosci.engine.project.settings_file import validated
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.aside import ChildDied, child_lines, scratch_folder, with_progress
 from autosci.engine.service.engine import Engine
+from autosci.engine.skills import skills_held
 from autosci.store.records import Settings
 
 _DECIDED = ("run", "edit", "metric", "direction", "metric_file", "evaluate", "holdout", "outputs", "hidden")
@@ -43,11 +44,14 @@ async def _draft(engine: Engine, command: commands.DraftProject, tell: Callable[
             return answer.get("problem") or Split(**answer["split"])
 
         try:
-            await gateway.check()
+            await engine.library.refresh(None)
+            with engine.library.using(None):
+                await gateway.check()
             tell(Drafted(step="reading the data"))
             contents = Contents(**await _work(scratch, folder=str(data), shows_rows=command.show_rows))
             tell(Drafted(step="asking the model what to predict"))
-            task, split = await plan(gateway, settings.goal, contents, try_split)
+            with engine.library.using(None), skills_held() as used:
+                task, split = await plan(gateway, settings.goal, contents, try_split)
         finally:
             await gateway.close()
         found, warnings = [], []
@@ -71,6 +75,7 @@ async def _draft(engine: Engine, command: commands.DraftProject, tell: Callable[
         withheld=withheld,
         leads=len(found),
         spend=recorder.spent,
+        skills=dict(used),
         warnings=warnings,
     )
 

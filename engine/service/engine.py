@@ -32,6 +32,7 @@ from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
 from autosci.engine.service.unattended import Unattended
 from autosci.engine.skills import skills_from
+from autosci.engine.skills.library import Library
 from autosci.engine.stats.referee import load_distributions
 from autosci.store.database import Store
 from autosci.store.migrations import StoreError
@@ -71,6 +72,7 @@ class Engine:
         self.ledgers: dict[str, Ledger] = {}
         self.backends = Backends(home.root)
         self.comparisons = Comparisons(store, home.root / "comparisons")
+        self.library = Library(store, home.root / "skills")
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
@@ -80,6 +82,7 @@ class Engine:
         asking = await self.store(Store.open_inbox)
         self.inbox = {(item.run, item.id): item for item in asking if not self.runs[item.run].is_replicate}
         await self.comparisons.recover()
+        await self.library.recover()
         for run in [run for run in self.runs.values() if run.live and not run.imported]:
             async with self.ledger(run.id) as ledger:
                 seconds = run.seconds_at(self.folder(run.id).last_alive() or run.updated_at)
@@ -146,7 +149,7 @@ class Engine:
             raise AutosciError("The engine is stopping. Try again.")
         run = ledger.tree.run.id
         backend = self.backends.serving(ledger.tree.run.settings, caller.environment)
-        with skills_from(self.folder(run).skills):
+        with self.library.using(ledger.tree.run.project), skills_from(self.folder(run).skills):
             cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self.queue, self.home.root))
             task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment), caller)

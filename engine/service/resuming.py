@@ -21,6 +21,7 @@ from autosci.engine.llm import Gateway
 from autosci.engine.project.environment import pinned
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.starting import caller_of
+from autosci.engine.skills import skills_from
 from autosci.engine.text import counted
 from autosci.store.records import BASELINE
 
@@ -92,7 +93,9 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
     await recorder.attach(ledger)
     gateway = Gateway(run.settings, environment, recorder)
     try:
-        await gateway.check()
+        await engine.library.refresh(run.project)
+        with engine.library.using(run.project), skills_from(engine.folder(run.id).skills):
+            await gateway.check()
         engine.launch(ledger, caller, gateway)
     except BaseException:
         await gateway.close()

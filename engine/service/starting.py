@@ -28,6 +28,7 @@ from autosci.engine.service.engine import STARTING, Engine
 from autosci.engine.service.library import check_name, unused_id
 from autosci.engine.service.onboarding import origin_of
 from autosci.engine.service.reading import show_run
+from autosci.engine.skills import skills_from
 from autosci.engine.skills.folders import write_skills
 from autosci.engine.text import one_line
 from autosci.store.database import Attachments, digest_of
@@ -91,7 +92,9 @@ async def start_run(engine: Engine, new: NewRun) -> Run:
             await asyncio.to_thread(write_skills, staging.skills, new.skills)
         if settings.budget.disk:
             budget.check_holds_project(settings, await asyncio.to_thread(size_of, staging.root))
-        await gateway.check()
+        await engine.library.refresh(str(project))
+        with engine.library.using(str(project)), skills_from(staging.skills):
+            await gateway.check()
         number = await unused_id(engine)
         check_name(engine, new.name)
         staging.root.rename(engine.folder(number).root)

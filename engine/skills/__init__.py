@@ -1,51 +1,59 @@
-"""Prompts, as versioned files: TOML between `+++` lines, then the instructions in Markdown."""
+"""Skills: the versioned protocols of model calls and of the tuner. `load_skill` gives the version in force."""
 
-import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from importlib.resources import files
+from functools import cache
 from pathlib import Path
 
-_FOLDER: ContextVar[Path | None] = ContextVar("skills", default=None)
+from autosci.engine.skills.skill import Avoid, Skill, built_in_skills, parse_skill
 
+__all__ = ["Avoid", "Skill", "load_skill", "parse_skill", "skills_from", "skills_held", "skills_of"]
 
-@dataclass(frozen=True)
-class Skill:
-    name: str
-    version: str
-    instructions: str
-    """The same for every call, so that a provider can cache it."""
-    phrases: dict[str, str]
-    """Shorter texts that the code picks from, by name."""
+Skills = Callable[[], Mapping[str, Skill]]
 
-
-@contextmanager
-def skills_from(folder: Path) -> Iterator[None]:
-    """The code within, and the tasks that it starts, prefer the files of this folder, if there is one."""
-    token = _FOLDER.set(folder if folder.is_dir() else None)
-    try:
-        yield
-    finally:
-        _FOLDER.reset(token)
+_IN_FORCE: ContextVar[Skills] = ContextVar("skills", default=built_in_skills)
+_USED: ContextVar[dict[str, str] | None] = ContextVar("used skills", default=None)
 
 
 def load_skill(name: str) -> Skill:
-    return _load(name, _FOLDER.get())
+    skill = _IN_FORCE.get()()[name]
+    if (used := _USED.get()) is not None:
+        used[name] = skill.version
+    return skill
 
 
-@lru_cache(maxsize=256)
-def _load(name: str, folder: Path | None) -> Skill:
-    built_in = parse_skill(name, (files(__name__) / f"{name}.md").read_text(encoding="utf-8"))
-    if folder is None or not (file := folder / f"{name}.md").is_file():
-        return built_in
-    own = parse_skill(name, file.read_text(encoding="utf-8"))
-    return replace(own, phrases=built_in.phrases | own.phrases)
+@contextmanager
+def skills_of(source: Skills) -> Iterator[None]:
+    """The code within, and the tasks that it starts, ask `source` each time. It never changes what it has returned."""
+    token = _IN_FORCE.set(source)
+    try:
+        yield
+    finally:
+        _IN_FORCE.reset(token)
 
 
-def parse_skill(name: str, text: str) -> Skill:
-    _, front_matter, instructions = text.split("+++\n", 2)
-    table = tomllib.loads(front_matter)
-    return Skill(name, str(table["version"]), instructions.strip(), table.get("phrases", {}))
+def skills_from(folder: Path) -> AbstractContextManager[None]:
+    """Likewise with the files of a folder, if there is one."""
+
+    @cache
+    def read() -> Mapping[str, Skill]:
+        files = {name: file for name in built_in_skills() if (file := folder / f"{name}.md").is_file()}
+        return {
+            **built_in_skills(),
+            **{n: parse_skill(n, file.read_text(encoding="utf-8")) for n, file in files.items()},
+        }
+
+    return skills_of(read if folder.is_dir() else _IN_FORCE.get())
+
+
+@contextmanager
+def skills_held() -> Iterator[Mapping[str, str]]:
+    """One piece of work keeps the versions that it begins with. Yields those that it has used so far, by name."""
+    held, used = _IN_FORCE.get()(), dict[str, str]()
+    token = _USED.set(used)
+    try:
+        with skills_of(lambda: held):
+            yield used
+    finally:
+        _USED.reset(token)

@@ -47,6 +47,7 @@ from autosci.store.records.settings import (
 )
 from autosci.store.records.sharing import CardChanges, Sharing
 from autosci.store.records.shortcuts import Baseline, EarlyStop, EarlyStops, ProxyRecord, Reuse
+from autosci.store.records.skill import SkillEntry, SkillReport, SkillSummary, SkillUse, SkillVersion
 from autosci.store.records.slurm import Slurm
 from autosci.store.records.units import Seconds, Section, next_moment
 from autosci.store.records.verdict import (
@@ -154,6 +155,11 @@ __all__ = [
     "Settings",
     "Setup",
     "Sharing",
+    "SkillEntry",
+    "SkillReport",
+    "SkillSummary",
+    "SkillUse",
+    "SkillVersion",
     "Slurm",
     "Snapshot",
     "Source",

@@ -41,3 +41,5 @@ class OpenCall(Record):
     read: int
     written: int
     usd: float | None
+    skill: str = ""
+    skill_version: str = ""

@@ -62,6 +62,8 @@ class Node(Record):
     why: str = ""
     """Why the policy chose this parent and operation."""
     hypothesis: str = ""
+    skills: dict[str, str] = {}
+    """The version of each skill that had a part in proposing it."""
     cut: bool = False
     """The human pruned the tree here."""
     reruns: tuple[Rerun, ...] = ()

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from autosci.engine.llm.gateway import PROBE
 from autosci.engine.skills import load_skill
 
 Body = dict[str, Any]
@@ -91,7 +90,7 @@ class ModelServer:
 
     def _answer(self, path: str, authorization: str, body: Body) -> Answer:
         is_chat = path == "/v1/chat/completions"
-        is_probe = is_chat and text_of(body) == PROBE
+        is_probe = is_chat and text_of(body) == load_skill("check").system
         is_for_lessons = is_chat and load_skill("lessons").instructions in text_of(body)
         with self._lock:
             self.hits += 1

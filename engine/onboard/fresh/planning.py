@@ -11,8 +11,6 @@ from autosci.engine.skills import load_skill
 from autosci.engine.text import one_line
 from autosci.store.records import Message, Record
 
-_ATTEMPTS = 3
-
 
 class _Answer(Record):
     task: Task | None = None
@@ -27,10 +25,10 @@ async def plan(
     sections = [
         Section("The goal", goal, 100, divisible=False),
         Section("The data folder", contents.description, 80, fenced=True),
-        Section("Its own notes", contents.notes, 40, fenced=True),
+        Section("Its own notes", contents.notes, 40, fenced=True, part="data_notes"),
     ]
-    prompt = Prompt(skill.name, skill.version, skill.instructions, sections)
-    for _ in range(_ATTEMPTS):
+    prompt = Prompt.of(skill, sections)
+    for _ in range(skill.attempts):
         reply = await gateway.ask("propose", prompt, None)
         try:
             answer = parse_json_reply(reply.text, _Answer)
@@ -50,7 +48,7 @@ async def plan(
         again = Message(role="user", content=skill.phrases["again"].format(problem=problem))
         prompt = replace(prompt, followups=[said, again])
     raise AutosciError(
-        f"The model named no usable task in {_ATTEMPTS} replies; the last: {one_line(problem, 400)}. "
+        f"The model named no usable task in {skill.attempts} replies; the last: {one_line(problem, 400)}. "
         "Name the table and the column to predict in --goal."
     )
 

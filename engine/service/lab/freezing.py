@@ -54,7 +54,9 @@ async def check(engine: Engine, file: Path, request: Request, environment: Mappi
     settings = await asyncio.to_thread(settings_of_arms, file, request)
     for own in settings.values():
         check_holds_no_key(own, Secrets(environment))
-    skills = {arm.name: await asyncio.to_thread(skill_texts, Path(arm.skills) if arm.skills else None) for arm in arms}
+    await engine.library.refresh(str(project))
+    usual = await asyncio.to_thread(engine.library.frozen, str(project))
+    skills = {a.name: await asyncio.to_thread(skill_texts, Path(a.skills) if a.skills else None, usual) for a in arms}
     control = settings[arms[0].name]
     plan = Plan(**dict(request.design), metric=control.metric, budget=control.budget)
     earlier = [run for run in engine.runs.values() if run.project == str(project) and not run.imported]
