@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from autosci.store.records import BASELINE, InboxItem, LabComparison, Lesson, Node, Run
+from autosci.store.records import BASELINE, InboxItem, LabComparison, Lesson, Node, Patch, Run
 
 Scope = Literal[
     "home", "search", "run", "replay", "node", "compare", "lab", "comparison", "machine", "inbox", "lessons", "help"
@@ -24,6 +24,7 @@ class Situation:
     replaying: bool = False
     comparison: LabComparison | None = None
     lesson: Lesson | None = None
+    patch: Patch | None = None
 
 
 Obstacle = Callable[[Situation], str | None]
@@ -92,6 +93,14 @@ def _awaits_approval(now: Situation) -> str | None:
     return None if now.item and now.item.kind == "approval" else "This node is not waiting for approval."
 
 
+def _has_patch(now: Situation) -> str | None:
+    return None if now.patch else "No patch is selected."
+
+
+def _patch_or(obstacle: Obstacle) -> Obstacle:
+    return lambda now: None if now.patch else obstacle(now)
+
+
 def _has_lesson(now: Situation) -> str | None:
     return _steerable(now) or (None if now.lesson else "No lesson is selected.")
 
@@ -157,10 +166,10 @@ GROUPS: dict[str, list[Action]] = {
             "answer",
             "Answer the item",
             ("inbox",),
-            lambda now: None if now.item else "The inbox is empty.",
+            lambda now: None if now.item or now.patch else "The inbox is empty.",
         ),
-        Action("approve", "a", "approve", "Approve the proposal", _ON_NODE, _awaits_approval),
-        Action("edit", "e", "edit", "Edit the proposal in $EDITOR", _ON_NODE, _editable),
+        Action("approve", "a", "approve", "Approve the proposal or the patch", _ON_NODE, _patch_or(_awaits_approval)),
+        Action("edit", "e", "edit", "Edit the proposal or the patch in $EDITOR", _ON_NODE, _patch_or(_editable)),
         Action("veto", "v", "veto", "Veto the node, with a reason for the proposer", _ON_NODE, _vetoable),
         Action("prune", "x", "prune", "Take the node and its descendants out of the search", _IN_RUN, _prunable),
         Action("restore", "u", "undo", "Undo a veto, a prune or a drop", _IN_RUN, _restorable),
@@ -219,6 +228,9 @@ GROUPS: dict[str, list[Action]] = {
             "reject_lesson", "x", "reject", "Reject the lesson. Pin it to take that back", ("lessons",), _has_lesson
         ),
     ],
+    "Patches": [
+        Action("reject_patch", "x", "reject", "Reject the patch, with a reason", ("inbox",), _has_patch),
+    ],
     "Replay": [
         Action("replay", "R", "replay", "Step through the run's events", ("run",)),
         Action("play", "space", "play", "Play or halt the replay", ("replay",)),
@@ -229,7 +241,7 @@ GROUPS: dict[str, list[Action]] = {
     ],
     "Look": [
         Action("open", "enter", "open", "Open what is under the cursor", ("home", "search", *_TREES, *_LAB, "lessons")),
-        Action("open_node", "l,right", "open", "Open the item's node", ("inbox",), _has_node),
+        Action("open_node", "l,right", "open", "Open the item's node, or a patch's", ("inbox",), _patch_or(_has_node)),
         Action("best", "b", "best", "Go to the best node", _TREES),
         Action("follow", "F", "follow", "Follow the newest node, or the end of the log", _IN_RUN),
         Action("filter", "f", "filter", "Filter the tree", _TREES),
@@ -310,7 +322,7 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
     "lab": ("open", "new_comparison", "resume_comparison", "stop_comparison", "report_comparison", "back"),
     "comparison": ("next_tab", "open", "resume_comparison", "stop_comparison", "report_comparison", "back"),
     "machine": ("cards", "back"),
-    "inbox": ("answer", "approve", "edit", "veto", "overrule", "open_node", "back"),
+    "inbox": ("answer", "approve", "edit", "veto", "overrule", "reject_patch", "open_node", "back"),
     "lessons": ("open", "pin_lesson", "edit_lesson", "add_lesson", "reject_lesson", "next_pane", "back"),
     "help": ("back", "find"),
 }

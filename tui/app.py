@@ -56,7 +56,7 @@ class Cockpit(App[None], inherit_bindings=False):
         self.client, self._preferences, self._first_model = client, preferences, model
         self._problems = [text for text in (preferences.problem, problem) if text]
         self.runs: dict[str, Run] = {run.id: run for run in overview.runs}
-        self.inbox = overview.inbox
+        self.inbox, self.patches = overview.inbox, overview.patches or []
         self.machine: MachineReport | None = None
         self.is_connected = True
         self.last_run: str | None = model.run.id if model else None
@@ -135,6 +135,10 @@ class Cockpit(App[None], inherit_bindings=False):
     def _screens(self) -> list[BaseScreen]:
         return [screen for screen in self.screen_stack if isinstance(screen, BaseScreen) and screen.is_mounted]
 
+    @property
+    def waiting(self) -> int:
+        return len(self.inbox) + len(self.patches)
+
     def _tick(self) -> None:
         for screen in self._screens[-1:]:
             screen.tick()
@@ -192,6 +196,7 @@ class Cockpit(App[None], inherit_bindings=False):
             for run_id in overview.deleted:
                 self.runs.pop(run_id, None)
             self.inbox = overview.inbox
+            self.patches = self.patches if overview.patches is None else overview.patches
         if news:
             self._announce(*max(reversed(news), key=lambda told: told[1].kind != "inbox"))  # the inbox has its count
         self._overview_changed()
@@ -222,7 +227,7 @@ class Cockpit(App[None], inherit_bindings=False):
         if self._announced:
             run, text = self._announced
             news = text if run.id in self.runs and self.runs[run.id].state == run.state else news
-        title = one_line(f"({len(self.inbox)} waiting) {news}" if self.inbox else news, 110) + " - autosci"
+        title = one_line(f"({self.waiting} waiting) {news}" if self.waiting else news, 110) + " - autosci"
         if title != self._window_title and self._driver:
             self._window_title = title
             shown = title.encode("ascii", "replace").decode() if self._ascii_filters else title

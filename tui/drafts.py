@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from autosci.engine.api import AutosciError, Client, Receipt, UsageError
@@ -28,12 +28,7 @@ class Draft:
             if not file.exists():  # or it is from an earlier try, which was refused
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(text, encoding="utf-8")
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-        opened = (self._original.changed or list(self._original.files))[:_MOST_OPENED]
-        command = f"{editor} {shlex.join(str(self.folder / path) for path in opened)}"
-        # Where standard output is a pipe, it is for the command's answer alone.
-        if status := subprocess.call(command, shell=True, stdout=None if os.isatty(1) else 2):
-            raise AutosciError(f"The editor ({editor}) ended with status {status}. $EDITOR chooses another.")
+        run_editor(self.folder / path for path in (self._original.changed or list(self._original.files))[:_MOST_OPENED])
         changes = changes_in(self.folder, {**dict.fromkeys(self._written_files()), **self._original.files})
         if not changes:
             shutil.rmtree(self.folder)
@@ -52,6 +47,14 @@ class Draft:
         """With any that the user has added, but without an editor's swap and backup files."""
         paths = [file.relative_to(self.folder) for file in self.folder.rglob("*") if file.is_file()]
         return [path.as_posix() for path in paths if not any(_LITTER.fullmatch(part) for part in path.parts)]
+
+
+def run_editor(files: Iterable[Path]) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    command = f"{editor} {shlex.join(map(str, files))}"
+    # Where standard output is a pipe, it is for the command's answer alone.
+    if status := subprocess.call(command, shell=True, stdout=None if os.isatty(1) else 2):
+        raise AutosciError(f"The editor ({editor}) ended with status {status}. $EDITOR chooses another.")
 
 
 def changes_in(folder: Path, originals: Mapping[str, str | None]) -> dict[str, str | None]:

@@ -16,6 +16,8 @@ from autosci.store.records import (
     Machine,
     ModelCall,
     Node,
+    Patch,
+    PatchItem,
     Record,
     Rerun,
     Run,
@@ -149,6 +151,8 @@ class Overview(Record):
     deleted: list[str] = []
     inbox: list[InboxItem]
     """All open items of all runs."""
+    patches: list[Patch] | None = None
+    """Those that wait. None where they are as in the last overview."""
 
 
 class Hits(Record):
@@ -192,6 +196,8 @@ class RunReport(Run):
 
     nodes: list[Node]
     inbox: list[InboxItem] = []
+    patches: list[PatchItem] = []
+    """Those that wait, and that it raised or is evidence for."""
     knobs: list[Knob] = []
     suggestions: list[Suggestion] = []
     seeds: list[str] = []

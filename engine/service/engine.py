@@ -20,6 +20,7 @@ from autosci.engine.cycle.scratch import scratch_root
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import watching_project
 from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.evolve.skill_target import SkillTarget
 from autosci.engine.execute.machine import MachineMonitor
 from autosci.engine.execute.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
@@ -30,6 +31,8 @@ from autosci.engine.service.backends import Backends
 from autosci.engine.service.comparisons import Comparisons
 from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
+from autosci.engine.service.patch_news import PatchNews
+from autosci.engine.service.patches import Patches
 from autosci.engine.service.unattended import Unattended
 from autosci.engine.skills import skills_from
 from autosci.engine.skills.library import Library
@@ -73,6 +76,9 @@ class Engine:
         self.backends = Backends(home.root)
         self.comparisons = Comparisons(store, home.root / "comparisons")
         self.library = Library(store, home.root / "skills")
+        self.patches = Patches(store, {"skill": SkillTarget(self.library)}, lambda: self._wake_followers(None))
+        self.library.listeners.append(lambda _: self.patches.review_soon())
+        self._patch_news = PatchNews(self.patches)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
@@ -83,6 +89,7 @@ class Engine:
         self.inbox = {(item.run, item.id): item for item in asking if not self.runs[item.run].is_replicate}
         await self.comparisons.recover()
         await self.library.recover()
+        await self.patches.recover()
         for run in [run for run in self.runs.values() if run.live and not run.imported]:
             async with self.ledger(run.id) as ledger:
                 seconds = run.seconds_at(self.folder(run.id).last_alive() or run.updated_at)
@@ -105,6 +112,7 @@ class Engine:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await self.patches.close()
         self.unattended.close()
         self.queue.sampler.close()
 
@@ -153,6 +161,7 @@ class Engine:
             cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self.queue, self.home.root))
             task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment), caller)
+        self._patch_news.subscribe(ledger.tree.run, caller.environment)
         self.load.wanted()
         return self.live[run]
 
@@ -224,7 +233,7 @@ class Engine:
         self.inbox = {key: item for key, item in self.inbox.items() if item.run != run}
         self._wake_followers(run)
 
-    def _wake_followers(self, run: str) -> None:
+    def _wake_followers(self, run: str | None) -> None:
         for topic in (run, None):
             if news := self._news.pop(topic, None):
                 news.set()

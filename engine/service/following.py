@@ -37,12 +37,16 @@ async def _events_after(engine: Engine, run: str, after: int) -> list[Event]:
 
 async def follow_runs(engine: Engine, _: commands.FollowRuns) -> AsyncIterator[Overview]:
     sent: dict[str, Run] = {}
+    sent_patches = None
     while True:
-        news, current = engine.next_news(None), dict(engine.runs)
+        news, current, patches = engine.next_news(None), dict(engine.runs), engine.patches.waiting
         changed = [run for run in current.values() if sent.get(run.id) is not run]
         yield Overview(
-            runs=changed, deleted=[run for run in sent if run not in current], inbox=list(engine.inbox.values())
+            runs=changed,
+            deleted=[run for run in sent if run not in current],
+            inbox=list(engine.inbox.values()),
+            patches=None if patches is sent_patches else patches,
         )
-        sent = current
+        sent, sent_patches = current, patches
         await asyncio.sleep(_BETWEEN_OVERVIEWS)
         await news.wait()

@@ -13,7 +13,7 @@ from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.source_text import decode_all
 from autosci.engine.service.engine import Engine
 from autosci.store.database import Store
-from autosci.store.records import BASELINE, Execution, Node, Run, Snapshot
+from autosci.store.records import BASELINE, Execution, Node, PatchItem, Run, Snapshot
 
 _VERSION = version("autosci-tui")
 
@@ -30,7 +30,7 @@ async def machine(engine: Engine, _: commands.GetMachine) -> MachineReport:
 
 
 async def overview(engine: Engine, _: object) -> Overview:
-    return Overview(runs=list(engine.runs.values()), inbox=list(engine.inbox.values()))
+    return Overview(runs=list(engine.runs.values()), inbox=list(engine.inbox.values()), patches=engine.patches.waiting)
 
 
 async def events(engine: Engine, command: commands.GetEvents) -> EventPage:
@@ -84,6 +84,7 @@ async def show_run(engine: Engine, command: commands.ShowRun) -> RunReport:
         **dict(state.run),
         nodes=state.nodes,
         inbox=[item for item in state.inbox if item.closed_at is None],
+        patches=[PatchItem.of(patch) for patch in engine.patches.waiting if state.run.id in patch.runs],
         seeds=state.setup.seeds,
         knobs=state.setup.knobs,
         suggestions=state.setup.suggestions,

@@ -23,7 +23,7 @@ from autosci.store.records.execution import (
     total_usage,
 )
 from autosci.store.records.hydra import HydraApp, HydraKey
-from autosci.store.records.inbox import InboxItem, InboxKind, Note
+from autosci.store.records.inbox import InboxItem, InboxKind, Note, PatchItem
 from autosci.store.records.knob import VALUES_FILE, Knob, KnobGroup, KnobRange, KnobValue, Suggestion
 from autosci.store.records.lab import ComparisonReport, Cost, LabComparison, Quote
 from autosci.store.records.lesson import Lesson, Lessons, Narrowing, Region
@@ -31,6 +31,7 @@ from autosci.store.records.lesson_report import Citation, LessonReport, LessonVe
 from autosci.store.records.machine import Gpu, GpuProcess, Machine
 from autosci.store.records.metric import Metric
 from autosci.store.records.node import BASELINE, UNSETTLED, Node, Operation, Source, Spend, Status
+from autosci.store.records.patch import Edit, Evidence, Patch, PatchStatus, Proposed, Target, Trial
 from autosci.store.records.plan import Arm, Measure, Plan, Replicate, Result
 from autosci.store.records.rerun import Rerun
 from autosci.store.records.run import Forecast, Run, Setup, State
@@ -90,9 +91,11 @@ __all__ = [
     "Descent",
     "EarlyStop",
     "EarlyStops",
+    "Edit",
     "Environment",
     "Estimate",
     "Event",
+    "Evidence",
     "Execution",
     "Forecast",
     "Gain",
@@ -131,9 +134,13 @@ __all__ = [
     "Operation",
     "Origin",
     "Outcome",
+    "Patch",
+    "PatchItem",
+    "PatchStatus",
     "Plan",
     "PolicyName",
     "Price",
+    "Proposed",
     "ProposerName",
     "Protection",
     "ProxyRecord",
@@ -167,6 +174,8 @@ __all__ = [
     "State",
     "Status",
     "Suggestion",
+    "Target",
+    "Trial",
     "Usage",
     "Verdict",
     "announcements",

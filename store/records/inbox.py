@@ -1,11 +1,12 @@
 """Whatever waits for a human."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from autosci.store.records.base import Record, now
+from autosci.store.records.patch import Patch
 
 InboxKind = Literal["approval", "judgement", "notice"]
 
@@ -23,6 +24,26 @@ class InboxItem(Record):
     """When the first choice is taken by default."""
     opened_at: datetime = Field(default_factory=now)
     closed_at: datetime | None = None
+
+
+class PatchItem(Record):
+    """A waiting patch in brief, with the fields of an inbox item. It belongs to no run."""
+
+    id: str
+    run: None = None
+    node: None = None
+    kind: Literal["patch"] = "patch"
+    title: str
+    detail: str
+    choices: list[str] = ["approve", "edit", "reject"]
+    due: None = None
+    opened_at: datetime
+    closed_at: None = None
+
+    @classmethod
+    def of(cls, patch: Patch) -> Self:
+        title = f"Patch {patch.id} to {patch.target} waits for you"
+        return cls(id=patch.id, title=title, detail=patch.title, opened_at=patch.created_at)
 
 
 class Note(Record):

@@ -322,6 +322,31 @@ VIEWS = (
             Column("failure", _TEXT, "Why it ended early", "result.failure"),
         ],
     ),
+    View(
+        "patches",
+        "One row for each patch; it outlives the runs that it cites",
+        "patches",
+        [
+            Column("patch", _TEXT, "The patch's id", "id"),
+            Column("kind", _TEXT, "Of its target, such as skill", "target.kind"),
+            Column("name", _TEXT, "Of its target", "target.name"),
+            Column("project", _TEXT, "NULL where it is for every project", "target.project"),
+            Column("status", _TEXT, "waiting, approved, rejected, stale, replaced or rolled_back"),
+            Column("reason", _TEXT, "Yours for a rejection, or else why it no longer waits"),
+            Column("origin", _TEXT, "code, model or rollback"),
+            Column("pattern", _TEXT, "Names what recurs"),
+            Column("rationale", _TEXT, "Why it was proposed"),
+            Column("diff", _TEXT, "As proposed"),
+            Column("edited_diff", _TEXT, "As applied, if you edited it", "edit.diff"),
+            Column("base_version", _TEXT, "The version that it was made for"),
+            Column("version", _TEXT, "The version that its approval made"),
+            Column("marks", f"{_TEXT}[]", "What you were warned of"),
+            Column("evidence", "JSON", "Signals, runs and nodes"),
+            Column("trial", _TEXT, "The latest trial's verdict: better, worse or cannot_tell", "trials[#-1].verdict"),
+            Column("created_at", _TIME, "When it was raised"),
+            Column("closed_at", _TIME, "When it got its status; NULL while it waits"),
+        ],
+    ),
 )
 
 

@@ -8,6 +8,7 @@ import sys
 from typing import Any, NoReturn
 
 from autosci.tui.cli.lab_flags import add_compare_flags
+from autosci.tui.cli.patch_flags import add_patch_flags
 from autosci.tui.cli.project_flags import add_init_flags, add_project_flags
 from autosci.tui.cli.sequel_flags import add_origin_flags, add_sequels, amount
 
@@ -143,6 +144,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--yes", action="store_true", help="do not ask"
     )
 
+    add_patch_flags(add("patches", "list the patches to skills, or show, approve, edit or reject one"))
     add_sequels(add)
     _add_apply_flags(add("apply", "put a node's change into your checkout", "run"))
     report = add("report", "write a run's morning report, in Markdown or HTML", "run")

@@ -6,7 +6,7 @@ from pathlib import Path
 from autosci.engine.api import NodeReport, RunReport
 from autosci.engine.api.shortcuts import shortcuts_in_words
 from autosci.engine.api.text import counted, duration, one_line, size
-from autosci.store.records import BASELINE, Event, Execution, Hit, InboxItem, Node, Run, Verdict
+from autosci.store.records import BASELINE, Event, Execution, Hit, InboxItem, Node, PatchItem, Run, Verdict
 from autosci.tui import wording
 
 _SUGGESTIONS = 8
@@ -41,11 +41,13 @@ def progress(event: Event) -> str:
     return "\n".join(f"{event.at.astimezone():%H:%M:%S}  {line}" for line in lines if line)
 
 
-def _question(item: InboxItem) -> str:
+def _question(item: InboxItem | PatchItem) -> str:
+    if isinstance(item, PatchItem):
+        return f"{item.title}: autosci-tui patches show {item.id}"
     return f"{item.title}: autosci-tui answer {item.run} {item.id} {'|'.join(item.choices)}"
 
 
-def inbox(items: Sequence[InboxItem]) -> str:
+def inbox(items: Sequence[InboxItem | PatchItem]) -> str:
     return "\n".join(f"{_question(item)}\n  {item.detail}" for item in items) or "Nothing awaits you."
 
 
@@ -99,7 +101,9 @@ def next_steps(run: Run) -> str:
 def run_report(run: RunReport, with_cause: bool = True) -> str:
     header = ["node", "from", "status", one_line(run.settings.metric.name, 30), "hypothesis"]
     nodes = table([header, *(_node_row(run, node) for node in run.nodes)])
-    waiting = [f"  {line}" for line in [*map(_question, run.inbox), *run.warnings.values()]]
+    waiting = [
+        f"  {line}" for line in [*map(_question, run.inbox), *map(_question, run.patches), *run.warnings.values()]
+    ]
     learned = [f"  Lesson {one.id}: {one_line(one.text)}" for one in run.lessons if one.status == "established"]
     waiting += [f"  Artifacts of node {a.node} ({run.why_kept(a)}): {wording.artifacts(a)}" for a in run.artifacts]
     is_worth_a_report = run.ended and run.experiments and not run.imported

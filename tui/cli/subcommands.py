@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from autosci.engine.api import Client, RunReport, UsageError
 from autosci.engine.api.text import printable
-from autosci.store.records import Record
+from autosci.store.records import InboxItem, PatchItem, Record
 from autosci.tui import wording
 from autosci.tui.cli import plain
 from autosci.tui.cli.steering import STEERING
@@ -130,7 +130,7 @@ def runs(call: Invocation) -> int:
 
 
 def inbox(call: Invocation) -> int:
-    items = call.client.inbox()
+    items: list[InboxItem | PatchItem] = [*call.client.inbox(), *map(PatchItem.of, call.client.patches("waiting"))]
     call.answer(items, plain.inbox(items))
     return 0
 
@@ -209,6 +209,12 @@ def lessons(call: Invocation) -> int:
     return lessons.lessons(call)
 
 
+def patches(call: Invocation) -> int:
+    from autosci.tui.cli import patches
+
+    return patches.patches(call)
+
+
 def sequels(call: Invocation) -> int:
     from autosci.tui.cli.sequels import SEQUELS
 
@@ -242,6 +248,7 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "apply": apply,
     "inbox": inbox,
     "lessons": lessons,
+    "patches": patches,
     "search": search,
     "delete": delete,
     "wandb": wandb,

@@ -153,7 +153,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         return action.label
 
     def _top_bar(self, width: int) -> list[Button]:
-        waiting = len(self.cockpit.inbox)
+        waiting = self.cockpit.waiting
         inbox: Line = [(f" inbox {waiting} ", "warning bold reverse" if waiting else "dim")]
         link: Line = [] if self.cockpit.is_connected else [("engine away, reconnecting  ", "bad bold")]
         name: Line = [("autosci", "accent bold")]

@@ -1,4 +1,4 @@
-"""All that awaits a human, in every run. An item brings its own choices, so any kind can be answered here."""
+"""All that awaits a human: every run's items, which bring their own choices, and then the patches."""
 
 import asyncio
 from collections.abc import Iterable
@@ -7,16 +7,20 @@ from textual.widget import Widget
 
 from autosci.engine.api import AutosciError, NodeReport, commands
 from autosci.engine.api.text import one_line
-from autosci.store.records import InboxItem, Run, now
-from autosci.tui.actions import Situation
+from autosci.store.records import InboxItem, Patch, Run, now
+from autosci.tui.actions import Action, Situation
+from autosci.tui.screens import patches
 from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.steering import SteeringScreen
 from autosci.tui.views import details, diff, nodes
+from autosci.tui.views import patches as patch_views
 from autosci.tui.views.lines import BLANK, Line, paragraph, spread
 from autosci.tui.widgets.rows import Listing, Page
 
 
-def _subject(item: InboxItem) -> tuple[str, int, str]:
+def _subject(item: InboxItem | Patch) -> tuple[str, int, str]:
+    if isinstance(item, Patch):
+        return item.id, 0, "patch"
     return item.run, item.id if item.node is None else item.node, item.kind
 
 
@@ -25,10 +29,11 @@ class InboxScreen(SteeringScreen):
 
     def __init__(self) -> None:
         super().__init__()
-        self._items: list[InboxItem] = []
+        self._items: list[InboxItem | Patch] = []
         self._listing = Listing(lambda: self._items, self._row, "items", "Waiting for you", "Nothing awaits you.")
         self._page = Page("item", "Details")
         self._shown: InboxItem | None = None
+        self._patch: Patch | None = None
         self._report: NodeReport | None = None
         self._fetched_for: Run | None = None
 
@@ -40,14 +45,18 @@ class InboxScreen(SteeringScreen):
 
     def situation(self) -> Situation:
         run = self.cockpit.runs.get(self._shown.run) if self._shown else None
-        return Situation(run, self._report.node if self._report else None, self._shown)
+        return Situation(run, self._report.node if self._report else None, self._shown, patch=self._patch)
+
+    def label_of(self, action: Action) -> str:
+        return "evidence" if action.name == "open_node" and self._patch else super().label_of(action)
 
     def on_mount(self) -> None:
         self.overview_changed()
 
     def overview_changed(self) -> None:
         # By what an item is about: an edit replaces the item, and the cursor must not slip to another node.
-        selected, self._items = self._listing.selected, sorted(self.cockpit.inbox, key=_subject)
+        selected = self._listing.selected
+        self._items = [*sorted(self.cockpit.inbox, key=_subject), *self.cockpit.patches]
         subjects = [_subject(item) for item in self._items]
         if selected and _subject(selected) in subjects:
             self._listing.cursor = subjects.index(_subject(selected))
@@ -64,9 +73,12 @@ class InboxScreen(SteeringScreen):
             self._load(self._shown)
 
     def on_rows_moved(self) -> None:
-        if (item := self._listing.selected) != self._shown:
-            self._shown, self._report = item, None
-            self._page.show(self._details, from_top=True)
+        selected = self._listing.selected
+        item, patch = (None, selected) if isinstance(selected, Patch) else (selected, None)
+        if (item, patch) != (self._shown, self._patch):
+            has_only_grown = patch and self._patch and patch.id == self._patch.id  # by a trial, or by evidence
+            self._shown, self._patch, self._report = item, patch, None
+            self._page.show(self._details, from_top=not has_only_grown)
             if item:
                 self._load(item)
         self.redraw()
@@ -89,12 +101,16 @@ class InboxScreen(SteeringScreen):
             self._page.show(self._details)
             self.redraw()
 
-    def _row(self, item: InboxItem, width: int) -> Line:
+    def _row(self, item: InboxItem | Patch, width: int) -> Line:
+        if isinstance(item, Patch):
+            return patch_views.row(item, width)
         run = self.cockpit.runs.get(item.run)
         left: Line = [(f"{run.name if run else item.run}  ", "dim"), (f"{item.title}  ", "bold"), (item.detail, "dim")]
         return spread(left, [(nodes.asks(item, now()), "warning bold")], width)
 
     def _details(self, width: int) -> list[Line]:
+        if self._patch:
+            return patch_views.details(self._patch, self.cockpit.runs, width)
         lines = paragraph(self._shown.detail, width) if self._shown else []
         if report := self._report:
             evidence = details.evidence(report, width) if report.verdicts else []
@@ -105,12 +121,27 @@ class InboxScreen(SteeringScreen):
         self.action_do("answer")
 
     async def do_answer(self) -> None:
+        if self._patch:
+            await patches.answer(self, self._patch)
+            return
         item = self._shown
         assert item
         menu = Menu(item.title, [Option(choice) for choice in item.choices], hint=one_line(item.detail, 200))
         if choice := await self.cockpit.dialog(menu):
             await self.ask(lambda: self.client.answer(item.run, item.id, choice))
 
+    async def do_approve(self) -> None:
+        await (patches.approve(self, self._patch) if self._patch else super().do_approve())
+
+    async def do_edit(self) -> None:
+        await (patches.edit(self, self._patch) if self._patch else super().do_edit())
+
+    async def do_reject_patch(self) -> None:
+        assert self._patch
+        await patches.reject(self, self._patch)
+
     async def do_open_node(self) -> None:
-        if self._shown:
+        if self._patch:
+            await patches.open_evidence(self, self._patch)
+        elif self._shown:
             await self.cockpit.open_run(self._shown.run, self._shown.node, keep_current=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from textual.app import SuspendNotSupported
 
@@ -17,6 +17,7 @@ from autosci.tui.screens import sequels
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 
+T = TypeVar("T")
 Changes = dict[str, str | None]
 
 _GATES = {
@@ -188,16 +189,16 @@ class SteeringScreen(BaseScreen):
         self, run: str, node: Node, title: str, hypothesis: Field, send: Callable[[Changes, str], Receipt]
     ) -> None:
         draft = await self.ask(lambda: Draft(self.client, run, node.id))
-        if not draft or not self.is_active or not (changes := self._in_editor(draft)):
+        if not draft or not self.is_active or not (changes := self.in_editor(draft.edit)):
             return
         if not await self.fill_in(title, [hypothesis], lambda values: draft.submit(lambda: send(changes, values[0]))):
             self.cockpit.say(f"Nothing was sent. Your draft is kept in {draft.folder}, and opens next time.")
 
-    def _in_editor(self, draft: Draft) -> Changes | None:
-        def edit() -> Changes | Exception:
+    def in_editor(self, open_editor: Callable[[], T]) -> T | None:
+        def edit() -> T | Exception:
             # An exception must not pass through `suspend`, which would then not take the terminal back.
             try:
-                return draft.edit()
+                return open_editor()
             except (AutosciError, OSError) as error:
                 return error
 

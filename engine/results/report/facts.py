@@ -9,9 +9,10 @@ from autosci.engine.cycle.standing import results_of, screen_of
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.source_text import decode
 from autosci.engine.results.report.delays import Delay, read_delays
+from autosci.engine.results.report.patches import read_patches
 from autosci.store import summaries
 from autosci.store.database import Store
-from autosci.store.records import BASELINE, VALUES_FILE, Curves, Event, Execution, Node, Run, Setup, Verdict
+from autosci.store.records import BASELINE, VALUES_FILE, Curves, Event, Execution, Node, Patch, Run, Setup, Verdict
 
 _FIRST_ACTIONS, _LAST_ACTIONS = 5, 25
 
@@ -57,6 +58,7 @@ class Facts:
     """By kind."""
     values: str = ""
     """The best's file of values for the command's placeholders."""
+    patches: Sequence[Patch] = ()
 
 
 def read_facts(store: Store, run: Run) -> Facts:
@@ -81,6 +83,7 @@ def read_facts(store: Store, run: Run) -> Facts:
         actions=summaries.events_numbered(store, run.id, [number for number, _ in shown]),
         actions_left_out=Counter(kind for _, kind in left_out),
         values=decode(files.get(VALUES_FILE, b"")),
+        patches=read_patches(store, run),
     )
 
 

@@ -7,6 +7,7 @@ from autosci.engine.results.report.blocks import Block, Code, Figure, Paragraph,
 from autosci.engine.results.report.facts import Facts
 from autosci.engine.results.report.kept import kept_sections
 from autosci.engine.results.report.lessons import lessons
+from autosci.engine.results.report.patches import patch_sections
 from autosci.engine.results.report.plots import curve_plots, results_plot
 from autosci.engine.results.report.reproduce import reproduction
 from autosci.engine.results.report.shortcuts import shortcuts
@@ -40,6 +41,7 @@ def compose(facts: Facts) -> Report:
             Section("Failures", troubles.failures(facts)),
             Section("Suspect results", troubles.suspects(facts)),
             Section("Lessons", lessons(run)),
+            *patch_sections(facts.patches),
             Section("Human actions", _actions(facts)),
             Section("Reproduce it", reproduction(facts)),
         ],

@@ -1,0 +1,66 @@
+"""What the user can do with a patch in the inbox. Each decision names the digest of the patch that was on screen."""
+
+from autosci.engine.api.text import one_line
+from autosci.store.records import Patch
+from autosci.tui import patch_wording
+from autosci.tui.patch_draft import PatchDraft
+from autosci.tui.screens.dialogs import Field, Menu, Option
+from autosci.tui.screens.steering import SteeringScreen
+
+
+async def answer(screen: SteeringScreen, patch: Patch) -> None:
+    choices = {
+        Option("evidence", "open a node that it cites"): open_evidence,
+        Option("approve", "apply this diff"): approve,
+        Option("edit", "change it in $EDITOR, then approve"): edit,
+        Option("reject", "with a reason"): reject,
+    }
+    chosen = await screen.cockpit.dialog(Menu(f"Patch {patch.id}", list(choices), hint=patch.title))
+    for option, act in choices.items():
+        if option.name == chosen:
+            await act(screen, patch)
+
+
+async def approve(screen: SteeringScreen, patch: Patch) -> None:
+    if await _is_confirmed(screen, patch, f"Approve {patch.id}?"):
+        _tell(screen, await screen.ask(lambda: screen.client.approve_patch(patch.id, digest=patch.digest)))
+
+
+async def edit(screen: SteeringScreen, patch: Patch) -> None:
+    draft = PatchDraft(screen.client, patch)
+    if (text := screen.in_editor(draft.edit)) is None:
+        return
+    if await _is_confirmed(screen, patch, f"Approve {patch.id} with your edit?"):
+        _tell(screen, await screen.ask(lambda: draft.approve(text)))
+    else:
+        screen.cockpit.say(f"Nothing was sent. {draft.whereabouts}")
+
+
+async def reject(screen: SteeringScreen, patch: Patch) -> None:
+    fields = [Field("reason", placeholder="optional")]
+    rejected = await screen.fill_in(
+        f"Reject {patch.id}", fields, lambda values: screen.client.reject_patch(patch.id, values[0]), patch.title
+    )
+    _tell(screen, rejected)
+
+
+async def open_evidence(screen: SteeringScreen, patch: Patch) -> None:
+    pieces = {patch_wording.place(piece): piece for piece in patch.evidence if piece.run in screen.cockpit.runs}
+    if not pieces:
+        screen.cockpit.say(f"{patch.id} cites no run that is still here.", "warning")
+        return
+    options = [Option(place, one_line(piece.text)) for place, piece in pieces.items()]
+    if chosen := await screen.cockpit.dialog(Menu(f"The evidence for {patch.id}", options)):
+        await screen.cockpit.open_run(pieces[chosen].run or "", pieces[chosen].node, keep_current=True)
+
+
+async def _is_confirmed(screen: SteeringScreen, patch: Patch, question: str) -> bool:
+    """The list may have moved under the key, and a patch outlasts the run."""
+    options = [Option("approve", f"a new version of {patch.target}"), Option("cancel")]
+    hint = "\n".join([patch.title, *(f"! {mark}" for mark in patch.marks)])
+    return await screen.cockpit.dialog(Menu(question, options, hint=hint)) == "approve"
+
+
+def _tell(screen: SteeringScreen, patch: Patch | None) -> None:
+    if patch:
+        screen.cockpit.say(patch_wording.outcome(patch))
