@@ -342,3 +342,10 @@ async def test_it_tells_a_model_what_matters_where_it_looks_and_what_crashes():
     state = await Tuner(tree.knobs).state(tree.brief(parent=tree.best.node))
     assert re.search(r"by its estimate: X \((9\d|100)%\)\.\nLittle or no effect so far: [YZ], [YZ]\.", state)
     assert "would next try" in state and re.search(r"crashed, \d+ of them with Z over", state)
+
+
+@pytest.mark.parametrize("status", ["running", "failed"])
+async def test_it_proposes_before_any_result_is_in(status):
+    tree = Tree()
+    tree.attempts[0] = Attempt(0, None, "baseline", status, None)
+    assert (await tree.grow(tree.brief("draft"))).changes
