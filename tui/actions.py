@@ -7,10 +7,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from autosci.store.records import BASELINE, InboxItem, LabComparison, Lesson, Node, Patch, Run
+from autosci.store.records import BASELINE, InboxItem, LabComparison, Lesson, Node, Patch, Run, SkillEntry, SkillReport
 
 Scope = Literal[
-    "home", "search", "run", "replay", "node", "compare", "lab", "comparison", "machine", "inbox", "lessons", "help"
+    "home",
+    "search",
+    "run",
+    "replay",
+    "node",
+    "compare",
+    "lab",
+    "comparison",
+    "machine",
+    "inbox",
+    "lessons",
+    "skills",
+    "help",
 ]
 
 
@@ -24,6 +36,8 @@ class Situation:
     replaying: bool = False
     comparison: LabComparison | None = None
     lesson: Lesson | None = None
+    skill: SkillReport | None = None
+    skill_entry: SkillEntry | None = None
     patch: Patch | None = None
 
 
@@ -105,6 +119,15 @@ def _has_lesson(now: Situation) -> str | None:
     return _steerable(now) or (None if now.lesson else "No lesson is selected.")
 
 
+def _skill_where(holds: Callable[[SkillReport, SkillEntry], object], otherwise: str = "") -> Obstacle:
+    def obstacle(now: Situation) -> str | None:
+        if not now.skill or not now.skill_entry:
+            return "No skill is selected."
+        return None if holds(now.skill, now.skill_entry) else otherwise
+
+    return obstacle
+
+
 def _is_over(now: Situation) -> str | None:
     if now.run and not now.run.ended and not now.run.imported:
         return f"The run is {now.run.state}. Stop it first (S)."
@@ -135,6 +158,10 @@ _editable = _node_where(
 _appliable = _node_where(lambda n: n.status == "trusted", "Only a trusted node is applied from here.")
 _has_run_once = _node_where(lambda n: n.has_started, "It has not run.")
 _has_files = _node_where(lambda n: n.status not in ("proposing", "rejected"), "It has no files to start from.")
+_has_skill = _skill_where(lambda *_: True)
+_has_earlier = _skill_where(lambda skill, _: len(skill.history) > 1, "It has no earlier version.")
+_is_past = _skill_where(lambda skill, entry: entry.gives != skill.version, "That version is in force.")
+_is_behind = _skill_where(lambda skill, _: skill.newer_built_in, "The built-in has not moved on.")
 _unended = _run_is("running", "paused", "interrupted")
 
 _ALL: tuple[Scope, ...] = get_args(Scope)
@@ -144,7 +171,7 @@ _IN_RUN: tuple[Scope, ...] = ("run", "replay", "node")
 _ON_RUN: tuple[Scope, ...] = ("home", *_IN_RUN)
 _LAB: tuple[Scope, ...] = ("lab", "comparison")
 _TABBED: tuple[Scope, ...] = (*_IN_RUN, "compare", "comparison")
-_PANED: tuple[Scope, ...] = (*_TABBED, "inbox", "lessons")
+_PANED: tuple[Scope, ...] = (*_TABBED, "inbox", "lessons", "skills")
 _FINDING: tuple[Scope, ...] = (*_IN_RUN, "compare", "help")
 
 GROUPS: dict[str, list[Action]] = {
@@ -230,6 +257,14 @@ GROUPS: dict[str, list[Action]] = {
     ],
     "Patches": [
         Action("reject_patch", "x", "reject", "Reject the patch, with a reason", ("inbox",), _has_patch),
+    ],
+    "Skills": [
+        Action("skills", "K", "skills", "The skills, with their versions and records", ("home", "run")),
+        Action("roll_back_skill", "u", "roll back", "Roll the skill back by one version", ("skills",), _has_earlier),
+        Action("restore_skill", "r", "restore", "Put the selected version in force", ("skills",), _is_past),
+        Action("edit_skill", "e", "edit", "Edit the skill in $EDITOR", ("skills",), _has_skill),
+        Action("merge_skill", "M", "merge", "Take in what the built-in has changed", ("skills",), _is_behind),
+        Action("next_project", "p", "project", "Show the skills of the next project", ("skills",)),
     ],
     "Replay": [
         Action("replay", "R", "replay", "Step through the run's events", ("run",)),
@@ -324,6 +359,7 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
     "machine": ("cards", "back"),
     "inbox": ("answer", "approve", "edit", "veto", "overrule", "reject_patch", "open_node", "back"),
     "lessons": ("open", "pin_lesson", "edit_lesson", "add_lesson", "reject_lesson", "next_pane", "back"),
+    "skills": ("roll_back_skill", "restore_skill", "merge_skill", "edit_skill", "next_pane", "next_project", "back"),
     "help": ("back", "find"),
 }
 """By importance. The footer shows as many of the available ones as fit."""

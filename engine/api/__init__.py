@@ -37,6 +37,7 @@ from autosci.engine.api.replies import (
     RunReport,
     View,
 )
+from autosci.engine.api.skills import ListSkills, ShowSkill, SkillChange, skill_scope
 from autosci.engine.errors import AutosciError, UsageError
 
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "InUseElsewhere",
     "Initialised",
     "ListComparisons",
+    "ListSkills",
     "MachineReport",
     "NodeFiles",
     "NodeReport",
@@ -73,6 +75,8 @@ __all__ = [
     "RunReport",
     "SeenMetric",
     "ShowComparison",
+    "ShowSkill",
+    "SkillChange",
     "Smoke",
     "SmokeWatch",
     "Survey",
@@ -83,4 +87,5 @@ __all__ = [
     "lab_tables",
     "plan_in_words",
     "progress_in_words",
+    "skill_scope",
 ]

@@ -12,7 +12,7 @@ from autosci.engine.cycle.sources import Candidate, check_is_new, checked, sourc
 from autosci.engine.llm import ModelUnavailable
 from autosci.engine.project.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files
-from autosci.engine.propose.seam import Changes, NothingLeft, Proposal, ProposalFailed
+from autosci.engine.propose.seam import Changes, NothingLeft, Proposal, ProposalFailed, ProposerBroke
 from autosci.engine.skills import skills_held
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Node, Verdict
@@ -61,7 +61,9 @@ class Proposing:
             proposal = replace(proposal, knobs=proposal.knobs or await self._proposers.values_in(candidate))
             check_is_new(self._tree, candidate, None)  # another proposal may have got there meanwhile
         except (ProposalFailed, Objection, NothingLeft) as error:
-            is_blameless = isinstance(error, NothingLeft) or isinstance(error.__cause__, ModelUnavailable)
+            is_blameless = isinstance(error, NothingLeft | ProposerBroke) or isinstance(
+                error.__cause__, ModelUnavailable
+            )
             await self._reject(node.id, error, proposal, {} if is_blameless else _credited(used))
         else:
             self._accept(node.but(skills=_credited(used)), proposal, author, candidate, baseline)

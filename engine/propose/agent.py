@@ -10,7 +10,7 @@ from autosci.engine.llm import Prompt, render_sections
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.source_text import LARGEST_EDITABLE, decode, encode
 from autosci.engine.project.workspace import create_workspace, files_in, remove_folder, touched_files
-from autosci.engine.propose.seam import Brief, Proposal, ProposalFailed
+from autosci.engine.propose.seam import Brief, Proposal, ProposalFailed, ProposerBroke
 from autosci.engine.propose.sections import FOCUSES, project_sections, target_sections
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.environment import in_workspace
@@ -101,10 +101,10 @@ class AgentProposer:
         if ending.stopped == "over_limit":
             raise ProposalFailed(f"the agent was killed: {ending.detail}")
         if ending.stopped == "interrupted":
-            raise ProposalFailed(f"the agent was interrupted: {ending.detail}")
+            raise ProposerBroke(f"the agent was interrupted: {ending.detail}")
         if ending.stopped or ending.status:
             how = "was killed" if ending.stopped else f"ended with exit status {ending.status}"
-            raise ProposalFailed(f"the agent {how}: {_last_line(process.log) or 'it printed nothing'}")
+            raise ProposerBroke(f"the agent {how}: {_last_line(process.log) or 'it printed nothing'}")
 
     def _collect(self, brief: Brief, scratch: Path) -> dict[str, str | None]:
         """New files outside the editable globs are the agent's own litter, and are ignored."""

@@ -110,6 +110,10 @@ class ProposalFailed(Exception):
     """No usable change came of this brief. The node is rejected, with the message as its reason."""
 
 
+class ProposerBroke(ProposalFailed):
+    """For a cause that says nothing about its skill, such as an agent that has no credit left."""
+
+
 class NothingLeft(Exception):
     """The proposer has run out of changes. The run ends, with the message as its reason."""
 

@@ -19,6 +19,7 @@ from autosci.engine.api.home import Home
 from autosci.engine.service import rerunning
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.server import Server
+from autosci.engine.service.skills.watching import watch_skills
 from autosci.engine.service.tenure import Tenure
 from autosci.store.database import Store
 from autosci.store.migrations import StoreError
@@ -73,6 +74,7 @@ async def _serve(home: Home, store: ThreadedStore, tenure: Tenure) -> None:
     server = Server(engine)
     await server.listen()
     _leave_launcher(home)
+    watching = asyncio.create_task(watch_skills(engine))
     loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, engine.stopping.set)
@@ -86,6 +88,7 @@ async def _serve(home: Home, store: ThreadedStore, tenure: Tenure) -> None:
     await server.stop_listening()
     store.stop_waiting()  # for room on a full disk
     await engine.close()
+    await asyncio.wait([watching], timeout=_HOUSEKEEPING)  # its thread must not outlive the interpreter
     await server.finish()
     await store.close()
     log.info("engine %d has stopped", os.getpid())

@@ -33,6 +33,7 @@ from autosci.engine.service.hook import Hook
 from autosci.engine.service.load import LoadHistory
 from autosci.engine.service.patch_news import PatchNews
 from autosci.engine.service.patches import Patches
+from autosci.engine.service.skills.telling import tell_of_skills
 from autosci.engine.service.unattended import Unattended
 from autosci.engine.skills import skills_from
 from autosci.engine.skills.library import Library
@@ -162,6 +163,7 @@ class Engine:
             task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
         self.live[run] = LiveRun(cycle, task, Hook(caller.environment), caller)
         self._patch_news.subscribe(ledger.tree.run, caller.environment)
+        tell_of_skills(self.library, ledger)
         self.load.wanted()
         return self.live[run]
 

@@ -290,6 +290,32 @@ VIEWS = (
         _POINTS,
     ),
     View(
+        "skill_versions",
+        "One row for each version of a skill",
+        "skill_versions",
+        [
+            Column("skill", _TEXT, "The skill's name", "name"),
+            Column("version", _TEXT, "As in calls and node_skills"),
+            Column("layer", _TEXT, "built-in, user, checkout or project"),
+            Column("project", _TEXT, "The project's folder; NULL for all projects"),
+            Column("based_on", _TEXT, "The built-in version that it was made from"),
+            Column("text", _TEXT, "The whole file"),
+            Column("created_at", _TIME, "When it first appeared"),
+        ],
+    ),
+    View(
+        "node_skills",
+        "One row for each skill that had a part in proposing a node",
+        "nodes",
+        [
+            _RUN,
+            _NODE,
+            Column("skill", _TEXT, "The skill's name", expression="entry.key"),
+            Column("version", _TEXT, "Its version", expression="entry.value"),
+        ],
+        _entries("id", "skills"),
+    ),
+    View(
         "comparisons",
         "One row for each comparison of arms",
         "comparisons",

@@ -11,6 +11,7 @@ from autosci.tui.cli.lab_flags import add_compare_flags
 from autosci.tui.cli.patch_flags import add_patch_flags
 from autosci.tui.cli.project_flags import add_init_flags, add_project_flags
 from autosci.tui.cli.sequel_flags import add_origin_flags, add_sequels, amount
+from autosci.tui.cli.skill_flags import add_skill_flags
 
 _DESCRIPTION = """\
 Runs experiments on your training script, verifies each result, and lets you steer.
@@ -134,6 +135,7 @@ def build_parser() -> argparse.ArgumentParser:
     answer.add_argument("choice", metavar="CHOICE")
     answer.add_argument("--reason", default="", help="why")
 
+    add_skill_flags(add("skills", "list the skills, or show, compare, edit or roll back the versions of one"))
     add("search", "search the hypotheses and diffs of every run").add_argument("text", metavar="TEXT", nargs="+")
     label = add("label", "give a run a name, tags or a comment", "run")
     label.add_argument("--name")

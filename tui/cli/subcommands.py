@@ -215,6 +215,12 @@ def patches(call: Invocation) -> int:
     return patches.patches(call)
 
 
+def skills(call: Invocation) -> int:
+    from autosci.tui.cli import skills
+
+    return skills.skills(call)
+
+
 def sequels(call: Invocation) -> int:
     from autosci.tui.cli.sequels import SEQUELS
 
@@ -248,6 +254,7 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "apply": apply,
     "inbox": inbox,
     "lessons": lessons,
+    "skills": skills,
     "patches": patches,
     "search": search,
     "delete": delete,

@@ -14,6 +14,7 @@ from autosci.tui.screens.compare import CompareRunsScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 from autosci.tui.screens.lab import LabScreen
 from autosci.tui.screens.search import search_runs
+from autosci.tui.screens.skills import SkillsScreen
 from autosci.tui.screens.steering import SteeringScreen
 from autosci.tui.state.run_model import RunModel
 from autosci.tui.views import runs
@@ -115,6 +116,10 @@ class HomeScreen(SteeringScreen):
     async def do_search_runs(self) -> None:
         if screen := await search_runs(self):
             self.app.push_screen(screen)
+
+    def do_skills(self) -> None:
+        run = self._listing.selected
+        self.app.push_screen(SkillsScreen(run.project if run and not run.imported else None))
 
     def do_lab(self) -> None:
         self.app.push_screen(LabScreen())

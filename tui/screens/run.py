@@ -15,6 +15,7 @@ from autosci.tui.screens.compare import CompareNodesScreen
 from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.lessons import LessonsScreen
 from autosci.tui.screens.node import NodeScreen
+from autosci.tui.screens.skills import SkillsScreen
 from autosci.tui.screens.steering import SteeringScreen
 from autosci.tui.state.feed import Feed
 from autosci.tui.state.outline import FILTERS
@@ -173,6 +174,9 @@ class TreeScreen(SteeringScreen):
         if node := self._node_at_cursor():
             self.tree_view.go_to_node(node.id)
             self.app.push_screen(NodeScreen(self))
+
+    def do_skills(self) -> None:
+        self.app.push_screen(SkillsScreen(None if self.model.run.imported else self.model.run.project))
 
     def do_lessons(self) -> None:
         self.app.push_screen(LessonsScreen(self, self._lessons.selected))
