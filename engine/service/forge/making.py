@@ -1,0 +1,143 @@
+"""One pass of Forge over a project: from its patterns to waiting patches, each with its trial."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from autosci.engine.api.signals import Forged
+from autosci.engine.errors import UsageError
+from autosci.engine.evolve import cases
+from autosci.engine.evolve.asking import SHOWN_SIGNALS, reworded
+from autosci.engine.evolve.drafting import Draft, rule_draft, summary_of, tuner_draft
+from autosci.engine.evolve.patterns import find_patterns, patches_of, unanswered
+from autosci.engine.evolve.ranges import regions_in
+from autosci.engine.evolve.trials import REPLAY
+from autosci.engine.llm import ModelRefused, ModelUnavailable, ReplyError
+from autosci.engine.service.aside import read_aside
+from autosci.engine.service.engine import Engine
+from autosci.engine.service.forge import replaying
+from autosci.engine.service.forge.paying import Payer
+from autosci.engine.text import one_line
+from autosci.store import signals as stored
+from autosci.store.records import Evidence, Patch, Proposed, Target
+from autosci.store.records.signal import Pattern, Signal
+
+MOST_WAITING = 3
+"""For each project."""
+
+_MOST_EVIDENCE = 40
+
+
+async def forge(
+    engine: Engine, project: str | None, signals: Sequence[Signal], run: str | None, payer: Payer | None
+) -> Forged:
+    await engine.patches.review()
+    await _withdraw_unfounded(engine, project)
+    made, notes = list[Patch](), list[str]()
+    own = [signal for signal in signals if signal.project == project]
+    for found in await asyncio.to_thread(find_patterns, own):
+        earlier = patches_of(found, engine.patches.all.values())
+        try:
+            if waiting := next((patch for patch in earlier if patch.status == "waiting"), None):
+                await _add_evidence(engine, waiting, unanswered(found, earlier) or found)
+                raise UsageError(f"{waiting.id} is waiting already.")
+            if not (pattern := unanswered(found, earlier)):
+                raise UsageError(f"{earlier[-1].id} was {earlier[-1].status.replace('_', ' ')}, and too little is new.")
+            if sum(patch.target.project == project for patch in engine.patches.waiting) >= MOST_WAITING:
+                raise UsageError(f"{MOST_WAITING} patches are waiting. Decide on one first.")
+            made.append(await _patch(engine, pattern, earlier, run, payer))
+        except UsageError as error:
+            notes.append(f"{found.skill}, {summary_of(found)}: {error}")
+    for patch in made:  # only now, so that no patch waits for another's trial
+        if not any(trial.method == REPLAY for trial in patch.trials):
+            trial = await replaying.replay(engine, patch, await signals_behind(engine, patch), payer, asked=False)
+            await engine.patches.record_trial(patch.id, trial)
+    return Forged(patches=[engine.patches.find(patch.id) for patch in made], notes=notes)
+
+
+async def signals_behind(engine: Engine, patch: Patch) -> list[Signal]:
+    ids = [str(piece.signal) for piece in patch.evidence if piece.signal is not None]
+    found = await engine.store(lambda store: stored.with_ids(store, ids))
+    return sorted((one for one in found if one.run is None or one.run in engine.runs), key=lambda one: one.at)
+
+
+async def _patch(
+    engine: Engine, pattern: Pattern, earlier: Sequence[Patch], run: str | None, payer: Payer | None
+) -> Patch:
+    project, evidence = pattern.project, _evidence(pattern)
+    draft = await _draft(engine, pattern)
+    target = Target(name=draft.skill, project=project)
+    if objection := engine.patches.objection(target, pattern.key, evidence):
+        raise UsageError(objection)
+    skill = engine.library.skills(project)[draft.skill]
+    if set(draft.rules) <= set(skill.rules) and all(region in regions_in(skill.avoid) for region in regions_in(draft.avoid)):
+        raise UsageError("the skill says that already.")
+    if stale := next((patch for patch in earlier if patch.status == "stale" and patch.origin == "model"), None):
+        old, new = replaying.versions_of(engine, stale)  # its words are paid for
+        rules = [rule for rule in new.rules if rule not in old.rules]
+        draft = Draft(draft.skill, stale.title, stale.rationale, rules, model=stale.model)
+    elif payer and draft.skill == pattern.skill and draft.rules and engine.runs[payer.run].settings.model_for("forge"):
+        draft = await _by_model(engine, pattern, draft, payer)
+    await engine.library.refresh(project)
+    base = engine.library.current(draft.skill, project)
+    proposed = Proposed(
+        target=target,
+        base_version=base.version,
+        text=await asyncio.to_thread(draft.applied_to, base.text),
+        title=draft.title,
+        rationale=draft.rationale,
+        evidence=evidence,
+        pattern=pattern.key,
+        origin="model" if draft.model else "code",
+        model=draft.model,
+        run=run or pattern.chief.run,
+    )
+    trial = await replaying.free_trial(engine, proposed, pattern.signals)
+    return await engine.patches.submit(proposed.but(trials=[trial] if trial else []))
+
+
+async def _draft(engine: Engine, pattern: Pattern) -> Draft:
+    if pattern.skill != "tune":
+        return rule_draft(pattern)
+    tried, baseline = await replaying.tuned_in(engine, pattern.project, pattern.signals)
+    return await asyncio.to_thread(tuner_draft, pattern, tried, baseline)
+
+
+async def _by_model(engine: Engine, pattern: Pattern, draft: Draft, payer: Payer) -> Draft:
+    skills, shown = engine.library.skills(pattern.project), pattern.signals[-SHOWN_SIGNALS:]
+    diffs = await read_aside(engine, lambda reader, _: cases.diffs_behind(reader, shown))
+    target = Target(name=draft.skill, project=pattern.project)
+    refused = [one for one in engine.patches.all.values() if one.status == "rejected" and one.target == target]
+    rejections = [f"{patch.title}: {patch.reason}" for patch in refused[-3:] if patch.reason]
+    try:
+        return await reworded(payer.gateway, skills["forge"], skills[draft.skill], pattern, draft, diffs, rejections)
+    except (ModelUnavailable, ModelRefused, ReplyError) as error:
+        return replace(draft, rationale=f"{draft.rationale}\n\nThe model gave no better wording: {one_line(str(error))}")
+
+
+async def _add_evidence(engine: Engine, patch: Patch, pattern: Pattern) -> None:
+    cited = {piece.signal for piece in patch.evidence}
+    if len(cited) < _MOST_EVIDENCE and (new := [piece for piece in _evidence(pattern) if piece.signal not in cited]):
+        same = Proposed(**{name: getattr(patch, name) for name in Proposed.model_fields})
+        with suppress(UsageError):
+            await engine.patches.submit(same.but(evidence=new))
+            if patch.target.name == "tune":
+                signals = await signals_behind(engine, engine.patches.find(patch.id))
+                if trial := await replaying.free_trial(engine, patch, signals):
+                    await engine.patches.record_trial(patch.id, trial)
+
+
+async def _withdraw_unfounded(engine: Engine, project: str | None) -> None:
+    """What is left of its pattern may then make a new patch. One whose run was deleted keeps its own evidence."""
+    for patch in [patch for patch in engine.patches.waiting if patch.target.project == project]:
+        derived = [str(e.signal) for e in patch.evidence if e.run in engine.runs and f"{e.signal}".startswith(f"{e.run}.")]
+        if derived and (gone := set(derived) - {signal.id for signal in await signals_behind(engine, patch)}):
+            await engine.patches.withdraw(patch.id, f"the signal {min(gone)} behind it was withdrawn")
+
+
+def _evidence(pattern: Pattern) -> list[Evidence]:
+    return [
+        Evidence(text=f"{one.kind.replace('_', ' ')}: {one.text}", signal=one.id, run=one.run, node=one.node, at=one.at)
+        for one in pattern.signals[-_MOST_EVIDENCE:]
+    ]
