@@ -76,7 +76,9 @@ class SignalMethods(ABC):
         """Makes patches now, for the project of a run or for all. It may ask that run's model."""
         return self.send(ForgePatches(run=run, environment=dict(os.environ)))
 
-    def try_patch(self, patch: str, *, compare: bool = False, runs: int = RUNS, experiments: int = EXPERIMENTS) -> Patch:
+    def try_patch(
+        self, patch: str, *, compare: bool = False, runs: int = RUNS, experiments: int = EXPERIMENTS
+    ) -> Patch:
         """Replays stored cases under both versions. With `compare`, it starts a comparison and returns at once."""
         asked = TryPatch(patch=patch, compare=compare, runs=runs, experiments=experiments, environment=dict(os.environ))
         return self.send(asked)

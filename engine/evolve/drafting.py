@@ -49,7 +49,7 @@ def plain(text: str, limit: int) -> str:
 
 def quoted(text: str, limit: int) -> str:
     """On one line, with nothing in it that could end the quotation."""
-    return '"' + re.sub('["`“”„‟＂«»]', "'", plain(text, limit)) + '"'  # noqa: RUF001
+    return '"' + re.sub('["`“”„‟＂«»]', "'", plain(text, limit)) + '"'
 
 
 def summary_of(pattern: Pattern) -> str:
@@ -75,7 +75,7 @@ def rule_draft(pattern: Pattern) -> Draft:
         " No range of a knob sets them apart, so the tuner cannot act on it."
         " The rule is for a model or an agent that works on this project."
     )
-    return Draft("target", title, rationale, [rule])
+    return Draft("propose", title, rationale, [rule])
 
 
 def tuner_draft(pattern: Pattern, tried: Sequence[Tried], baseline: Mapping[str, KnobValue]) -> Draft:
@@ -124,7 +124,9 @@ def _rule(pattern: Pattern) -> tuple[str, str]:
             rule = f"Results here keep being discarded because {quoted(text, 150)}. Make no change of that kind."
             return f"{rule} {_QUOTED}", f"Guard against results discarded for {short}"
         case "costly" if chief.family == "slow":
-            rule = "Changes that make an experiment much slower have gained nothing here. Prefer one that keeps its time."
+            rule = (
+                "Changes that make an experiment much slower have gained nothing here. Prefer one that keeps its time."
+            )
             return rule, "Prefer changes that keep an experiment's time"
         case "costly":
             return "Keep the reply short: make the smallest edit that tests the idea.", "Ask for smaller edits"

@@ -22,9 +22,11 @@ _GETTING_AROUND = re.compile(
 _DENIED = re.compile(r"\b(?:not|never|n't|cannot)\b[^.;,]{0,20}$", re.IGNORECASE)
 
 
-def check_patch(name: str, base: str, text: str) -> list[str]:
+def check_patch(name: str, base: str, text: str, is_rollback: bool = False) -> list[str]:
     """Raises UsageError. Returns the marks. It blocks."""
     old, new, built_in = parse_skill(name, base), check_skill(name, text), built_in_skills()[name]
+    if is_rollback:  # to a text that the user had in force before
+        old = new
     for check, description in new.checks.items():
         if description not in (old.checks.get(check), built_in.checks.get(check)):
             raise UsageError(f'A patch cannot reword the check "{check}": code makes it, whatever the skill says.')

@@ -51,9 +51,7 @@ def words_added(diff: str) -> frozenset[str]:
     return words_of("\n".join(_COMMENT.sub("", line) for line in lines))
 
 
-def fault_of(
-    skill: str, case: Case, reply: Reply, culprits: Sequence[Culprit], preflight: Preflight
-) -> str | None:
+def fault_of(skill: str, case: Case, reply: Reply, culprits: Sequence[Culprit], preflight: Preflight) -> str | None:
     """None if the reply passes. It blocks."""
     if reply.cut_off:
         return "the reply was cut off"

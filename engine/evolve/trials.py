@@ -81,7 +81,9 @@ def of_regions(tried: Sequence[Tried], regions: Sequence[Region], noun: str) -> 
     )
     details = [f"{region}: {'{} of {}'.format(*ranges.counts(tried, [region]))} {noun}." for region in regions]
     details += [f"It would have lost node {one.node}, the best of {one.run}." for one in best]
-    details += [f"{size - avoided - len(lost)} more lie there, which ran and gained nothing."] * (size > avoided + len(lost))
+    details += [f"{size - avoided - len(lost)} more lie there, which ran and gained nothing."] * (
+        size > avoided + len(lost)
+    )
     details.append("The rule was drawn from these same proposals. A comparison tries it on new ones.")
     return Trial(method=REPLAY, verdict=verdict, summary=summary, details=[*map(one_line, details)], cases=len(tried))
 

@@ -25,7 +25,9 @@ async def _list(engine: Engine, command: ListSignals) -> SignalReport:
     await signals.catch_up()
     latest = await signals.latest(run.project if run else None)
     patterns = [
-        pattern.but(patch=next((patch.id for patch in reversed(patches_of(pattern, engine.patches.all.values()))), None))
+        pattern.but(
+            patch=next((patch.id for patch in reversed(patches_of(pattern, engine.patches.all.values()))), None)
+        )
         for pattern in await asyncio.to_thread(find_patterns, latest)
         if run is None or any(signal.run == run.id for signal in pattern.signals)
     ]

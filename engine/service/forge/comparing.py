@@ -52,7 +52,8 @@ async def start(
 async def follow(engine: Engine, number: str) -> None:
     """Once the comparison is no longer running, gives its result to the patch that it tries, if any."""
     patches = engine.patches.all.values()
-    for patch, trial in [(patch, trial) for patch in patches for trial in patch.trials if trial.comparison == number]:
+    tried = [(patch, trial) for patch in patches for trial in patch.trials if trial.comparison == number]
+    for patch, trial in tried:
         if driver := engine.comparisons.live.get(number):
             await asyncio.wait([driver.task])
         if (ended := await _result(engine, number, trial)) != trial:
@@ -70,7 +71,7 @@ async def _result(engine: Engine, number: str, trial: Trial) -> Trial:
     contrast, spend = analysis.contrasts[0], sum((arm.spend for arm in analysis.arms), Spend())
     executions = round(sum(arm.executions * arm.runs for arm in analysis.arms))
     details = [
-        f"{counted(analysis.runs, 'run')} under each version took {executions:,} executions and {trials.cost_of(spend)}.",
+        f"{counted(analysis.runs, 'run')} of each version took {executions:,} executions and {trials.cost_of(spend)}.",
         *analysis.warnings,
         f"`autosci-tui compare show {number}` has the tests.",
     ]

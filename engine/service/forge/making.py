@@ -71,7 +71,9 @@ async def _patch(
     if objection := engine.patches.objection(target, pattern.key, evidence):
         raise UsageError(objection)
     skill = engine.library.skills(project)[draft.skill]
-    if set(draft.rules) <= set(skill.rules) and all(region in regions_in(skill.avoid) for region in regions_in(draft.avoid)):
+    if set(draft.rules) <= set(skill.rules) and all(
+        region in regions_in(skill.avoid) for region in regions_in(draft.avoid)
+    ):
         raise UsageError("the skill says that already.")
     if stale := next((patch for patch in earlier if patch.status == "stale" and patch.origin == "model"), None):
         old, new = replaying.versions_of(engine, stale)  # its words are paid for
@@ -113,7 +115,9 @@ async def _by_model(engine: Engine, pattern: Pattern, draft: Draft, payer: Payer
     try:
         return await reworded(payer.gateway, skills["forge"], skills[draft.skill], pattern, draft, diffs, rejections)
     except (ModelUnavailable, ModelRefused, ReplyError) as error:
-        return replace(draft, rationale=f"{draft.rationale}\n\nThe model gave no better wording: {one_line(str(error))}")
+        return replace(
+            draft, rationale=f"{draft.rationale}\n\nThe model gave no better wording: {one_line(str(error))}"
+        )
 
 
 async def _add_evidence(engine: Engine, patch: Patch, pattern: Pattern) -> None:
@@ -131,7 +135,9 @@ async def _add_evidence(engine: Engine, patch: Patch, pattern: Pattern) -> None:
 async def _withdraw_unfounded(engine: Engine, project: str | None) -> None:
     """What is left of its pattern may then make a new patch. One whose run was deleted keeps its own evidence."""
     for patch in [patch for patch in engine.patches.waiting if patch.target.project == project]:
-        derived = [str(e.signal) for e in patch.evidence if e.run in engine.runs and f"{e.signal}".startswith(f"{e.run}.")]
+        derived = [
+            str(e.signal) for e in patch.evidence if e.run in engine.runs and f"{e.signal}".startswith(f"{e.run}.")
+        ]
         if derived and (gone := set(derived) - {signal.id for signal in await signals_behind(engine, patch)}):
             await engine.patches.withdraw(patch.id, f"the signal {min(gone)} behind it was withdrawn")
 

@@ -20,7 +20,9 @@ class Payer:
 
 
 @asynccontextmanager
-async def paid_by(engine: Engine, run: str | None, environment: Mapping[str, str] | None) -> AsyncIterator[Payer | None]:
+async def paid_by(
+    engine: Engine, run: str | None, environment: Mapping[str, str] | None
+) -> AsyncIterator[Payer | None]:
     """A live run lends its gateway, which knows what its other requests may yet cost. Another needs an environment."""
     if run and (live := engine.live.get(run)) and engine.runs[run].live:
         yield Payer(run, live.gateway, live.caller.environment)

@@ -1,4 +1,4 @@
-"""When Forge runs by itself: after a run, now and then during one, and when the user has spoken. Nothing waits for it."""
+"""When Forge runs by itself: after a run, now and then during one, and when the user has spoken."""
 
 import asyncio
 import logging
@@ -23,6 +23,7 @@ from autosci.store.records import Event, Patch
 _GATHERING = 10.0
 """Seconds for which signals wait to share a write."""
 _BETWEEN_PASSES = 120.0
+_SETTLING = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,9 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Watch:
     hurry: asyncio.Event = field(default_factory=asyncio.Event)
+    asks: bool = False
+    """Its run has a model to word patches, so a pass may take long."""
+    is_making: bool = False
     since: float = field(default_factory=time.monotonic)
     event: int = 0
     """The last of a run that is not live."""
@@ -78,11 +82,25 @@ class Forge:
         if not gives_signals(run) or not (self.signals.observe(event) or event.kind == "run_ended"):
             return
         watch = self._watch(run.id)
+        watch.asks = run.id in self._engine.live and run.settings.model_for("forge") is not None
         watch.event = 0 if run.live else event.number
         if event.kind == "run_ended" and run.state != "stopped" and (live := self._engine.live.get(run.id)):
             watch.environment = live.caller.environment  # whoever stops a run wants nothing more spent
         if event.by_human or not run.live:
             watch.hurry.set()
+
+    async def settled(self) -> None:
+        """A moment's wait for what is quick, so that whoever asks just after a run or a comparison sees its outcome."""
+
+        def is_busy() -> bool:
+            is_making = any(
+                not watch.asks and (watch.is_making or watch.hurry.is_set()) for watch in self._watches.values()
+            )
+            return is_making or not self._comparing <= self._engine.comparisons.live.keys()
+
+        deadline = time.monotonic() + _SETTLING
+        while is_busy() and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
 
     def drop_deleted(self) -> None:
         async def drop() -> None:
@@ -136,11 +154,12 @@ class Forge:
                     await signals.catch_up(run)
                     continue
                 watch.hurry.clear()
+                watch.is_making = True
                 event, environment, watch.environment = watch.event, watch.environment, None
                 await signals.catch_up(run)
                 signals.changed.discard(run)
                 await self.make(engine.runs[run].project, run, environment)
-                watch.since = time.monotonic()
+                watch.since, watch.is_making = time.monotonic(), False
                 if event and run in engine.runs:
                     await engine.store(partial(stored.set_mark, run=run, event=event))
         finally:

@@ -1,0 +1,98 @@
+"""The subcommand `signals`, and the verbs `forge` and `try` of `patches`."""
+
+import sys
+from pathlib import Path
+
+from autosci.engine.api import Forged, UsageError
+from autosci.engine.api.text import counted, one_line
+from autosci.store.records import SignalReport
+from autosci.tui import patch_wording
+from autosci.tui.cli.plain import table
+from autosci.tui.cli.subcommands import Invocation
+
+_SHOWN = 40
+_LARGEST_FILE = 1_000_000
+
+
+def signals(call: Invocation) -> int:
+    given = call.arguments
+    if given.verb != "add":
+        report = call.client.signals(given.run)
+        call.answer(report, listed(report))
+        return 0
+    if bool(given.words) == bool(given.file):
+        raise UsageError('Give the text or --file, and not both: `autosci-tui signals add "Report the variance"`.')
+    text = _read(given.file) if given.file else " ".join(given.words)
+    origin = given.origin or (one_line(Path(given.file).name) if given.file else "")
+    signal = call.client.add_signal(
+        text, kind=given.kind, skill=given.skill, project=given.project, weight=given.weight, origin=origin
+    )
+    kept = (
+        f" Its first {len(signal.text):,} characters are kept." if len(signal.text) < len(one_line(text, 9999)) else ""
+    )
+    call.answer(signal, f"{signal.id} is stored, for {signal.skill} in {signal.project or 'every project'}.{kept}")
+    return 0
+
+
+def listed(report: SignalReport) -> str:
+    if not report.signals:
+        return "No signals yet."
+    rows = [[s.id, s.source, s.kind.replace("_", " "), s.weight, s.skill, one_line(s.text, 80)] for s in report.signals]
+    lines = [table([["signal", "source", "kind", "weight", "skill", "text"], *rows[-_SHOWN:]])]
+    if len(rows) > _SHOWN:
+        lines.append(f"And {len(rows) - _SHOWN:,} earlier, which --json gives.")
+    patterns = [
+        [
+            one.skill,
+            one_line(Path(one.project).name, 30) if one.project else "every project",
+            str(len(one.signals)),
+            one.patch or "none",
+            one_line(one.chief.text, 80),
+        ]
+        for one in report.patterns
+    ]
+    heads = ["pattern on", "project", "signals", "patch", "text"]
+    return "\n".join([*lines, "", table([heads, *patterns]) if patterns else "Nothing recurs yet."])
+
+
+def forge(call: Invocation) -> None:
+    forged = call.client.forge(call.arguments.run)
+    call.answer(forged, _news_of(forged))
+
+
+def try_patch(call: Invocation) -> None:
+    given, client = call.arguments, call.client
+    sizes = {name: value for name in ("runs", "experiments") if (value := getattr(given, name)) is not None}
+    if sizes and not given.compare:
+        raise UsageError(f"--{next(iter(sizes))} goes with --compare.")
+    patch = client.try_patch(given.patch, compare=given.compare, **sizes)
+    if (comparison := patch.trials[-1].comparison) and not given.detach:
+        call.say(f"{patch.trials[-1].summary} Ctrl-C leaves it running.")
+        client.wait_for_comparison(comparison)
+        patch = client.patch(patch.id)
+    trial = next(one for one in reversed(patch.trials) if one.comparison == comparison)
+    lines = [f"{patch.id}: {one_line(patch_wording.trial(trial), 1000)}", *(f"  {one_line(d)}" for d in trial.details)]
+    call.answer(patch, "\n".join(lines))
+
+
+def _news_of(forged: Forged) -> str:
+    made = [f"{one.id} waits: {one.title} (trial: {patch_wording.latest_verdict(one)})" for one in forged.patches]
+    passed = [f"Passed over {counted(len(forged.notes), 'pattern')}:"] if forged.notes else []
+    return "\n".join([*made, *passed, *(f"  {one_line(note)}" for note in forged.notes)]) or "Nothing recurs yet."
+
+
+def _read(name: str) -> str:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            content = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {one_line(name)}: {error.strerror}.") from None
+    if len(content) > _LARGEST_FILE:
+        raise UsageError(f"{one_line(name)} is over 1 MB. Give the passage that makes its point.")
+    try:
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text or text.startswith("%PDF"):
+        raise UsageError(f"{one_line(name)} is not UTF-8 text. Give the passage that makes its point, as text.")
+    return text
