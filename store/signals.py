@@ -77,8 +77,8 @@ def asked_again(reader: Store, run: str, nodes: Sequence[int] | None = None) -> 
 def proposals(reader: Store, run: str, most: int, also: Sequence[int] = ()) -> list[tuple[Node, Source]]:
     """The latest, and some others. Oldest first."""
     query = """
-        SELECT nodes.record, sources.record FROM nodes JOIN sources ON sources.run = nodes.run AND node = id
-        WHERE nodes.run = ? ORDER BY id IN (SELECT unnest(?::BIGINT[])) DESC, id DESC LIMIT ?
+        SELECT nodes.record, sources.record FROM nodes JOIN sources ON sources.run = nodes.run AND sources.id = nodes.id
+        WHERE nodes.run = ? ORDER BY list_contains(?::BIGINT[], nodes.id) DESC, nodes.id DESC LIMIT ?
     """
     rows = list(reader.rows(query, run, list(also), most + len(also)))
     found = [(Node.model_validate_json(node), Source.model_validate_json(source)) for node, source in rows]

@@ -257,6 +257,8 @@ GROUPS: dict[str, list[Action]] = {
     ],
     "Patches": [
         Action("reject_patch", "x", "reject", "Reject the patch, with a reason", ("inbox",), _has_patch),
+        Action("try_patch", "t", "try", "Try the patch on stored cases, or in real runs", ("inbox",), _has_patch),
+        Action("forge", "f", "forge", "Make patches now from the signals that recur", ("inbox",)),
     ],
     "Skills": [
         Action("skills", "K", "skills", "The skills, with their versions and records", ("home", "run")),
@@ -357,7 +359,18 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
     "lab": ("open", "new_comparison", "resume_comparison", "stop_comparison", "report_comparison", "back"),
     "comparison": ("next_tab", "open", "resume_comparison", "stop_comparison", "report_comparison", "back"),
     "machine": ("cards", "back"),
-    "inbox": ("answer", "approve", "edit", "veto", "overrule", "reject_patch", "open_node", "back"),
+    "inbox": (
+        "answer",
+        "approve",
+        "edit",
+        "veto",
+        "overrule",
+        "reject_patch",
+        "open_node",
+        "back",
+        "try_patch",
+        "forge",
+    ),
     "lessons": ("open", "pin_lesson", "edit_lesson", "add_lesson", "reject_lesson", "next_pane", "back"),
     "skills": ("roll_back_skill", "restore_skill", "merge_skill", "edit_skill", "next_pane", "next_project", "back"),
     "help": ("back", "find"),

@@ -37,6 +37,7 @@ from autosci.engine.api.replies import (
     RunReport,
     View,
 )
+from autosci.engine.api.signals import Forged
 from autosci.engine.api.skills import ListSkills, ShowSkill, SkillChange, skill_scope
 from autosci.engine.errors import AutosciError, UsageError
 
@@ -55,6 +56,7 @@ __all__ = [
     "EngineStatus",
     "EngineWarning",
     "Exported",
+    "Forged",
     "InUseElsewhere",
     "Initialised",
     "ListComparisons",

@@ -35,6 +35,7 @@ from autosci.engine.api.replies import (
     RunReport,
     View,
 )
+from autosci.engine.api.signals import SignalMethods
 from autosci.engine.api.skills import SkillMethods
 from autosci.engine.api.wandb import WandbRuns
 from autosci.store.records import Event, Hit, InboxItem, Lesson, LessonReport, Run, Snapshot
@@ -44,7 +45,7 @@ FilePath = str | os.PathLike[str]
 _BEFORE_RECONNECTING, _BETWEEN_LOOKS = 0.1, 0.25
 
 
-class Client(LabMethods, PatchMethods, SkillMethods):
+class Client(LabMethods, PatchMethods, SignalMethods, SkillMethods):
     """Talks to the engine of one state folder, and starts it when it is needed.
 
     Every method blocks, and is safe to call from any thread. `run` is a run's id or name. A wrong call

@@ -8,7 +8,8 @@ from itertools import takewhile
 
 from autosci.engine.errors import UsageError
 from autosci.engine.evolve.patchable import Base
-from autosci.engine.skills.checking import check_skill, normalised
+from autosci.engine.evolve.safety import check_patch
+from autosci.engine.skills.checking import normalised
 from autosci.engine.skills.library import Library
 from autosci.store.evolution import Row
 from autosci.store.records import Patch, Proposed, Target
@@ -40,8 +41,7 @@ class SkillTarget:
             raise UsageError(f"That is not the text of version {proposed.restores} of {target}.")
         if normalised(proposed.text, base.text) != proposed.text:  # the library would store other text than was shown
             raise UsageError("The new text must be the whole skill, from its first line `+++`, with LF line ends.")
-        await asyncio.to_thread(check_skill, target.name, proposed.text)
-        return []
+        return await asyncio.to_thread(check_patch, target.name, base.text, proposed.text, bool(proposed.restores))
 
     async def apply(self, patch: Patch, approved: Callable[[str], Row]) -> None:
         library, name, project, note = self._library, patch.target.name, patch.target.project, _note(patch)

@@ -54,10 +54,13 @@ class LiveRun:
     task: asyncio.Task[None]
     hook: Hook
     caller: Caller
+    gateway: Gateway
 
 
 class Engine:
     def __init__(self, home: Home, store: ThreadedStore) -> None:
+        from autosci.engine.service.forge.tending import Forge  # which builds on this module
+
         self.home, self.store = home, store
         self.machine = MachineMonitor()
         self.queue = ExecutionQueue(self.machine.gpus)
@@ -80,6 +83,7 @@ class Engine:
         self.patches = Patches(store, {"skill": SkillTarget(self.library)}, lambda: self._wake_followers(None))
         self.library.listeners.append(lambda _: self.patches.review_soon())
         self._patch_news = PatchNews(self.patches)
+        self.forge: Forge = Forge(self)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._news: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
@@ -104,10 +108,12 @@ class Engine:
         for abandoned in self.home.runs.glob(f"{STARTING}*"):
             await stop_abandoned_smoke(abandoned)
             await asyncio.to_thread(remove_folder, abandoned)
+        await self.forge.recover()
 
     async def close(self) -> None:
         self.stopping.set()
         self.load.close()
+        await self.forge.close()
         await self.comparisons.close()
         tasks = [*(live.task for live in self.live.values()), *(task for _, task in self.reruns.values())]
         for task in tasks:
@@ -161,7 +167,7 @@ class Engine:
         with self.library.using(ledger.tree.run.project), skills_from(self.folder(run).skills):
             cycle = Cycle(Context(ledger, self.folder(run), caller, gateway, backend, self.queue, self.home.root))
             task = asyncio.create_task(self._supervise(ledger, cycle, gateway))
-        self.live[run] = LiveRun(cycle, task, Hook(caller.environment), caller)
+        self.live[run] = LiveRun(cycle, task, Hook(caller.environment), caller, gateway)
         self._patch_news.subscribe(ledger.tree.run, caller.environment)
         tell_of_skills(self.library, ledger)
         self.load.wanted()
@@ -224,6 +230,7 @@ class Engine:
             else:
                 self.inbox[run.id, item.id] = item
         self.remember(run)
+        self.forge.observe(event)
 
     def remember(self, run: Run) -> None:
         self.runs[run.id] = run
@@ -231,6 +238,7 @@ class Engine:
 
     def forget(self, run: str) -> None:
         del self.runs[run]
+        self.forge.drop_deleted()
         self.ledgers.pop(run, None)
         self.inbox = {key: item for key, item in self.inbox.items() if item.run != run}
         self._wake_followers(run)

@@ -26,6 +26,7 @@ from autosci.engine.service import (
     wandb,
 )
 from autosci.engine.service.engine import Engine
+from autosci.engine.service.forge.commands import FORGE_HANDLERS
 from autosci.engine.service.lab.commands import LAB_HANDLERS
 from autosci.engine.service.patch_commands import PATCH_HANDLERS
 from autosci.engine.service.skills.commands import SKILL_HANDLERS
@@ -84,6 +85,7 @@ HANDLERS: dict[type[commands.Command[Any]], Callable[[Engine, Any], Awaitable[Re
     **LAB_HANDLERS,
     **SKILL_HANDLERS,
     **PATCH_HANDLERS,
+    **FORGE_HANDLERS,
 }
 
 STREAMS: dict[type[commands.Command[Any]], Callable[[Engine, Any], AsyncIterator[Record]]] = {

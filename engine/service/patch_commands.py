@@ -10,11 +10,13 @@ from autosci.store.records import Patch, Record
 
 
 async def _list(engine: Engine, command: ListPatches) -> PatchList:
+    await engine.forge.settled()
     await engine.patches.review()
     return PatchList(patches=[patch for patch in engine.patches.all.values() if command.status in (None, patch.status)])
 
 
 async def _show(engine: Engine, command: ShowPatch) -> Patch:
+    await engine.forge.settled()
     await engine.patches.review()
     return engine.patches.find(command.patch)
 

@@ -102,6 +102,12 @@ class Patches:
         async with self._turn:
             return await self._save(states.rejected(self.find(number), one_line(reason, _LONGEST_PROSE)))
 
+    async def withdraw(self, number: str, why: str) -> None:
+        """For whoever raised it, when its evidence no longer stands."""
+        async with self._turn:
+            if (patch := self.find(number)).status == "waiting":
+                await self._save(states.stale(patch, why))
+
     async def record_trial(self, number: str, trial: Trial) -> Patch:
         """It replaces the trial that has the same method and `at`, as when that one ends."""
         async with self._turn:

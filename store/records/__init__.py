@@ -48,6 +48,7 @@ from autosci.store.records.settings import (
 )
 from autosci.store.records.sharing import CardChanges, Sharing
 from autosci.store.records.shortcuts import Baseline, EarlyStop, EarlyStops, ProxyRecord, Reuse
+from autosci.store.records.signal import Pattern, Signal, SignalReport
 from autosci.store.records.skill import SkillEntry, SkillReport, SkillSummary, SkillUse, SkillVersion
 from autosci.store.records.slurm import Slurm
 from autosci.store.records.units import Seconds, Section, next_moment
@@ -137,6 +138,7 @@ __all__ = [
     "Patch",
     "PatchItem",
     "PatchStatus",
+    "Pattern",
     "Plan",
     "PolicyName",
     "Price",
@@ -162,6 +164,8 @@ __all__ = [
     "Settings",
     "Setup",
     "Sharing",
+    "Signal",
+    "SignalReport",
     "SkillEntry",
     "SkillReport",
     "SkillSummary",

@@ -35,7 +35,7 @@ class Evidence(Record):
 class Trial(Record):
     method: str
     """`replay` or `compare`."""
-    verdict: Literal["better", "worse", "cannot_tell"] | None = None
+    verdict: Literal["better", "worse", "cannot_tell", "not_tried"] | None = None
     """None while it is under way."""
     summary: str = ""
     details: list[str] = []

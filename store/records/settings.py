@@ -17,7 +17,7 @@ from autosci.store.records.units import ClockTime, Seconds, Section, Size, Text,
 DEFAULT_EXPERIMENTS = 50
 NO_MODEL = "none"
 
-Role = Literal["propose", "judge", "summarise", "research", "learn"]
+Role = Literal["propose", "judge", "summarise", "research", "learn", "forge"]
 ProposerName = Literal["tuner", "llm", "agent", "mixed"]
 
 
@@ -106,6 +106,7 @@ class Settings(Section):
     model: Text | None = None
     judge_model: Text | None = None
     summarise_model: Text | None = None
+    forge_model: Text | None = None
     research_model: Text | None = None
     api_base: Text | None = None
     judge_api_base: Text | None = None
@@ -136,6 +137,8 @@ class Settings(Section):
         """The model that serves a role, or None where the run does without."""
         if role == "research":
             return None if self.proposer_name == "tuner" or self.research_model == NO_MODEL else self.research_model
+        if role == "forge":
+            return None if self.forge_model == NO_MODEL else self.forge_model or self.model_for("propose")
         if role == "learn":
             asks = self.lessons.enabled and self.lessons.ask_model and self.proposer_name != "tuner"
             return self.summarise_model or self.model if asks and self.summarise_model != NO_MODEL else None

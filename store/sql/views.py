@@ -220,7 +220,7 @@ VIEWS = (
             _RUN,
             Column("node", _WHOLE, "NULL for a call about no node", expression="node"),
             Column("event", _WHOLE, "The event that recorded it", expression="event"),
-            Column("role", _TEXT, "propose, research, judge, summarise or learn"),
+            Column("role", _TEXT, "propose, research, judge, summarise, learn or forge"),
             Column("model", _TEXT, "As litellm names it"),
             Column("skill", _TEXT, "The prompt"),
             Column("skill_version", _TEXT, "Its version"),

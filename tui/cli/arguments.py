@@ -11,6 +11,7 @@ from autosci.tui.cli.lab_flags import add_compare_flags
 from autosci.tui.cli.patch_flags import add_patch_flags
 from autosci.tui.cli.project_flags import add_init_flags, add_project_flags
 from autosci.tui.cli.sequel_flags import add_origin_flags, add_sequels, amount
+from autosci.tui.cli.signal_flags import add_signal_flags
 from autosci.tui.cli.skill_flags import add_skill_flags
 
 _DESCRIPTION = """\
@@ -146,6 +147,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--yes", action="store_true", help="do not ask"
     )
 
+    add_signal_flags(add("signals", "list what patches are made from, or add a paper's or a review's point"))
     add_patch_flags(add("patches", "list the patches to skills, or show, approve, edit or reject one"))
     add_sequels(add)
     _add_apply_flags(add("apply", "put a node's change into your checkout", "run"))

@@ -2,6 +2,8 @@
 
 import argparse
 
+from autosci.tui.cli.signal_flags import add_forge_flags
+
 _STATUSES = ["waiting", "approved", "rejected", "stale", "replaced", "rolled_back"]
 
 
@@ -24,6 +26,8 @@ def add_patch_flags(parser: argparse.ArgumentParser) -> None:
     for verb in (approve, edit):
         verb.add_argument("--digest", help="refuse unless the patch's diff has this digest, which `show` prints")
         verb.add_argument("--yes", action="store_true", help="do not ask")
+    forge = add("forge", "make patches now from the signals that recur", on_patch=False)
+    add_forge_flags(forge, add("try", "replay stored cases under both versions, or compare them in real runs"))
     reject = add("reject", "reject a patch; it does not come back without new evidence")
     reject.add_argument("words", metavar="REASON", nargs="*", help="why")
     reject.add_argument("--reason", default="", help="the same, as a flag")

@@ -9,6 +9,7 @@ from autosci.engine.api import AutosciError, UsageError
 from autosci.engine.api.text import one_line
 from autosci.store.records import Patch
 from autosci.tui import patch_wording
+from autosci.tui.cli import signals
 from autosci.tui.cli.plain import table
 from autosci.tui.cli.subcommands import Invocation
 from autosci.tui.patch_draft import PatchDraft, read_text
@@ -117,4 +118,6 @@ VERBS: dict[str, Callable[[Invocation], None]] = {
     "approve": _approve,
     "edit": _edit,
     "reject": _reject,
+    "forge": signals.forge,
+    "try": signals.try_patch,
 }

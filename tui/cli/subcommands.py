@@ -209,6 +209,12 @@ def lessons(call: Invocation) -> int:
     return lessons.lessons(call)
 
 
+def signals(call: Invocation) -> int:
+    from autosci.tui.cli import signals
+
+    return signals.signals(call)
+
+
 def patches(call: Invocation) -> int:
     from autosci.tui.cli import patches
 
@@ -256,6 +262,7 @@ SUBCOMMANDS: dict[str | None, Callable[[Invocation], int]] = {
     "lessons": lessons,
     "skills": skills,
     "patches": patches,
+    "signals": signals,
     "search": search,
     "delete": delete,
     "wandb": wandb,

@@ -9,7 +9,7 @@ from autosci.engine.api import AutosciError, NodeReport, commands
 from autosci.engine.api.text import one_line
 from autosci.store.records import InboxItem, Patch, Run, now
 from autosci.tui.actions import Action, Situation
-from autosci.tui.screens import patches
+from autosci.tui.screens import forging, patches
 from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.steering import SteeringScreen
 from autosci.tui.views import details, diff, nodes
@@ -139,6 +139,13 @@ class InboxScreen(SteeringScreen):
     async def do_reject_patch(self) -> None:
         assert self._patch
         await patches.reject(self, self._patch)
+
+    async def do_try_patch(self) -> None:
+        assert self._patch
+        await forging.try_patch(self, self._patch)
+
+    async def do_forge(self) -> None:
+        forging.forge(self)
 
     async def do_open_node(self) -> None:
         if self._patch:

@@ -52,8 +52,8 @@ class Signals:
     def observe(self, event: Event) -> bool:
         """Whether the event may bear on a signal."""
         run, nodes = event.run.id, deriving.nodes_of_interest(event)
-        if event.kind == "model_asked" and (call := event.run.open_calls[-1]).role == "propose" and call.node:
-            self._asked[run, call.node] += 1
+        if event.kind == "model_called":
+            self._asked.update((run, node.id) for node in event.nodes if node.status == "proposing")
         is_written = event.kind in ("node_proposed", "node_rejected")
         if is_written and event.node and self._asked.pop((run, event.node), 0) > 1:
             self._due[run].asked_again.add(event.node)

@@ -17,7 +17,7 @@ LR = 0.5
 assert LR < 0.6, f"no kernel at /tmp/build-{LR}/k.so for a step of {LR}"
 print(f"val_loss: {2 - LR:.6f}")
 """
-KNOBS = '[knobs]\nLR = { min = 0.0, max = 1.0 }'
+KNOBS = "[knobs]\nLR = { min = 0.0, max = 1.0 }"
 EXACT = "deterministic = true\nlessons = false"
 
 
@@ -28,7 +28,11 @@ def client(own_client):
 
 
 def waiting(client):
-    return eventually(lambda: [patch for patch in client.patches("waiting") if patch.trials])
+    def tried():
+        assert "Forge failed" not in (log := client.home.engine_log.read_text()), log
+        return [patch for patch in client.patches("waiting") if patch.trials]
+
+    return eventually(tried)
 
 
 def test_a_range_that_keeps_crashing_is_proposed_tried_and_compared(client, tmp_path):
