@@ -1,6 +1,7 @@
 """The client: the public Python API, and what the subcommands and the UI are built on."""
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -38,6 +39,7 @@ from autosci.engine.api.replies import (
 from autosci.engine.api.signals import SignalMethods
 from autosci.engine.api.skills import SkillMethods
 from autosci.engine.api.wandb import WandbRuns
+from autosci.engine.errors import AutosciError
 from autosci.store.records import Event, Hit, InboxItem, Lesson, LessonReport, Run, Snapshot
 
 FilePath = str | os.PathLike[str]
@@ -98,6 +100,7 @@ class Client(LabMethods, PatchMethods, SignalMethods, SkillMethods):
         search: str | None = None,
         show_rows: bool = False,
         progress: Callable[[str], object] = lambda _: None,
+        cancelled: threading.Event | None = None,
         **settings: Any,
     ) -> Drafted:
         """Writes a new project into `path`, from a data folder. `settings` must have a `goal` and a `model`."""
@@ -106,9 +109,12 @@ class Client(LabMethods, PatchMethods, SignalMethods, SkillMethods):
             **places, search=search, show_rows=show_rows, settings=settings, environment=dict(os.environ)
         )
         step = ""
-        for drafted in self.stream(command):
-            if drafted.step not in (step, ""):
-                progress(step := drafted.step)
+        with self.stream(command) as replies:
+            for drafted in replies:
+                if cancelled and cancelled.is_set() and not drafted.file:
+                    raise AutosciError("The draft was cancelled.")
+                if drafted.step not in (step, ""):
+                    progress(step := drafted.step)
         return drafted
 
     def runs(self) -> list[Run]:

@@ -1,12 +1,17 @@
 """From a goal and a data folder to a confirmed solution, with a scripted model."""
 
 import json
+import threading
+import tomllib
+from pathlib import Path
 
 import pytest
+from textual import events
 
 from autosci.engine.api import UsageError
 from autosci.engine.onboard.fresh.leads import SearchFailed, leads
 from autosci.engine.skills import load_skill
+from support.cockpit import SMALL, cockpit
 from support.engine import cli_json
 from support.model_server import ModelServer, text_of
 
@@ -90,3 +95,47 @@ def test_leads_come_from_github_or_searxng_and_a_failure_is_named():
         ]:
             with pytest.raises(SearchFailed, match=problem):
                 leads(search, query, {})
+
+
+async def test_the_form_drafts_a_project_around_a_folder_of_classes(client, tmp_path, monkeypatch):
+    project = tmp_path / "pets"
+    for kind in ("cat", "[b]dog"):
+        (project / "photos" / kind).mkdir(parents=True)
+        for number in range(25):
+            (project / "photos" / kind / f"{number}.png").write_text(f"{kind} {number} in pixels")
+    monkeypatch.chdir(project)
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def model(_):
+        asked.set()
+        may_answer.wait(90)
+        return task(source=".", metric="accuracy", reason="One [/b] folder for each class. " * 20)
+
+    with ModelServer(model) as server:
+        async with cockpit(client, size=SMALL) as user:
+            await user.press("n", "ctrl+u", ".", "tab", *"pets", "tab", "0", *["tab"] * 6, *"openai/m", "tab")
+            user.app.post_message(events.Paste(server.api_base))
+            await user.press(*["tab"] * 4, *"fotos", "enter")
+            await user.sees("A project from data", "model › openai/m", "esc cancel")
+            await user.submit()
+            await user.sees("goal: this is needed")
+            await user.press("tab", "tab", *"Sort [/b]", "enter")
+            await user.sees("is no folder", "goal › Sort [/b]")
+            await user.press("tab", "ctrl+u", *"photos", "enter")
+            await user.until(asked.is_set)
+            await user.sees("asking the model")
+            await user.press("escape")
+            await user.sees("data folder › photos")
+            assert [file.name for file in project.iterdir()] == ["photos"]
+            may_answer.set()
+            await user.submit()
+            await user.sees("Predict: label of", "One [/b] folder", "not now", "esc cancel")
+            await user.press("enter")
+            await user.sees("pets (r", "✓ finished")
+        # The examples are copies of what is withheld, and must be readable all the same.
+        look = f"ls split/files | wc -l; cat photos/cat/1.png {project}/photos/cat/1.png; python solution.py"
+        looked = client.wait(client.start(project, run=look, experiments=0).id)
+    assert client.find("pets").baseline_metric == 0.5
+    log = Path(client.node(looked.id, 0).log).read_text()
+    assert log.startswith("50\n") and "cat 1" not in log
+    assert "budget" not in tomllib.loads((project / "autosci.toml").read_text())

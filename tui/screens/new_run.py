@@ -9,6 +9,7 @@ from autosci.engine.api import Onboarding, RunReport, UsageError
 from autosci.store.records import Run
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field
+from autosci.tui.screens.from_data import FromData
 from autosci.tui.screens.setting_up import SettingUp
 from autosci.tui.screens.steering import number_in
 
@@ -34,7 +35,7 @@ _SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
 
 async def ask(screen: BaseScreen, selected: Run | None) -> RunReport | None:
     answer = await screen.fill_in("A new run", fields(selected), lambda values: _start(screen, values), HINT)
-    return await answer.ask() if isinstance(answer, SettingUp) else answer
+    return await answer.ask() if isinstance(answer, SettingUp | FromData) else answer
 
 
 def fields(selected: Run | None) -> list[Field]:
@@ -48,11 +49,12 @@ def fields(selected: Run | None) -> list[Field]:
         Field("name", placeholder="optional"),
         *examples,
         Field("approve each", placeholder="yes or no"),
+        Field("data folder", placeholder="with no code yet: a model drafts the project"),
     ]
 
 
-def _start(screen: BaseScreen, values: list[str]) -> RunReport | SettingUp:
-    project, name, *given, review = values
+def _start(screen: BaseScreen, values: list[str]) -> RunReport | SettingUp | FromData:
+    project, name, *given, review, data = values
     settings: dict[str, Any] = {
         key: number_in(key, text, kind) if kind else text
         for (key, (kind, _)), text in zip(_SETTINGS.items(), given, strict=True)
@@ -60,6 +62,8 @@ def _start(screen: BaseScreen, values: list[str]) -> RunReport | SettingUp:
     }
     if review:
         settings["review"] = {"y": True, "yes": True, "n": False, "no": False}.get(review.lower(), review)
+    if data:
+        return FromData(screen, project, data, settings, name or None)
     try:
         folder = Path(project).expanduser().absolute()
     except (OSError, RuntimeError):  # no working folder, or no such user

@@ -78,7 +78,7 @@ class SettingUp:
             count = {"gpus": number_in("gpus", gpus, int) if gpus else None} if gpus != fields[2].value else {}
             if not setup.answer(run=run, **answers, **count).edit:
                 raise UsageError("edit: the command names no file of the project. Give the files to change.")
-            return _is_yes("smoke run", tries)
+            return is_yes("smoke run", tries)
 
         return await self._screen.fill_in(self._title, fields, take, problem or self._reasons())
 
@@ -146,13 +146,13 @@ class SettingUp:
         answers: dict[str, Any] = {key: value for key, value in setup.settings.items() if key not in flags} | {
             "edit": setup.survey.edit
         }
-        if _is_yes("save autosci.toml", saves) or self._has_written:
+        if is_yes("save autosci.toml", saves) or self._has_written:
             Onboarding(client, setup.path, answers).write(force=self._has_written)
             self._has_written = True
         return client.start(setup.path, name=self._name, **({} if self._has_written else answers), **flags)
 
 
-def _is_yes(label: str, answer: str) -> bool:
+def is_yes(label: str, answer: str) -> bool:
     if answer.lower() not in ("y", "yes", "n", "no"):
         raise UsageError(f"{label}: type yes or no.")
     return answer.lower().startswith("y")

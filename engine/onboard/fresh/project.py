@@ -79,6 +79,10 @@ def write_project(draft: Draft, table: dict[str, Any], staged: Path) -> Path:
         if "." not in draft.withheld:
             table = overlay(table, {"sandbox": {"read": [str(draft.data)]}})
             (staged / _LINK).symlink_to(draft.data)
+    elif (draft.data / draft.task.source).is_dir():
+        # `hidden` would also take the copies of these files in `split`, which are the examples.
+        hide = [str(draft.place / path) for path in draft.withheld]
+        table = overlay(table, {"exclude": [glob.escape(path) for path in hide], "sandbox": {"hide": hide}})
     else:
         table = {**table, "hidden": ["sealed", *(glob.escape(str(draft.place / path)) for path in draft.withheld)]}
     for name in ("solution.py", "score.py"):
