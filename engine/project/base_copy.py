@@ -79,15 +79,17 @@ class _Copier:
         self._tracked_folders = {
             str(parent) for path in tracked if not is_placeholder(path) for parent in PurePosixPath(path).parents
         }
-        self._data_in_folder: Counter[Path] = Counter()
+        self._data_in_folder: Counter[str] = Counter()
         self._copied: list[str] = []
         self.result = BaseCopy()
 
     def copy_folder(self, folder: str) -> None:
         (self._destination / folder).mkdir(parents=True, exist_ok=True)
-        for source in sorted((self._project / folder).iterdir()):
-            path = source.relative_to(self._project).as_posix()
-            if source.name in _NEVER_COPIED or source == self._state_folder or self._is_withheld(path):
+        with os.scandir(self._project / folder) as entries:
+            sources = sorted(entries, key=lambda entry: entry.name)
+        for source in sources:
+            path = f"{folder}/{source.name}" if folder else source.name
+            if source.name in _NEVER_COPIED or source.path == str(self._state_folder) or self._is_withheld(path):
                 continue
             try:
                 if self._is_old_checkpoint(path):
@@ -95,7 +97,7 @@ class _Copier:
                 elif source.is_symlink():
                     self._copy_link(path)
                 elif source.is_file():
-                    self._copy_file(path)
+                    self._copy_file(path, source.stat().st_size)
                 elif source.is_dir() and self._is_bulky(path):
                     self._link(path)
                 elif source.is_dir():
@@ -121,9 +123,11 @@ class _Copier:
 
     def _is_old_checkpoint(self, path: str) -> bool:
         """Every candidate would go on from the user's last training."""
+        if not self._checkpoints.match(path):
+            return False
         is_input = self._include.match(path) or self._include.lead_into(path) or self._edit.lead_into(path)
         is_own = path in self._tracked or path in self._tracked_folders or self._edit.match(path) or is_script(path)
-        return self._checkpoints.match(path) and not is_input and not is_own
+        return not is_input and not is_own
 
     def _leave_out(self, path: str) -> None:
         is_dated = self._checkpoints.match(path) and not self._checkpoints.lead_into(path)
@@ -131,27 +135,28 @@ class _Copier:
             (self._destination / path).mkdir()
         self.result.left_out.append(storable(path))
 
-    def _copy_file(self, path: str) -> None:
+    def _copy_file(self, path: str, size: int) -> None:
         # Keys must not be copied into our state.
-        if (holds_keys(path) and path not in self._edit.patterns) or self._is_too_much_data(path):
+        if (holds_keys(path) and path not in self._edit.patterns) or self._is_too_much_data(path, size):
             self._link(path)
             return
-        shutil.copy2(self._project / path, self._destination / path)
+        shutil.copy2(f"{self._project}/{path}", f"{self._destination}/{path}")
         self._copied.append(path)
         may_be_edited = self._edit.match(path) and storable(path) == path
         if may_be_edited and is_text(content := (self._destination / path).read_bytes()):
             self.result.editable[path] = content
 
-    def _is_too_much_data(self, path: str) -> bool:
-        source = self._project / path
-        size = source.stat().st_size
+    def _is_too_much_data(self, path: str, size: int) -> bool:
+        if size <= _ALWAYS_COPIED:
+            return False
         if size > (_LARGEST_COPIED_WEIGHTS if is_weights(path) else _LARGEST_COPIED_FILE):
             return True
         is_own = path in self._tracked or is_source(path) or self._edit.match(path)
-        if size <= _ALWAYS_COPIED or is_own or is_weights(path):
+        if is_own or is_weights(path):
             return False
-        is_full = self._data_in_folder[source.parent] > _MOST_COPIED_DATA_IN_FOLDER
-        self._data_in_folder[source.parent] += size
+        folder = path.rpartition("/")[0]
+        is_full = self._data_in_folder[folder] > _MOST_COPIED_DATA_IN_FOLDER
+        self._data_in_folder[folder] += size
         return is_full
 
     def _copy_link(self, path: str) -> None:
@@ -185,16 +190,16 @@ class _Copier:
             return False
         files = size = 0
         for parent, _, names in os.walk(source):
+            prefix = Path(parent).relative_to(self._project).as_posix()
             for name in names:
-                file = Path(parent, name)
-                path = file.relative_to(self._project).as_posix()
+                path = f"{prefix}/{name}"
                 if self._include.lead_into(folder) and not self._include.match(path):
                     return False
                 if any(globs.match(path) for globs in named):
                     return False
                 files += 1
                 with suppress(OSError):
-                    size += length if (length := file.lstat().st_size) <= _LARGEST_COPIED_FILE else 0
+                    size += length if (length := os.lstat(f"{parent}/{name}").st_size) <= _LARGEST_COPIED_FILE else 0
                 if files > _BULKY_FOLDER_FILES or size > _BULKY_FOLDER_BYTES:
                     return True
         return False

@@ -25,7 +25,7 @@ class Globs:
             raise UsageError(f"{key}: {error}. Write a glob like src/**/*.py.") from error
 
     def match(self, path: str) -> bool:
-        return path in self.patterns or self._spec.match_file(path)
+        return bool(self.patterns) and (path in self.patterns or self._spec.match_file(path))
 
     def lead_into(self, folder: str) -> bool:
         """Whether a pattern names this folder, or something inside it, outright."""

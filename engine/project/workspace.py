@@ -18,6 +18,7 @@ from autosci.store.records import Settings
 _LARGEST_CONTEXT_FILE = 40_000
 _CONTEXT_FILES = 8
 _DATA_FOLDERS = ("data", "dataset", "datasets")
+_NEVER_LISTED = ("__pycache__", ".git")
 _FEW_FILES, _FEW_BYTES = 40, 4_000_000
 _MOST_KEPT_BYTES = 1_000_000_000
 
@@ -77,11 +78,21 @@ def files_in(folder: Path) -> Iterator[str]:
 
 
 def _regular_files(folder: Path, links_too: bool = False) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in ("__pycache__", ".git"))
-        for file in (Path(parent, name) for name in sorted([*names, *folders] if links_too else names)):
-            if stat.S_ISREG(mode := file.lstat().st_mode) or (links_too and stat.S_ISLNK(mode)):
-                yield file.relative_to(folder).as_posix()
+    """Shallow first. It stays with strings, since a `Path` for each file costs more than the walk."""
+    waiting = [""]
+    while waiting:
+        prefix = waiting.pop()
+        try:
+            with os.scandir(f"{folder}/{prefix}") as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+        except OSError:
+            continue
+        for entry in entries:
+            is_cache = entry.name in _NEVER_LISTED and entry.is_dir()
+            if not is_cache and (entry.is_file(follow_symlinks=False) or (links_too and entry.is_symlink())):
+                yield prefix + entry.name
+        folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+        waiting += [f"{prefix}{name}/" for name in reversed(folders) if name not in _NEVER_LISTED]
 
 
 def touched_files(base: Path, workspace: Path, changes: Mapping[str, bytes | None]) -> list[str]:

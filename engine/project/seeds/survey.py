@@ -24,7 +24,7 @@ SEED_SUFFIXES = frozenset(_FINDERS)
 
 _COMMAND = ""
 """Stands for the command among the paths."""
-_HINT = re.compile(r"seed|rand|rng|pcg64|mt19937|philox|sfc64", re.IGNORECASE)
+_HINTS = ("seed", "rand", "rng", "pcg64", "mt19937", "philox", "sfc64")
 _READS_OURS = re.compile(r"""["']AUTOSCI_SEED["']|\$\{?AUTOSCI_SEED|env:AUTOSCI_SEED""")
 _LARGEST_FILE = 500_000
 # Both ranges are primes, so that no two streams meet. They leave room for `seed + rank` and `seed * 1000`.
@@ -39,7 +39,7 @@ def may_hold_seed(path: str, text: str) -> bool:
     if file.suffix.lower() not in SEED_SUFFIXES or file.name == "autosci.toml" or len(text) > _LARGEST_FILE:
         return False
     is_old_result = is_output(path) and file.suffix in (".json", ".yaml", ".yml")
-    return not is_old_result and _HINT.search(text) is not None
+    return not is_old_result and any(map(text.lower().__contains__, _HINTS))
 
 
 def find_seeds(files: Mapping[str, str], command: str, keep: Sequence[str] = ()) -> list[str]:
