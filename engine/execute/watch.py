@@ -158,7 +158,7 @@ class Watch:
             return f"{self._in_files.problem}. {self._file_to_set() or in_log}".rstrip(". ")
         seen = ", ".join(dict.fromkeys([*written, *self._reader.names]))
         names = f"The metric names that were seen: {seen}" if seen else "No metric names were seen"
-        return f"it printed no {name}. {self._file_to_set()}{names}"
+        return f"it printed no {name}. {self._file_to_set() or names}"
 
     def _file_to_set(self) -> str:
         settings, metric = self._settings, self._settings.metric
@@ -170,7 +170,8 @@ class Watch:
         found = [file for file in found if not given.match(file.path)]
         if not found or found[0].glob == metric.file:
             return ""
-        return f"It is in {found[0].path}: set file = {json.dumps(found[0].glob, ensure_ascii=False)} under [metric]. "
+        glob = json.dumps(found[0].glob, ensure_ascii=False)
+        return f"It is in {found[0].path}: set file = {glob} under [metric], or give that as --metric-file."
 
     def _failure(self, ending: Exit) -> tuple[Outcome, str] | None:
         if self._reader.alarm:

@@ -12,7 +12,7 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.leasing import thresholds_of
 from autosci.engine.cycle.stages import Stage
-from autosci.engine.execute.crashes import TAIL, describe_crash
+from autosci.engine.execute.crashes import HYDRAS_HINT, TAIL, describe_crash
 from autosci.engine.execute.gpus.lease import Claim, Lease
 from autosci.engine.onboard.guessing import is_held_out, ranked
 from autosci.engine.onboard.sightings import Sightings
@@ -32,7 +32,6 @@ _GRACE = 3.0
 """Once the metric has shown: for those that follow it, and for a short script to end by itself."""
 _SUPERVISORS_MARGIN = 10.0
 _LOG_LINES, _LONGEST_LINE = 12, 400
-_HYDRAS_HINT = "HYDRA_FULL_ERROR=1"
 _MOST_LAST_CHUNKS = 16
 
 
@@ -131,7 +130,7 @@ class SmokeRun:
         self._sightings.finish()
         smoke, took = self._standing(stage), duration(self._seconds)
         tail = log_tail(self._folder / "log", TAIL)
-        lines = [line for line in printable(tail).splitlines() if line.strip() and _HYDRAS_HINT not in line]
+        lines = [line for line in printable(tail).splitlines() if line.strip() and HYDRAS_HINT not in line]
         # A launcher's report comes last, and says nothing of the cause.
         telling = (failed.lines if (failed := failed_rank(lines)) else lines)[-_LOG_LINES:]
         log = "\n".join(line[:_LONGEST_LINE] for line in telling).replace(f"{stage.workspace}/", "")
@@ -140,7 +139,7 @@ class SmokeRun:
             return smoke.but(state="stopped", message=f"Stopped after {took}, {why}.", log=log)
         if not ending.stopped and not ending.status:
             return smoke.but(state="finished", message=f"Finished in {took}.", log=log)
-        cause = ending.detail or ending.stopped or describe_crash(ending.status or 0, "\n".join(lines))
+        cause = ending.detail or ending.stopped or describe_crash(ending.status or 0, tail)
         refusal = explain_refusal(tail, stage.confinement) or ""
         message = f"The smoke run failed after {took}: {cause.rstrip('.')}. {refusal}"
         return smoke.but(state="failed", message=message.replace(f"{stage.workspace}/", "").strip(), log=log)

@@ -11,13 +11,14 @@ from autosci.engine.errors import UsageError
 from autosci.engine.project.checkout import write_branch, write_to_checkout
 from autosci.engine.project.diffs import patch
 from autosci.engine.project.git import Git
-from autosci.engine.project.source_text import Files, differences
+from autosci.engine.project.placeholders import fill, values_in
+from autosci.engine.project.source_text import Files, decode, differences
 from autosci.engine.project.versions import nearest
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.placeholders import as_at_home
 from autosci.engine.text import one_line
 from autosci.store.database import Store
-from autosci.store.records import BASELINE, Node, Run
+from autosci.store.records import BASELINE, VALUES_FILE, Node, Run
 
 
 async def apply(engine: Engine, command: commands.Apply) -> Applied:
@@ -58,7 +59,13 @@ async def apply(engine: Engine, command: commands.Apply) -> Applied:
             where = f"was written to {', '.join(files)} in" if files else "is already in"
             news, changes = f"node {node.id} {where} {run.project}", {"applied": node.id}
         await ledger.commit("node_applied", news, node=node.id, by_human=True, run=changes)
-        return result.but(files=files, branch=command.branch, message=f"N{news[1:]}")
+        advice = _by_hand(run, wanted) if VALUES_FILE in files else ""
+        return result.but(files=files, branch=command.branch, message=f"N{news[1:]}{advice}")
+
+
+def _by_hand(run: Run, files: Files) -> str:
+    command = fill(run.settings.run, values_in(decode(files.get(VALUES_FILE, b""))))
+    return f"\nOnly autosci-tui reads {VALUES_FILE}. With its values, the command is: {command}"
 
 
 def _versions(engine: Engine, store: Store, run: Run) -> list[dict[str, bytes]]:

@@ -65,7 +65,8 @@ def test_the_error_names_the_setting_to_add(client, tmp_path):
     run = client.start(make_project(tmp_path / "project", {"train.py": TO_CSV, **STALE}), experiments=0, **AGENT).id
     client.wait(run)
 
-    assert f"set {GLOB} under [metric]" in client.node(run, 0).executions[0].cause
+    assert f"set {GLOB} under [metric], or give that as --metric-file" in client.node(run, 0).executions[0].cause
+    assert "Set [metric] name" not in cli("show", run).stdout
 
 
 @pytest.mark.parametrize(

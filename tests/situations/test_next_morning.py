@@ -1,6 +1,7 @@
 """What a user does with a run that has ended: more budget, another run from it, a rerun, and its files."""
 
 import random
+import venv
 from pathlib import Path
 
 import pytest
@@ -151,6 +152,22 @@ def test_a_rerun_beside_a_live_run_survives_the_engine_and_can_be_cancelled(own_
     assert Path(report["artifacts"]["folder"]).is_relative_to(client.home.runs)
     assert not [file for file in (tmp_path / "fast").rglob("*") if file.is_file()]
     assert client.find(run).rerunning == []
+
+
+def test_a_rerun_names_the_packages_and_the_data_that_have_changed(client, tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    project = make_project(tmp_path / "project", {"train.py": with_lr(0.1)})
+    (project / "corpus.bin").write_bytes(bytes(9_000_000))
+    run = client.wait(client.start(project, run=f"{tmp_path}/env/bin/python train.py", experiments=0).id).id
+    assert client.rerun(run, 0).differences == []
+
+    [site] = (tmp_path / "env/lib").glob("*/site-packages")
+    (site / "fresh-2.0.dist-info").mkdir()
+    (site / "fresh-2.0.dist-info/METADATA").write_text("Name: fresh\nVersion: 2.0\n")
+    (project / "corpus.bin").unlink()
+    packages, data = client.rerun(run, 0).differences
+    assert "fresh 2.0" in packages
+    assert data.startswith("corpus.bin, which is linked")
 
 
 async def test_each_has_a_key(client, tmp_path):

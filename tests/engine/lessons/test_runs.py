@@ -77,6 +77,10 @@ async def test_from_a_first_run_through_the_users_hands_to_the_next(client, tune
     assert carried[bound["text"]].pinned
     assert {cited.run for cited in client.lesson(second.id, carried[lesson.text].id).citations} >= {run}
 
+    elsewhere = make_project(tmp_path / "moved", {"train.py": f"{TUNED}# changed\n"}, tables=KNOBS)
+    named = cli_json("run", elsewhere, "--lessons-from", run, "--experiments", 0, "--headless")
+    assert [one.earlier.run for one in client.lessons(named["id"]) if one.text == lesson.text] == [run]
+
     off = cli_json("run", tuned.project, "--no-lessons", "--experiments", 0, "--headless")
     assert off["lessons"] == []
     with pytest.raises(UsageError, match="turned off"):

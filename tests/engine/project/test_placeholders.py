@@ -110,5 +110,7 @@ def test_an_agent_sets_a_placeholder_that_only_a_flag_declares(client, tmp_path)
         client.start(project, agent_command=scripted_agent(tmp_path, *steps), experiments=1, **options).id
     )
     assert "lr must be a number from 0.001 to 1" in client.node(report.id, 1).node.reason
-    assert (report.best, client.apply(report.id).files) == (2, ["autosci.knobs.toml"])
+    applied = client.apply(report.id)
+    assert (report.best, applied.files) == (2, ["autosci.knobs.toml"])
+    assert "the command is: python train.py 0.03 " in applied.message
     assert client.wait(client.start(project, experiments=0, **options).id).baseline_metric == 1.0
