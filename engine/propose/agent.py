@@ -1,10 +1,9 @@
 """The `agent` proposer: runs any command in a scratch copy, and takes what it changed as the proposal."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from autosci.engine.llm import Prompt, render_sections
 from autosci.engine.project.globs import Globs
@@ -19,8 +18,7 @@ from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess, log_tai
 from autosci.engine.secrets import Secrets
 from autosci.engine.skills import load_skill
 from autosci.engine.text import duration, one_line, printable
-
-T = TypeVar("T")
+from autosci.engine.uncancelled import uncancelled
 
 _PATIENCE = 60.0
 _TRIES = 3
@@ -52,14 +50,14 @@ class AgentProposer:
         scratch, process = folder / _SCRATCH / "workspace" / self.project.name, SupervisedProcess(folder, FORKER)
         try:
             for _ in range(_TRIES):
-                job = await _whole(asyncio.to_thread(self._prepare, brief, folder, scratch))
-                await _whole(asyncio.to_thread(process.start, job))
+                job = await uncancelled(asyncio.to_thread(self._prepare, brief, folder, scratch))
+                await uncancelled(asyncio.to_thread(process.start, job))
                 if (ending := await _ended(process)).stopped != "interrupted":
                     break
             self._check(ending, process)
             changes = await asyncio.to_thread(self._collect, brief, scratch)
         finally:
-            await _whole(_clear_away(process))
+            await uncancelled(_clear_away(process))
         hypothesis = brief.idea.hypothesis if brief.idea else _last_line(folder / "stdout")
         return Proposal(hypothesis, changes, skill_version=load_skill("target").version)
 
@@ -126,15 +124,6 @@ async def stop_abandoned_agents(folder: Path) -> None:
     """Those that a killed engine left running. Nobody would collect their work, and it costs the user money."""
     for scratch in await asyncio.to_thread(lambda: list(folder.glob(f"*/{_SCRATCH}"))):
         await _clear_away(SupervisedProcess(scratch.parent))
-
-
-async def _whole(step: Awaitable[T]) -> T:
-    """A cancellation waits for the step. Its thread would otherwise go on, in a folder that the next try uses."""
-    task = asyncio.ensure_future(step)
-    try:
-        return await asyncio.shield(task)
-    finally:
-        await asyncio.wait([task])
 
 
 async def _ended(process: SupervisedProcess) -> Exit:

@@ -63,7 +63,7 @@ async def scratch_folder(engine: Engine) -> AsyncIterator[Path]:
         await asyncio.to_thread(remove_folder, folder)
 
 
-async def with_progress(first: T, work: Callable[[Callable[[T], None]], Coroutine[Any, Any, T]]) -> AsyncIterator[T]:
+async def with_progress(first: T, work: Callable[[Callable[[T], None]], Coroutine[Any, Any, T]]) -> AsyncGenerator[T]:
     """The latest that `work` has told, again and again, and then its result. It is cancelled if the client leaves."""
     latest = [first]
     task = asyncio.create_task(work(lambda news: latest.__setitem__(0, news)))

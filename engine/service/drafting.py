@@ -21,6 +21,7 @@ from autosci.engine.secrets import Secrets
 from autosci.engine.service.aside import ChildDied, child_lines, scratch_folder, with_progress
 from autosci.engine.service.engine import Engine
 from autosci.engine.skills import skills_held
+from autosci.engine.uncancelled import uncancelled
 from autosci.store.records import Settings
 
 _DECIDED = ("run", "edit", "metric", "direction", "metric_file", "evaluate", "holdout", "outputs", "hidden")
@@ -65,7 +66,7 @@ async def _draft(engine: Engine, command: commands.DraftProject, tell: Callable[
         draft = Draft(project, data, settings.goal, task, split, withheld, contents.description, found)
         table = settings_of(settings.goal, task.metric, command.settings, environment)
         try:
-            file = await asyncio.to_thread(write_project, draft, table, staged)
+            file = await uncancelled(asyncio.to_thread(write_project, draft, table, staged))
         except OSError as error:
             raise AutosciError(f"Cannot write the project into {project}: {error.strerror}.") from error
     return Drafted(

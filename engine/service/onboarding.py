@@ -1,9 +1,9 @@
 """Commands for a project that has no `autosci.toml` yet."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import aclosing
 from pathlib import Path
-from typing import TypeVar
 
 from autosci.engine.api import commands
 from autosci.engine.api.onboarding import Initialised, Smoke, Survey
@@ -19,13 +19,10 @@ from autosci.engine.onboard.survey import project_folder, provisional, survey
 from autosci.engine.onboard.writing import write_settings
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.secrets import Secrets
-from autosci.engine.service.aside import scratch_folder
+from autosci.engine.service.aside import scratch_folder, with_progress
 from autosci.engine.service.engine import Engine
+from autosci.engine.uncancelled import uncancelled
 from autosci.store.records import BASELINE, Budget, History, Node, Run
-
-T = TypeVar("T")
-
-_HEARTBEAT = 0.4
 
 
 async def _cards(engine: Engine, environment: Mapping[str, str]) -> int:
@@ -48,22 +45,15 @@ async def write(engine: Engine, command: commands.WriteSettings) -> Initialised:
 
 
 async def smoke_test(engine: Engine, command: commands.SmokeTest) -> AsyncIterator[Smoke]:
-    """The work is a task of its own, so that a client that stops reading does not keep the script running."""
-    latest = [Smoke(state="waiting", message="copying the project")]
-    work = asyncio.create_task(_smoke(engine, command, lambda news: latest.__setitem__(0, news)))
-    try:
-        while not latest[0].ended:
-            if (await asyncio.wait([work], timeout=_HEARTBEAT))[0]:
-                work.result()
-            if not latest[0].ended:
-                yield latest[0]
-        yield latest[0]
-    finally:
-        work.cancel()
-        await asyncio.gather(work, return_exceptions=True)
+    first = Smoke(state="waiting", message="copying the project")
+    async with aclosing(with_progress(first, lambda tell: _smoke(engine, command, tell))) as news:
+        async for latest in news:
+            yield latest
+            if latest.ended:
+                return
 
 
-async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Smoke], None]) -> None:
+async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Smoke], None]) -> Smoke:
     found, environment = await survey_project(engine, command), command.environment
     check_has_command(found)
     project = Path(found.project)
@@ -74,7 +64,7 @@ async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Sm
     caller = await asyncio.to_thread(describe_caller, project, settings, environment, cards)
     async with scratch_folder(engine) as root:
         folder = RunFolder(root)
-        prepared = await _whole(asyncio.to_thread(prepare, project, settings, caller, folder, engine.home.root))
+        prepared = await uncancelled(asyncio.to_thread(prepare, project, settings, caller, folder, engine.home.root))
         run = Run(id=smoke.NAME, name=smoke.NAME, project=found.project, settings=settings)
         baseline = Node(id=BASELINE, parent=None, operation="baseline", hypothesis="baseline")
         history = History(event=0, run=run, setup=prepared.setup, nodes=[baseline], inbox=[])
@@ -83,13 +73,6 @@ async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Sm
         backend = engine.backends.serving(settings, environment)
         context = Context(ledger, folder, caller, gateway, backend, engine.queue, engine.home.root)
         ended = await smoke.SmokeRun(context, command.limit, found.monitored, tell).run()
-        tell(ended.but(warnings=list(caller.warnings.values())))  # before the copy is removed, which may take long
-
-
-async def _whole(step: Awaitable[T]) -> T:
-    """A cancellation waits for the step, whose thread would otherwise write into a folder that has been removed."""
-    task = asyncio.ensure_future(step)
-    try:
-        return await asyncio.shield(task)
-    finally:
-        await asyncio.wait([task])
+        ended = ended.but(warnings=list(caller.warnings.values()))
+        tell(ended)  # before the copy is removed, which may take long
+    return ended
