@@ -5,7 +5,7 @@ from collections.abc import Collection
 from autosci.store.records import Evidence, Patch
 from autosci.tui import patch_wording
 from autosci.tui.views import diff
-from autosci.tui.views.lines import BLANK, Line, heading, paragraph, spread
+from autosci.tui.views.lines import BLANK, Line, fit, heading, paragraph, spread
 
 _VERDICTS: dict[str | None, str] = {"better": "good", "worse": "bad"}
 _INDENT: Line = [("  ", "")]
@@ -23,8 +23,10 @@ def details(patch: Patch, runs: Collection[str], width: int) -> list[Line]:
     lines = paragraph(patch_wording.about(patch), width, "dim")
     for mark in patch.marks:
         lines += paragraph(mark, width, "warning bold", [("! ", "warning bold")])
+    for trial in patch.trials[-1:]:
+        lines.append(fit([("Trial: ", "dim"), (patch_wording.trial(trial), _VERDICTS.get(trial.verdict, ""))], width))
     lines += [heading("Change"), *diff.unified(patch.diff, width)[1:]]
-    lines += [BLANK, heading("Why"), *paragraph(patch.rationale, width, lead=_INDENT), heading("Trial")]
+    lines += [BLANK, heading("Why"), *paragraph(patch.rationale, width, lead=_INDENT), heading("Trials")]
     for trial in reversed(patch.trials):
         lines += paragraph(patch_wording.trial(trial), width, _VERDICTS.get(trial.verdict, ""), _INDENT)
         lines += [line for text in trial.details for line in paragraph(text, width, "dim", _INDENT * 2)]
