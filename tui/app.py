@@ -17,7 +17,7 @@ from textual.widget import AwaitMount
 
 from autosci.engine.api import AutosciError, Client, MachineReport, Notice, Overview, commands
 from autosci.engine.api.text import one_line, printable
-from autosci.store.records import Announcement, ComparisonReport, Run, announcements
+from autosci.store.records import Announcement, ComparisonReport, PatchItem, Run, announcements
 from autosci.tui.look.glyphs import AsciiOnly
 from autosci.tui.look.keeper import ThemeKeeper, first_theme
 from autosci.tui.look.palette import Palette
@@ -189,6 +189,7 @@ class Cockpit(App[None], inherit_bindings=False):
 
     def _take(self, overviews: list[Overview]) -> None:
         news: list[tuple[Run, Announcement]] = []
+        known = {patch.id for patch in self.patches}
         for overview in overviews:
             for run in overview.runs:
                 news += [(run, told) for told in announcements(self.runs.get(run.id, run.but(asked=0)), run)]
@@ -199,6 +200,11 @@ class Cockpit(App[None], inherit_bindings=False):
             self.patches = self.patches if overview.patches is None else overview.patches
         if news:
             self._announce(*max(reversed(news), key=lambda told: told[1].kind != "inbox"))  # the inbox has its count
+        elif raised := [patch for patch in self.patches if patch.id not in known]:
+            if self._preferences.bell:
+                self.bell()
+            if not isinstance(self.screen, InboxScreen):
+                self.say(f"{PatchItem.of(raised[-1]).title}, in the inbox (i).")
         self._overview_changed()
 
     def _announce(self, run: Run, news: Announcement) -> None:

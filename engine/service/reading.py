@@ -79,6 +79,8 @@ async def snapshot(engine: Engine, command: commands.GetSnapshot | commands.Show
 
 
 async def show_run(engine: Engine, command: commands.ShowRun) -> RunReport:
+    if not engine.find(command.run).live:
+        await engine.forge.settled()  # or the end of a run would be shown just before the patch that it raises
     state = await snapshot(engine, command)
     return RunReport(
         **dict(state.run),

@@ -4,6 +4,7 @@ from autosci.engine.api.text import one_line
 from autosci.store.records import Patch
 from autosci.tui import patch_wording
 from autosci.tui.patch_draft import PatchDraft
+from autosci.tui.screens import forging
 from autosci.tui.screens.dialogs import Field, Menu, Option
 from autosci.tui.screens.steering import SteeringScreen
 
@@ -14,6 +15,7 @@ async def answer(screen: SteeringScreen, patch: Patch) -> None:
         Option("approve", "apply this diff"): approve,
         Option("edit", "change it in $EDITOR, then approve"): edit,
         Option("reject", "with a reason"): reject,
+        Option("try", "on stored cases, or in real runs"): forging.try_patch,
     }
     chosen = await screen.cockpit.dialog(Menu(f"Patch {patch.id}", list(choices), hint=patch.title))
     for option, act in choices.items():

@@ -99,7 +99,7 @@ async def test_an_edit_is_checked_like_any_patch_and_kept_beside_the_proposal(ho
             (old.text, "change nothing"),
             ("Only words.\n", "whole skill"),
             (proposed.text.replace("rules = [", "sandbox = false\nrules = ["), "sandbox"),
-            (proposed.text.replace('\n[checks]\n', '\n[checks]\nlenient = "Lets all pass"\n'), "check"),
+            (proposed.text.replace("\n[checks]\n", '\n[checks]\nlenient = "Lets all pass"\n'), "check"),
         ):
             with pytest.raises(UsageError, match=complaint):
                 await patches.approve("p1", text=text)
@@ -189,7 +189,9 @@ class Facts:
 async def test_a_second_kind_of_target_needs_one_small_class(home):
     def fact(text, version, pattern):
         target, evidence = Target(kind="fact", name="cards"), [Evidence(text=pattern)]
-        return Proposed(target=target, base_version=version, text=text, rationale="x", evidence=evidence, pattern=pattern)
+        return Proposed(
+            target=target, base_version=version, text=text, rationale="x", evidence=evidence, pattern=pattern
+        )
 
     async with open_desk(home) as desk:
         patches, facts = desk.patches, Facts(desk.store)
