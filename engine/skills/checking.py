@@ -54,7 +54,9 @@ def check_name(name: str) -> None:
 def normalised(text: str, like: str) -> str:
     """With LF line ends. A text without a header is only the instructions, and gets the header of `like`."""
     text = re.sub(r"\A\s*\+\+\+[ \t]*\n", FENCE, text.removeprefix("\ufeff").replace("\r\n", "\n"))
-    return text if text.startswith(FENCE) else f"{FENCE}{split(like)[0]}{FENCE}{text}"
+    if text.startswith(FENCE):
+        return re.sub(r"(?m)^\+\+\+[ \t]*\n", FENCE, text, count=2)
+    return f"{FENCE}{split(like)[0]}{FENCE}{text}" if text.strip() else ""
 
 
 def check_skill(name: str, text: str) -> Skill:
@@ -86,6 +88,8 @@ class _Checker:
         text = self._text
         if len(text) > LARGEST or "\0" in text or storable(text) != text:
             raise InvalidSkill(f"line 1: a skill is UTF-8 text of up to {LARGEST // 1000} kB")
+        if not text:
+            raise InvalidSkill("line 1: it is empty, so it has no instructions. Write some, or delete the file")
         if not text.startswith(FENCE):
             raise InvalidSkill("line 1: the line +++ that begins its TOML is missing")
         try:

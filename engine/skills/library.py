@@ -118,7 +118,8 @@ class Library(Catalogue):
         async with self._turn:
             current = self._expect(name, project, expected)
             if (target := self.version(name, to) if to else self.previous(name, project)) is None:
-                raise UsageError(f"{name} {current.version} has no version before it.")
+                hint = f"`autosci-tui skills history {name}` lists any that you can name."
+                raise UsageError(f"{name} {current.version} has no version before it. {hint}")
             if target == current:
                 raise UsageError(f"{name} {current.version} is in force already.")
             is_projects = self.place_in_force(name, project).project or target.project

@@ -7,6 +7,7 @@ from autosci.engine.skills import Avoid, load_skill
 from autosci.engine.skills.editing import with_avoid, with_rule
 from support.cockpit import SMALL, cockpit
 from support.engine import cli, cli_json, eventually, kill_engine
+from support.model_server import ModelServer
 from support.projects import make_project, with_lr
 from support.runs import Barrier, brief_of, start_scripted, stored_events
 
@@ -73,6 +74,10 @@ def test_the_tuner_keeps_clear_of_what_its_skill_avoids(own_client, tmp_path):
         (0.03, "1+project.1"),
     }
     assert '\n+knob = "LR"' in client.skill_diff("tune").diff
+    lab = client.compare(project, ["policy=ucb", "policy=greedy"], runs=2, experiments=1)
+    eventually(lambda: client.sql("SELECT count(*) > 2 FROM node_skills WHERE version = '1+project.1'").rows[0][0])
+    client.stop_comparison(lab.id)
+    assert {arm["tune"] for arm in lab.skills.values()} == {"1+project.1"} and client.skill("tune").use.proposals == 2
     assert client.skill("tune", user=True).version == client.reset_skill("tune").version == "1"
 
 
@@ -89,3 +94,24 @@ def test_a_version_that_does_worse_raises_a_patch_that_rolls_it_back(own_client,
     assert client.skill("propose").history[-1].worse and client.skill("propose").version == f"{V}+project.1"
     client.approve_patch(patch.id)
     assert (client.skill("propose").version, client.skill("propose").history[-1].cause) == (V, "rollback")
+
+
+def test_each_call_records_its_version_and_the_record_has_its_cost(own_client, tmp_path):
+    client, project = own_client, make_project(tmp_path / "project", settings="deterministic = true")
+    (project / "NOTES.md").write_text("A note of mine.")
+    own = with_rule(client.skill("propose").text, "Be brief.").replace("\nnotes =", "\n# notes =")
+    client.edit_skill("propose", own.replace("attempts = 3", "attempts = 1"), user=True)
+    edit = "HYPOTHESIS: Lower it.\n\ntrain.py\n<<<<<<< SEARCH\nLR = 0.1\n=======\nLR = 0.03\n>>>>>>> REPLACE\n"
+
+    replies = ["No edits here.", edit]
+
+    with ModelServer(lambda _: replies.pop(0)) as server:
+        model = {"model": "openai/scripted", "api_base": server.api_base, "judge_model": "none", "proposer": "llm"}
+        run = client.wait(client.start(project, experiments=1, ahead=0, **model).id).id
+
+    [call] = client.node(run, 2).calls
+    assert call.messages[0].content.endswith("- Be brief.") and "A note of mine." not in call.messages[1].content
+    recorded = client.sql("SELECT DISTINCT skill, skill_version FROM calls ORDER BY 1").rows
+    assert recorded == [["check", load_skill("check").version], ["propose", f"{V}+user.1"]]
+    use = client.skill("propose").use
+    assert (use.proposals, use.valid, use.wins, use.calls) == (2, 1, 1, 2) and use.tokens > 0

@@ -26,6 +26,7 @@ from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.workspace import files_in, remove_folder
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STARTING, Engine
+from autosci.engine.service.skills.telling import skill_warnings
 from autosci.engine.service.starting import caller_of, freeze
 from autosci.engine.skills.folders import skill_texts, versions_of, write_skills
 from autosci.engine.text import one_line
@@ -61,9 +62,8 @@ async def check(engine: Engine, file: Path, request: Request, environment: Mappi
     plan = Plan(**dict(request.design), metric=control.metric, budget=control.budget)
     earlier = [run for run in engine.runs.values() if run.project == str(project) and not run.imported]
     cost = cost_of(plan, settings, earlier)
-    return Checked(
-        Quote(project=str(project), plan=plan, cost=cost, cautions=cautions(plan, settings)), settings, skills
-    )
+    doubts = [*cautions(plan, settings), *skill_warnings(engine.library, str(project)).values()]
+    return Checked(Quote(project=str(project), plan=plan, cost=cost, cautions=doubts), settings, skills)
 
 
 async def create(

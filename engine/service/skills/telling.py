@@ -1,7 +1,7 @@
 """What a live run says of its skills. A replicate's are frozen, so it says nothing."""
 
 from autosci.engine.cycle.ledger import Ledger, unawaited
-from autosci.engine.skills.files import BUILT_IN
+from autosci.engine.skills.files import BUILT_IN, Place
 from autosci.engine.skills.library import Library
 from autosci.engine.skills.skill import built_in_skills
 from autosci.engine.text import one_line
@@ -27,17 +27,17 @@ def tell_of_change(library: Library, ledger: Ledger, step: SkillStep | None) -> 
         return
     if step and step.project in (None, run.project):
         now = library.current(step.name, run.project).version
-        if now != step.before and step.version in (None, now):
+        if now != step.before and now == library.given_by(step.name, Place(step.layer, step.project)).version:
             news = f"skill {step.name} is {now} from the next node on, after {_HOW.get(step.cause, 'an upgrade')}"
             unawaited(ledger.commit("skills_changed", news, by_human=True))
-    ours = {f"{_ABOUT}{about}": one_line(text, 600) for about, text in _warnings(library, run.project).items()}
+    ours = {f"{_ABOUT}{about}": one_line(text, 600) for about, text in skill_warnings(library, run.project).items()}
     warnings = {about: text for about, text in run.warnings.items() if not about.startswith(_ABOUT)} | ours
     if warnings != run.warnings:
         news = " ".join(text for about, text in ours.items() if run.warnings.get(about) != text)
         unawaited(ledger.commit("warning", news, run={"warnings": warnings}))
 
 
-def _warnings(library: Library, project: str) -> dict[str, str]:
+def skill_warnings(library: Library, project: str) -> dict[str, str]:
     found = {}
     if refused := [why for _, why in library.refusals(project)]:
         found["refused"] = " ".join(f"{why.rstrip('.')}." for why in refused[:3]) + " The last good version stays."

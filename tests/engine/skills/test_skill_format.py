@@ -13,7 +13,7 @@ from autosci.engine.judge.review import Review
 from autosci.engine.lessons.ask import _Claim
 from autosci.engine.propose.avoiding import narrowed_by
 from autosci.engine.skills import Avoid, load_skill
-from autosci.engine.skills.checking import InvalidSkill, check_skill
+from autosci.engine.skills.checking import InvalidSkill, check_skill, normalised
 from autosci.engine.skills.editing import with_avoid, with_rule, with_version
 from autosci.engine.skills.skill import built_in_texts, is_optional
 from autosci.store.records import Knob, Narrowing
@@ -58,6 +58,12 @@ def test_the_declared_schema_is_the_parsers(name, prefix, parsed):
     assert {key.removeprefix(prefix): not is_optional(kind) for key, kind in output.items()} == {
         field.alias or key: field.is_required() for key, field in parsed.model_fields.items()
     }
+
+
+def test_a_file_from_another_editor_reads_the_same():
+    saved = "\ufeff" + TEXTS["tune"].replace("+++\n", "+++  \n").replace("\n", "\r\n")
+
+    assert normalised(saved, TEXTS["tune"]) == TEXTS["tune"]
 
 
 def test_instructions_that_do_not_name_the_fields_get_the_schema():
