@@ -30,7 +30,16 @@ def about(lesson: Lesson) -> list[str]:
         effect = "Models and agents get it in their brief."
     else:
         effect = "No proposer sees it" + (" until it is established." if lesson.stands else ".")
-    return [f"{lesson.standing.capitalize()}{f': {lesson.why}' if lesson.why else ''}.", f"{origin}.", effect]
+    standing = standing_and_cause(lesson)
+    return [f"{standing[:1].upper()}{standing[1:]}.", f"{origin}.", effect]
+
+
+def standing_and_cause(lesson: Lesson) -> str:
+    """Without saying "rejected" or "pinned" twice."""
+    *others, last = lesson.standing.split(", ")
+    if lesson.why.startswith(last):
+        return ", ".join([*others, lesson.why])
+    return f"{lesson.standing}: {lesson.why}" if lesson.why else lesson.standing
 
 
 def citation(cited: Citation, lesson: Lesson, run: str) -> list[str]:

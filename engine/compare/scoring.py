@@ -6,6 +6,7 @@ confirmed, and then with the mean of its repeats. It counts from the execution t
 
 from collections.abc import Mapping, Sequence
 
+from autosci.engine.cycle.targeting import PINNED
 from autosci.engine.cycle.tree import Tree
 from autosci.store.records import BASELINE, Lesson, Node, Result, Settings
 
@@ -27,7 +28,7 @@ def result_of(tree: Tree, planned: Settings, lessons: Sequence[Lesson], skills: 
         seconds=run.seconds,
         spend=run.spend,
         failure=None if run.state == "finished" and curve else f"{run.id} {run.state}: {reason}",
-        steered=_was_steered(tree, planned) or not _rulings(run.lessons) <= _rulings(lessons),
+        steered=_was_steered(tree, planned) or _rulings(run.lessons) != _rulings(lessons),
         skills=dict(skills),
     )
 
@@ -53,9 +54,10 @@ def _counts(tree: Tree, node: Node, is_exact: bool) -> bool:
     return tree.is_eligible(node.id) and (node.confirmed or is_exact)
 
 
-def _rulings(lessons: Sequence[Lesson]) -> set[tuple[int, bool]]:
+def _rulings(lessons: Sequence[Lesson]) -> set[tuple[object, ...]]:
     """What the user has said, as against what a run draws by itself."""
-    return {(one.id, one.status == "rejected") for one in lessons if one.is_users or one.status == "rejected"}
+    ruled = (one for one in lessons if one.is_users or one.status == "rejected")
+    return {(one.id, one.text, one.pinned, one.status == "rejected") for one in ruled}
 
 
 def _was_steered(tree: Tree, planned: Settings) -> bool:
@@ -64,6 +66,7 @@ def _was_steered(tree: Tree, planned: Settings) -> bool:
     return (
         (settings.budget, settings.workers, settings.gate) != (planned.budget, planned.workers, planned.gate)
         or any(not note.from_file for note in tree.notes)
-        or any(node.cut for node in tree.nodes.values())
+        or tree.run.pinned is not None
+        or any(node.cut or node.why.startswith(PINNED) for node in tree.nodes.values())
         or any(verdict.judge == "human" and verdict.decision != "seen" for verdict in verdicts)
     )

@@ -23,6 +23,8 @@ class DeadEnds:
 
     def of_change(self, gist: str) -> str | None:
         """Why this change is not worth running. One that has helped anywhere may be tried again."""
+        if not self._tree.run.settings.search.dead_ends:
+            return None
         self._catch_up()
         twins = [node for node in self._by_gist.get(gist, ()) if self._tree.sources[node].gist == gist]
         if any(self._has_helped(node) for node in twins):
@@ -32,11 +34,14 @@ class DeadEnds:
 
     def of_idea(self, hypothesis: str) -> str | None:
         """A dead end that was described in nearly the same words."""
+        if not self._tree.run.settings.search.dead_ends:
+            return None
         self._catch_up()
         words = _words(hypothesis)
         for node, _ in Counter(node for word in words for node in self._by_word.get(word, ())).most_common(8):
             theirs = _words(earlier := self._tree.nodes[node].hypothesis)
-            if len(words & theirs) >= _SAME_IDEA * len(words | theirs) and (end := self._end_of(node)):
+            is_alike = len(words & theirs) >= _SAME_IDEA * len(words | theirs)
+            if is_alike and (end := self._end_of(node)) and self.of_change(self._tree.sources[node].gist):
                 return f'node {node} ("{one_line(earlier, 200)}"), {end}'
         return None
 

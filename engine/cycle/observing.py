@@ -51,16 +51,16 @@ def _observation(tree: Tree, node: Node, codes: dict[int, int]) -> Observation:
         node=node.id,
         outcome="failed" if node.status == "failed" else "dropped" if node.status == "dropped" else "scored",
         score=_score(tree, node.id),
-        knobs=_knobs(tree, node.id),
+        knobs=knobs_at(tree, node.id),
         code=_code(tree, node, codes),
         cause=(node.reason or "") if node.status == "failed" else "",
         reference=_score(tree, working.id) if working else None,
         is_repair=node.parent is not None and tree.nodes[node.parent].status == "failed",
-        reference_knobs=_knobs(tree, working.id) if working else {},
+        reference_knobs=knobs_at(tree, working.id) if working else {},
     )
 
 
-def _knobs(tree: Tree, number: int) -> Mapping[str, KnobValue]:
+def knobs_at(tree: Tree, number: int) -> Mapping[str, KnobValue]:
     if (source := tree.sources.get(number)) and source.knobs:
         return source.knobs
     return {knob.name: knob.value for knob in tree.setup.knobs} if number == BASELINE else {}

@@ -15,10 +15,17 @@ from autosci.engine.propose.research import research
 from autosci.engine.propose.seam import Brief, NothingLeft, Proposal, ProposalFailed, Proposer
 from autosci.engine.propose.sections import FOCUSES
 from autosci.engine.propose.tuner import Tuner
-from autosci.engine.search.turns import whose_turn
+from autosci.engine.search.turns import Side, whose_turn
 from autosci.store.records import BASELINE, KnobValue, Node, ProposerName
 
 MERGE = "merge"
+
+
+class TurnPassed(Exception):
+    """The tuner has nothing to offer, and `node` is now the model's. It needs a brief of its own."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
 
 
 class Proposers:
@@ -41,20 +48,21 @@ class Proposers:
         node = self._targeted(side)
         is_aimed = node.operation == "improve" and node.focus not in self._focuses(side)
         if bound := self._only_side_for(node, is_aimed):
-            return (node if bound == side or is_aimed else self._refocused(node, bound)).but(proposer=bound)
+            only, why = bound
+            node, side = node if only == side or is_aimed else self._refocused(node, only), only
         return node.but(proposer=side, why=f"{node.why}; {why}")
 
-    async def propose(self, node: Node, brief: Brief) -> tuple[Node, Proposal, str]:
-        """The node, whose turn may have passed to the model; the proposal; and who made it."""
+    async def propose(self, node: Node, brief: Brief) -> tuple[Proposal, str]:
+        """The proposal, and who made it."""
         if self.name_for(node) == "tuner" and step_in_focus(self._tree, node) is None:
             try:
-                return node, await self._tuned(brief), "tuner"
+                return await self._tuned(brief), "tuner"
             except (NothingLeft, ProposalFailed) as error:
                 if not self._is_mixed or node.operation == "ablate":
                     raise (ProposalFailed(str(error)) if self._is_mixed else error) from None
-                node = self._refocused(node, "llm").but(proposer="llm", why=f"{node.why}; but {error}")
-                brief = replace(brief, focus=node.focus)
-        return node, *await self._coded(node, brief)
+                why = f"{node.why}; but {error}, so the turn passed to the model"
+                raise TurnPassed(self._refocused(node, "llm").but(proposer="llm", why=why)) from None
+        return await self._coded(node, brief)
 
     async def values_in(self, candidate: Candidate) -> dict[str, KnobValue]:
         """Of the knobs in code that the tuner did not write."""
@@ -87,16 +95,22 @@ class Proposers:
         focuses = self._focuses(name)
         return node.but(focus=focuses[node.id % len(focuses)])
 
-    def _only_side_for(self, node: Node, is_aimed: bool) -> ProposerName | None:
+    def _only_side_for(self, node: Node, is_aimed: bool) -> tuple[Side, str] | None:
         """Where the target leaves no choice. One that is aimed, and not at a change of code, is aimed at knobs."""
         parent, structures = node.parent or BASELINE, self._structures
-        if step_in_focus(self._tree, node) is not None or not structures.has_knobs(parent):
-            return "llm"
+        if step_in_focus(self._tree, node) is not None:
+            return "llm", "the model's turn, as that part is code"
+        if not structures.has_knobs(parent):
+            return "llm", f"the model's turn, as node {parent} has no knobs"
         if node.donor is not None:
-            return "tuner" if structures.root_of(node.donor) == structures.root_of(parent) else "llm"
+            if structures.root_of(node.donor) == structures.root_of(parent):
+                return "tuner", "the tuner's turn, as they differ only in knobs"
+            return "llm", "the model's turn, as they differ in code"
         if node.operation == "debug":
-            return "llm" if structures.root_of(parent) == parent else "tuner"
-        return "tuner" if node.operation == "ablate" or is_aimed else None
+            if structures.root_of(parent) == parent:
+                return "llm", "the model's turn, as a change of code failed"
+            return "tuner", "the tuner's turn, as its values failed"
+        return ("tuner", "the tuner's turn, as that part is knobs") if node.operation == "ablate" or is_aimed else None
 
     async def _tuned(self, brief: Brief) -> Proposal:
         await self._context.gateway.promise_review(brief.node)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from autosci.engine.cycle.briefing import Briefing
 from autosci.engine.cycle.context import Context
-from autosci.engine.cycle.proposers import Proposers
+from autosci.engine.cycle.proposers import Proposers, TurnPassed
 from autosci.engine.cycle.sources import Candidate, check_is_new, checked, source_of
 from autosci.engine.llm import ModelUnavailable
 from autosci.engine.project.preflight import Objection, Preflight
@@ -35,6 +35,12 @@ class Proposing:
         self._context.ledger.commit("node_targeted", node=node.id, nodes=[node], run={"pinned": None}, in_passing=True)
 
     async def propose(self, node: Node) -> None:
+        try:
+            await self._take_turn(node)
+        except TurnPassed as passed:
+            await self._take_turn(passed.node)
+
+    async def _take_turn(self, node: Node) -> None:
         # The tuner is bound by the CPU. In turn, the first proposal is ready sooner, and each knows of those before it.
         async with self._tuning if self._proposers.name_for(node) == "tuner" else nullcontext():
             with skills_held() as used:
@@ -55,7 +61,7 @@ class Proposing:
 
         try:
             brief = await self._briefing.brief(node, baseline, parent, objection)
-            node, proposal, author = await self._proposers.propose(node, brief)
+            proposal, author = await self._proposers.propose(node, brief)
             known = (candidate for changes, candidate in passed if changes == proposal.changes)
             candidate = next(known, None) or await self._candidate(node, parent, proposal.changes)
             proposal = replace(proposal, knobs=proposal.knobs or await self._proposers.values_in(candidate))
@@ -64,7 +70,7 @@ class Proposing:
             is_blameless = isinstance(error, NothingLeft | ProposerBroke) or isinstance(
                 error.__cause__, ModelUnavailable
             )
-            await self._reject(node.id, error, proposal, {} if is_blameless else _credited(used))
+            await self._reject(node.but(skills={} if is_blameless else _credited(used)), error, proposal)
         else:
             self._accept(node.but(skills=_credited(used)), proposal, author, candidate, baseline)
 
@@ -78,13 +84,12 @@ class Proposing:
     def _accept(self, target: Node, proposal: Proposal, author: str, candidate: Candidate, baseline: Files) -> None:
         node, hypothesis = target.id, self._clean(proposal.hypothesis) or "(no hypothesis was given)"
         source, attachments = source_of(node, candidate, baseline, author)
-        aim = {"focus": target.focus, "proposer": target.proposer, "why": target.why, "skills": target.skills}
         self._rejected_in_a_row = 0
         self._context.ledger.commit(
             "node_proposed",
             f"node {node} proposed: {hypothesis}",
             node=node,
-            nodes=[self._tree.nodes[node].but(hypothesis=hypothesis, **aim)],
+            nodes=[self._aimed(target, hypothesis)],
             sources=[
                 source.but(model=proposal.model, skill_version=proposal.skill_version, knobs=dict(proposal.knobs))
             ],
@@ -93,8 +98,8 @@ class Proposing:
         )
         self._context.at_hand.keep_files(node, candidate.files)
 
-    async def _reject(self, node: int, error: Exception, proposal: Proposal | None, skills: dict[str, str]) -> None:
-        reason = self._clean(str(error))
+    async def _reject(self, target: Node, error: Exception, proposal: Proposal | None) -> None:
+        node, reason = target.id, self._clean(str(error))
         self._rejected_in_a_row += 1
         if isinstance(error, NothingLeft):
             self.given_up = reason
@@ -104,19 +109,19 @@ class Proposing:
             "node_rejected",
             f"node {node} rejected: {reason}",
             node=node,
-            nodes=[
-                self._tree.nodes[node].but(
-                    hypothesis=self._clean(proposal.hypothesis if proposal else ""), skills=skills
-                )
-            ],
+            nodes=[self._aimed(target, self._clean(proposal.hypothesis if proposal else ""))],
             verdicts=[Verdict(node=node, judge="preflight", decision="rejected", reason=reason)],
         )
+
+    def _aimed(self, target: Node, hypothesis: str) -> Node:
+        """The tree's record may have changed meanwhile, and so may the target, if the turn has passed."""
+        aim = {"focus": target.focus, "proposer": target.proposer, "why": target.why, "skills": target.skills}
+        return self._tree.nodes[target.id].but(hypothesis=hypothesis, **aim)
 
     def _clean(self, text: str) -> str:
         return one_line(self._context.secrets.redact(text), 600)
 
 
 def _credited(used: Mapping[str, str]) -> dict[str, str]:
-    """Not the probe of an outage, nor a tuner whose turn passed to the model."""
-    passed_over = ("check", "tune") if "target" in used else ("check",)
-    return {name: version for name, version in used.items() if name not in passed_over}
+    """Not the probe of an outage."""
+    return {name: version for name, version in used.items() if name != "check"}

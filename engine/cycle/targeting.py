@@ -10,13 +10,15 @@ from autosci.engine.search.policy import choose
 from autosci.engine.stats.standings import SCREEN, usable
 from autosci.store.records import BASELINE, Knob, Node
 
+PINNED = "the user pinned it"
+
 _LEADERS, _ANCESTORS = 32, 32
 
 
 def next_target(tree: Tree, focuses: Sequence[str]) -> Target:
     if (pinned := tree.run.pinned) is not None:
         failed, focus = tree.nodes[pinned].status == "failed", focuses[len(tree.nodes) % len(focuses)]
-        return Target(pinned, "debug" if failed else "improve", "" if failed else focus, "the user pinned it")
+        return Target(pinned, "debug" if failed else "improve", "" if failed else focus, PINNED)
     settings = tree.run.settings
     rules = Rules(
         policy=settings.policy,

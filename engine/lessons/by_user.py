@@ -1,7 +1,7 @@
 """What the user can do to the lessons."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from autosci.engine.errors import UsageError
@@ -10,8 +10,8 @@ from autosci.engine.lessons.likeness import say_the_same
 from autosci.engine.lessons.regions import is_ordered
 from autosci.engine.lessons.seam import LONGEST_TEXT
 from autosci.engine.text import one_line
-from autosci.store.records import Knob, Lesson, Region
-from autosci.store.records.lesson import Side
+from autosci.store.records import Knob, KnobValue, Lesson, Region
+from autosci.store.records.lesson import Earlier, Side
 
 _ON_A_KNOB = re.compile(r"(\S+) (over|above|>|under|below|<|=) (\S+) (makes it worse|hurts|fails)(?:[.:].*)?", re.I)
 _SIDES: dict[str, Side] = {"over": "over", "above": "over", ">": "over", "=": "is"}
@@ -23,13 +23,29 @@ def added(lessons: Sequence[Lesson], text: str, evidence: Sequence[int], knobs: 
     return life.citing(lesson.but(pinned=True, **_claim_in(text, knobs)), evidence, [])
 
 
-def edited(lesson: Lesson, text: str, knobs: Sequence[Knob]) -> Lesson:
+def edited(
+    lesson: Lesson, text: str, knobs: Sequence[Knob], values_at: Callable[[int], Mapping[str, KnobValue]]
+) -> Lesson:
     """Words that name no values of a knob leave the values that it was about."""
     text = _sentence(text)
     claim = _claim_in(text, knobs)
     if claim and not say_the_same(lesson, lesson.but(**claim, text=text)):
         claim |= {"evidence": [], "against": [], "earlier": None}
+    elif claim and lesson.region and lesson.region.holds(claim["region"].value) and claim["region"] != lesson.region:
+        claim |= _evidence_within(claim["region"], lesson, values_at)
     return _changed(lesson, "edited by the user", text=text, edited=True, **claim)
+
+
+def _evidence_within(
+    region: Region, lesson: Lesson, values_at: Callable[[int], Mapping[str, KnobValue]]
+) -> dict[str, Any]:
+    """For a lesson that now covers fewer values. Those of another run's nodes are not at hand."""
+
+    def inside(nodes: Sequence[int]) -> list[int]:
+        return [n for n in nodes if (value := values_at(n).get(region.knob)) is not None and region.holds(value)]
+
+    earlier = lesson.earlier and Earlier(run=lesson.earlier.run)
+    return {"evidence": inside(lesson.evidence), "against": inside(lesson.against), "earlier": earlier}
 
 
 def pinned(lesson: Lesson) -> Lesson:

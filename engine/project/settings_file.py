@@ -34,6 +34,7 @@ from autosci.store.records import (
     Sharing,
     Slurm,
 )
+from autosci.store.records.settings import NO_MODEL
 
 FILE_NAME = "autosci.toml"
 EXAMPLE = """\
@@ -185,6 +186,8 @@ def validated(table: Mapping[str, Any], origin: str, overrides: Mapping[str, Any
         raise UsageError(
             f"proposer: {settings.proposer} needs a model. Pass --model NAME, or set model in autosci.toml."
         )
+    if settings.research_model not in (None, NO_MODEL) and settings.proposer_name == "tuner" and not settings.proposer:
+        raise UsageError("research_model: it writes no code. Pass --model NAME or --agent-command CMD as well.")
     if settings.proposer_name == "agent" and not settings.agent_command:
         raise UsageError("proposer: agent needs a command. Pass --agent-command CMD, or set agent_command.")
     return settings

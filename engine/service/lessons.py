@@ -1,7 +1,9 @@
 """Commands that read a lesson, and those by which the user changes one."""
 
+from functools import partial
+
 from autosci.engine.api import Receipt, commands
-from autosci.engine.cycle.observing import teaches
+from autosci.engine.cycle.observing import knobs_at, teaches
 from autosci.engine.cycle.steering import find_node
 from autosci.engine.errors import UsageError
 from autosci.engine.lessons import by_user
@@ -62,7 +64,7 @@ async def change(engine: Engine, command: commands.ChangeLesson) -> Receipt:
         elif old is None:
             raise _no_such(run, command.lesson)
         elif command.verb == "edit":
-            lesson = by_user.edited(old, command.text, tree.setup.knobs)
+            lesson = by_user.edited(old, command.text, tree.setup.knobs, partial(knobs_at, tree))
         else:
             lesson = {"pin": by_user.pinned, "unpin": by_user.unpinned, "reject": by_user.rejected}[command.verb](old)
         if lesson != old:

@@ -13,6 +13,8 @@ class Search(Section):
     ablation: bool = True
     """Take the leader apart on a plateau, and aim at the parts that matter."""
     combine: bool = True
+    dead_ends: bool = True
+    """Refuse a change of code that has led nowhere before."""
     plateau: Annotated[int, Field(ge=1)] = 8
     """Results without a new leader that make a plateau."""
     repeats: Annotated[float, Field(ge=0, le=1)] = 0.15

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from autosci.engine.skills import load_skill
+from autosci.tui.cli.plain import node_report
 from support.model_server import ModelServer, text_of
 from support.projects import TRAIN, make_project
 
@@ -58,6 +59,11 @@ def test_with_a_model_the_tuner_takes_turns_and_tunes_the_constant_that_the_mode
     assert report.settings.proposer_name == "mixed"
     assert {node.proposer for node in report.nodes[1:]} == {"llm", "tuner"}
     assert "the model's turn, with a share of 50%" in report.nodes[1].why
+    assert all(
+        f"the {'model' if node.proposer == 'llm' else 'tuner'}'s turn" in node.why
+        for node in report.nodes[1:]
+        if "passed" not in node.why
+    )
     assert any("SPICE 0.5 ->" in node.hypothesis for node in report.nodes)
     assert report.best_metric < report.nodes[1].metric < report.baseline_metric
     assert not any(node.calls for node in nodes if node.node.proposer == "tuner")
@@ -84,3 +90,25 @@ def test_a_dead_end_is_recognised_in_words_and_in_code_and_runs_only_once(run):
     objections = {call.role: call.messages[-1].content for node in nodes for call in node.calls if call.messages[2:]}
     assert f"a repeat of node {dead_end} " in objections["research"]
     assert f"it repeats the change of node {dead_end}, which did not help: val_loss went" in objections["propose"]
+
+
+def test_a_turn_that_the_tuner_passes_on_is_the_models_in_every_way(client, tmp_path):
+    """The tuner has one setting to try, and the model always begins with the same change."""
+    files = {"train.py": "import helper\n" + TRAIN, "helper.py": "KNOWN_TO_THE_MODEL = True\n"}
+    tables = "[knobs]\nLR = { choices = [0.1, 0.03] }\n[search]\ndrafts = 0"
+    project = make_project(tmp_path, files, settings="deterministic = true", tables=tables)
+
+    def script(body):
+        offset = f"0.{len(text_of(body))}" if body["messages"][-2]["role"] == "assistant" else "1"
+        return f"HYPOTHESIS: {WORSE}\n" + edits((PRINT, f"loss += {offset}\n{PRINT}"))
+
+    with ModelServer(script) as server:
+        models = {"model": "openai/developer", "judge_model": "none", "api_base": server.api_base}
+        report = client.wait(client.start(project, experiments=4, ahead=0, policy="chain", **models).id)
+    nodes = [client.node(report.id, node.id) for node in report.nodes]
+    passed = [node for node in nodes if "the turn passed to the model" in node.node.why]
+
+    assert passed and all(node.node.proposer == "llm" and "tune" not in node.node.skills for node in passed)
+    assert all("KNOWN_TO_THE_MODEL" in text_of(body) for body in server.requests)
+    assert all("it repeats the change of node 1" in node.calls[-1].messages[-1].content for node in passed)
+    assert "written by: llm, openai/developer" in node_report(passed[0])

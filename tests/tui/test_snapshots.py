@@ -6,6 +6,7 @@ import pytest
 
 from support.cockpit import LARGE, SMALL, cockpit
 from support.snapshots import assert_matches
+from support.stored_comparison import WithAComparison
 from support.stored_runs import BROKEN, NIGHT, REVIEWED, SUSPECT, SteadyClient
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -37,8 +38,16 @@ SCENES = {
     "node-prompts": (NIGHT, ["enter"], "protected files", tab("Prompts"), "HYPOTHESIS"),
     "compare-nodes": (NIGHT, ["c", "g", "c"], "node 0 and node 8"),
     "replay": (NIGHT, ["R"], "started on", [">"] * 7, "─★ 8"),
+    "lessons": (NIGHT, ["L"], "for  node 8"),
     "help": (NIGHT, ["?"], "Steer a node"),
     "commands": (NIGHT, [":", *"run"], "Stop the run"),
+}
+# Each goes on from the one before.
+LAB_SCENES = {
+    "lab": ([], "is better than"),
+    "lab-curves": (["enter"], "interval of the mean"),
+    "lab-tests": (["]"], "Mean val_loss"),
+    "lab-replicates": (["]"], "tried"),
 }
 each_size = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
 
@@ -59,6 +68,16 @@ async def test_screen(stored, name, size, tmp_path, monkeypatch):
         await assert_matches(user, file_of(name, size))
 
 
+@each_size
+async def test_the_labs_screens(stored, size):
+    async with cockpit(WithAComparison(stored.home.root), size=size) as user:
+        await user.press("L")
+        for name, (keys, text) in LAB_SCENES.items():
+            await user.press(*keys)
+            await user.sees(text)
+            await assert_matches(user, file_of(name, size))
+
+
 async def test_a_home_without_runs(own_client):
     for size in (SMALL, LARGE):
         async with cockpit(SteadyClient(own_client.home.root), size=size) as user:
@@ -67,5 +86,5 @@ async def test_a_home_without_runs(own_client):
 
 
 def test_no_snapshot_is_left_over():
-    wanted = {file_of(name, size) for name in [*SCENES, "home-empty"] for size in (SMALL, LARGE)}
+    wanted = {file_of(name, size) for name in [*SCENES, *LAB_SCENES, "home-empty"] for size in (SMALL, LARGE)}
     assert set(SNAPSHOTS.iterdir()) <= wanted

@@ -148,6 +148,8 @@ def node_report(report: NodeReport) -> str:
     if node.parent is not None:
         lines.append(f"  {node.operation} from node {node.parent}: {node.why}")
     lines += [f"  focus: {node.focus}"] if node.focus else []
+    if node.parent is not None and (source := report.source):
+        lines.append(f"  written by: {', '.join(filter(None, [source.proposer, source.model]))}")
     lines += [f"  {', '.join(wording.spend(node.spend))}"] if wording.spend(node.spend) else []
     lines += [f"  {e.protection}" for e in report.executions[:1] if e.protection]
     if report.executions:

@@ -35,7 +35,7 @@ class LessonsScreen(BaseScreen):
         self._lessons: list[Lesson] = []
         self._report: LessonReport | None = None
         self._listing = Listing(lambda: self._lessons, lessons.wide_row, "all-lessons", "Lessons", _NONE_YET)
-        self._evidence = Listing(self._citations, self._citation_row, "evidence", "Evidence", "No node is cited.")
+        self._evidence = Listing(self._citations, self._citation_row, "evidence", "Evidence")
         self._evidence.always_show_cursor = False
         self._page = Page("lesson", "The lesson and its versions")
 
@@ -82,6 +82,7 @@ class LessonsScreen(BaseScreen):
             if is_another:
                 self._report, self._evidence.cursor = None, 0
             self._shown = lesson
+            self._evidence.when_empty = "Loading…" if lesson else ""
             self._page.show(self._details, from_top=is_another)
             if lesson:
                 self.run_worker(self._fetch(lesson), exclusive=True)
@@ -99,7 +100,7 @@ class LessonsScreen(BaseScreen):
         except AutosciError:
             return
         if self._shown == lesson:
-            self._report = report
+            self._report, self._evidence.when_empty = report, "No node is cited."
             self._page.show(self._details)
             self.redraw()
 

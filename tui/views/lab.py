@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from autosci.engine.api import cost_in_words, lab_tables, plan_in_words, progress_in_words
 from autosci.store.records import ComparisonReport, LabComparison, Replicate
@@ -16,6 +16,7 @@ _ROLES = ("accent", "warning", "good", "bad", "info", "text")
 _VERDICTS = {"better": ("▲ ", "good"), "worse": ("▼ ", "bad"), "cannot_tell": ("? ", "")}
 _MOST_STATEMENT_LINES, _MOST_LEGEND_LINES = 5, 3
 _EDGE = "·"
+_REPLICATE_COLUMNS = (5, 3, 0, 13, 7, 10)
 
 
 def role_of(shown: LabComparison, arm: str) -> str:
@@ -29,8 +30,20 @@ def _state(state: str) -> Line:
 
 def _cells(cells: Sequence[Line], sizes: Sequence[int], width: int) -> Line:
     """A size of 0 takes the room that is left."""
-    widths = [size or max(8, width - sum(sizes) - len(sizes) + 1) for size in sizes]
+    widths = [size or _room(sizes, width) for size in sizes]
     return [span for cell, size in zip(cells, widths, strict=True) for span in [*fit(cell, size), (" ", "")]][:-1]
+
+
+def _room(sizes: Sequence[int], width: int) -> int:
+    return max(8, width - sum(sizes) - len(sizes) + 1)
+
+
+def _name(text: str, size: int) -> str:
+    """Cut in the middle, since arms' names often differ only at their ends."""
+    if cell_len(text) <= size:
+        return text
+    tail = set_cell_size(text[::-1], 2 * (size - 1) // 3)[::-1]
+    return f"{set_cell_size(text, size - 1 - cell_len(tail))}…{tail}"
 
 
 def list_columns(width: int) -> Line:
@@ -113,9 +126,8 @@ def _legend(shown: ComparisonReport, width: int) -> list[Line]:
     arms, rows = shown.analysis.arms, [BLANK]
     room = width // math.ceil(len(arms) / _MOST_LEGEND_LINES)
     for arm in arms:
-        name: Line = [("━ ", role_of(shown, arm.name)), (arm.name, "")]
         final: Line = [(f" {wording.number(arm.means['final'].value)}  ", "dim")]
-        entry = [*fit(name, min(length(name), max(room - length(final), 4))), *final]
+        entry = [("━ ", role_of(shown, arm.name)), (_name(arm.name, max(room - length(final) - 2, 2)), ""), *final]
         fits = length([*rows[-1], *entry]) <= width
         rows[-1:] = [[*rows[-1], *entry]] if fits else [rows[-1], entry]
     return rows
@@ -130,7 +142,7 @@ def tests(shown: ComparisonReport, width: int) -> list[Line]:
         for number, (label, *figures) in enumerate(rows):
             role = "" if number else "dim"
             cells = [(figure.rjust(size + 2), role) for figure, size in zip(figures, sizes[1:], strict=True)]
-            lines.append(fit([*fit([(label, role)], first), *cells], width))
+            lines.append(fit([*fit([(_name(label, first), role)], first), *cells], width))
         lines += [*(paragraph(remark, width, "dim") if remark else []), BLANK]
     if findings := _findings(shown, width):
         lines += [heading("Verdict"), *findings, BLANK]
@@ -153,7 +165,7 @@ def replicate_row(shown: ComparisonReport, replicate: Replicate, width: int) -> 
     cells: list[Line] = [
         [(replicate.run or "", "dim")],
         [(str(replicate.index + 1), "dim")],
-        [(replicate.arm, role_of(shown, replicate.arm))],
+        [(_name(replicate.arm, _room(_REPLICATE_COLUMNS, width)), role_of(shown, replicate.arm))],
         state,
         [(tried, "")],
         [("" if best is None else wording.number(best), "")],
@@ -162,4 +174,4 @@ def replicate_row(shown: ComparisonReport, replicate: Replicate, width: int) -> 
 
 
 def _replicate_row(cells: Sequence[Line], width: int) -> Line:
-    return _cells(cells, [5, 3, 0, 13, 7, 10], width)
+    return _cells(cells, _REPLICATE_COLUMNS, width)

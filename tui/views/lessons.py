@@ -46,8 +46,10 @@ def details(lesson: Lesson, versions: Sequence[LessonVersion], width: int) -> li
     if versions:
         lines += [BLANK, heading("Versions")]
     for version in reversed(versions):
-        number, moment, standing, text, why = lesson_wording.version(version)
+        number, moment, _, text, _ = lesson_wording.version(version)
         lead: Line = [(f"{number:<4}{moment}  ", "dim")]
         lines += paragraph(text, width, lead=lead)
-        lines += paragraph(f"{standing}: {why}", width, "dim", [(" " * len(lead[0][0]), "")])
+        lines += paragraph(
+            lesson_wording.standing_and_cause(version.lesson), width, "dim", [(" " * len(lead[0][0]), "")]
+        )
     return lines

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from pydantic import ValidationError
 
@@ -11,9 +12,11 @@ from autosci.engine.propose.knobs.editor import Editor
 from autosci.engine.propose.knobs.selection import MOST_KNOBS, find_knobs
 from autosci.store.records import HydraApp, Knob, KnobRange
 
-_BOUND = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
-_OFFER = re.compile(rf"^\W*(\w+)[^#\n]*?[:=][^#\n]*(?:#|//) *tune: *{_BOUND} +to +{_BOUND}(,? *log)?", re.MULTILINE)
+_BOUND = r"(-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)"
+_OFFER = re.compile(rf"(?:#|//).*\btune: *{_BOUND} +to +{_BOUND}([ ,(]*log)?")
 """As in `MIXUP = 0.2  # tune: 0.05 to 1, log`."""
+_NAME = re.compile(r"\W*(\w+)[^#:=]*[:=]")
+_LONGEST_LINE = 500  # a line of data would take the patterns minutes, and they hold up every thread
 
 
 def knobs_after(
@@ -42,10 +45,16 @@ def _offered(
     files: Mapping[str, str], changed: Mapping[str, str], command: str, app: HydraApp | None
 ) -> Iterator[Knob]:
     for path, text in changed.items():
-        for name, low, high, log in _OFFER.findall(text)[:MOST_KNOBS]:
+        for name, low, high, log in islice(_offers(text), MOST_KNOBS):
             with suppress(UsageError, ValidationError, ValueError):  # it is then an ordinary constant
-                space = KnobRange(file=path, min=_number(low), max=_number(high), log=bool(log))
+                space = KnobRange(file=path, min=low, max=high, log=log)
                 yield from find_knobs(files, {name: space}, command, app)[0]
+
+
+def _offers(text: str) -> Iterator[tuple[str, int | float, int | float, bool]]:
+    for line in text.split("\n"):
+        if len(line) <= _LONGEST_LINE and (offer := _OFFER.search(line)) and (named := _NAME.match(line)):
+            yield named[1], _number(offer[1]), _number(offer[2]), bool(offer[3])
 
 
 def _number(text: str) -> int | float:

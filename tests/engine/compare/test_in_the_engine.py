@@ -125,6 +125,22 @@ def test_lessons_are_frozen_and_none_flow_back(client, tmp_path):
     assert [lesson.text[:6] for lesson in later.lessons] == ["LR ove", "LR und"]
 
 
+@pytest.mark.parametrize("steering", ["pin", "edit"])
+def test_a_pin_or_a_reworded_lesson_is_steering(client, tmp_path, steering):
+    gate = tmp_path / "gate"
+    project = make_project(tmp_path / "project", settings="deterministic = true")
+    client.add_lesson(client.wait(client.start(project, experiments=0).id).id, "Small batches are noisy")
+    agent = scripted_agent(tmp_path / "agent", with_lr(0.05, blocked_until(gate)), with_lr(0.04))
+    arms = [{"name": name, "agent_command": agent, "ahead": 0} for name in ("steered", "left alone")]
+    started = client.compare(project, arms, runs=1, experiments=2)
+    run = started.replicates[0].run
+    eventually(lambda: [node for node in client.show(run).nodes[1:] if node.status == "running"])
+    client.pin(run, 0) if steering == "pin" else client.edit_lesson(run, 1, "Large batches are noisy")
+    gate.touch()
+
+    assert [each.result.steered for each in client.wait_for_comparison(started.id).replicates] == [True, False]
+
+
 def test_a_project_that_cannot_run_costs_one_round(client, tmp_path):
     project = make_project(tmp_path, {"train.py": f"{TRAIN}raise SystemExit(3)\n"})
 

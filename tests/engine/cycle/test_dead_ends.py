@@ -19,8 +19,8 @@ from autosci.store.records import (
 
 
 class Past:
-    def __init__(self):
-        settings = Settings(run="true", edit=["a"], metric=Metric(name="loss", direction="minimize"))
+    def __init__(self, **more):
+        settings = Settings(run="true", edit=["a"], metric=Metric(name="loss", direction="minimize"), **more)
         run = Run(id="r1", name="one", project="project", settings=settings)
         self.tree = Tree(History(event=0, run=run, setup=Setup(editable={}), nodes=[], inbox=[]))
         self.add(None, "", 1.0)
@@ -89,3 +89,18 @@ def test_a_change_that_helped_somewhere_or_only_inherited_a_doubt_is_no_dead_end
     past.add(past.add(0, "b", 0.1, decision="suspect"), "c", 0.2)
     past.add(0, "d", 2.0, operation="ablate")
     assert [DeadEnds(past.tree).of_change(gist) for gist in "acd"] == [None] * 3
+
+
+def test_nor_is_the_idea_of_a_change_that_helped_somewhere():
+    past = Past()
+    past.add(0, "a", 2.0, "Widen the hidden layers")
+    assert DeadEnds(past.tree).of_idea("Widen the hidden layers")
+    past.add(0, "a", 0.5, "More units")
+    assert DeadEnds(past.tree).of_idea("Widen the hidden layers") is None
+
+
+def test_the_check_can_be_turned_off():
+    past = Past(search={"dead_ends": False})
+    past.add(0, "a", 2.0, "Widen the hidden layers")
+    dead_ends = DeadEnds(past.tree)
+    assert dead_ends.of_change("a") is dead_ends.of_idea("Widen the hidden layers") is None

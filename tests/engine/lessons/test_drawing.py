@@ -95,11 +95,19 @@ def test_a_lesson_stands_without_news_and_falls_when_the_evidence_turns_unless_i
 
 def test_the_users_words_and_rejections_outlast_extractions():
     seen = scattered(40, lambda knobs: -(knobs["DROPOUT"] > 0.6))
-    edited, rejected = by_user.edited(HIGH_DROPOUT, "Go easy on dropout", [DROPOUT]), by_user.rejected(HIGH_DROPOUT)
+    edited = by_user.edited(HIGH_DROPOUT, "Go easy on dropout", [DROPOUT], lambda node: seen[node].knobs)
+    rejected = by_user.rejected(HIGH_DROPOUT)
     edited = edited.but(region=Region(knob="DROPOUT", side="over", value=0.7))
 
     assert [(one.text, one.region) for one in after(3, seen, [edited])] == [("Go easy on dropout", edited.region)]
     assert after(3, seen, [rejected]) == [rejected]
+
+
+@pytest.mark.parametrize(("edge", "evidence", "against"), [(0.75, [2], []), (0.05, [1, 2], [3])])
+def test_an_edit_that_moves_the_edge_keeps_only_the_nodes_beyond_it(edge, evidence, against):
+    values, lesson = {1: 0.7, 2: 0.8, 3: 0.72}, HIGH_DROPOUT.but(evidence=[1, 2], against=[3])
+    edited = by_user.edited(lesson, f"DROPOUT over {edge} hurts", [DROPOUT], lambda node: {"DROPOUT": values[node]})
+    assert (edited.region.value, edited.evidence, edited.against) == (edge, evidence, against)
 
 
 def test_the_tuner_is_mostly_kept_out_and_now_and_then_sent_in():

@@ -72,6 +72,7 @@ MISTAKES = [
     (above('gpus = "1"'), 'gpus: is "1", but must be a whole number, without quotes'),
     (above('review = "yes"'), 'review: is "yes", but must be true or false'),
     (above('proposer = "llm"'), "proposer: llm needs a model. Pass --model"),
+    (above('research_model = "openai/thinker"'), "research_model: it writes no code. Pass --model"),
     (above('proposer = "agent"'), "proposer: agent needs a command"),
     (below("[budget]\nexperiment = 5"), 'budget.experiment: unknown key. Did you mean "experiments"?'),
     (below("[knobs]\nLR = [0.1, 1]"), "knobs.LR: is [0.1, 1], but must be like { min"),

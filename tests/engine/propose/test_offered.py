@@ -26,3 +26,9 @@ def test_what_the_user_left_out_of_the_declared_knobs_stays_out():
 def test_an_offer_that_cannot_be_taken_is_passed_over():
     offers = "A = 1  # tune: 5 to 2\nB = 1  # tune: 0 to 2, log\nC = 1  # tune: 1.2.3 to 4\nSEED = 1  # tune: 0 to 99\n"
     assert set(after(offers + BASE.replace("WEIGHT_DECAY = 0.01", "WEIGHT_DECAY = f()"))) == {"LR"}
+
+
+def test_an_offer_may_be_worded_loosely_and_stand_beside_a_long_line_of_data():
+    data = f"DATA = '{'key: 1, ' * 30_000}'\n"
+    knobs = after("A = 0.2  # its strength; tune: 0.1 to 0.9.\nB = 0.2  # tune: 0.01 to 2 (log)\n" + data + BASE)
+    assert (knobs["A"].space, knobs["B"].space) == ("0.1 to 0.9", "0.01 to 2, log")
