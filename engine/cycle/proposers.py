@@ -103,8 +103,8 @@ class Proposers:
         if not structures.has_knobs(parent):
             return "llm", f"the model's turn, as node {parent} has no knobs"
         if node.donor is not None:
-            if structures.root_of(node.donor) == structures.root_of(parent):
-                return "tuner", "the tuner's turn, as they differ only in knobs"
+            if structures.root_of(node.donor) in (parent, *(above.id for above in self._tree.ancestors(parent))):
+                return "tuner", f"the tuner's turn, as node {node.donor} brings only values"
             return "llm", "the model's turn, as they differ in code"
         if node.operation == "debug":
             if structures.root_of(parent) == parent:
@@ -117,7 +117,14 @@ class Proposers:
         if not self._is_mixed:
             return await Tuner(self._tree.setup.knobs).propose(brief)
         knobs = await self._structures.knobs_of(brief.parent.node)
-        return await Tuner(knobs).propose(self._structures.for_tuner(brief))
+        tuner, brief = Tuner(knobs), self._structures.for_tuner(brief)
+        if brief.operation == "improve" and not brief.focus:
+            # A new structure has no results yet, so a step in all knobs at once would be a blind one.
+            known = {knob.name for knob in self._tree.setup.knobs}
+            new = ", ".join(knob.name for knob in knobs if knob.name not in known)
+            focuses = [*filter(None, [new]), *tuner.focuses, ""]
+            brief = replace(brief, focus=focuses[len(brief.history) % len(focuses)])
+        return await tuner.propose(brief)
 
     async def _coded(self, node: Node, brief: Brief) -> tuple[Proposal, str]:
         context, name = self._context, self.name_for(node)
