@@ -50,11 +50,11 @@ class Search:
             parent = leaders[min(len(leaders) - 1, rng.choice((0, 0, 0, 1, 2)))] if node else None
             self.models.append(Model() if parent is None else self.models[parent].changed(self.family, rng))
             curve = self.models[node].curve(self.family, rng)
-            is_behind = self.proxy_bias is not None and self._is_behind_on_proxy(node, self.proxy_bias, rng)
+            is_behind = self.proxy_bias is not None and self._is_behind_on_proxy(node, parent, self.proxy_bias, rng)
             if is_behind and not proxy.is_audited(self.seed, node, AUDITS):
                 continue
             may_stop = self.stops_early and parent is not None and not is_behind
-            share = self._share_run(curve, self.curves[parent]) if may_stop else 1.0
+            share = self._share_run(curve, self.curves[parent], self.curves[leaders[0]]) if may_stop else 1.0
             self.cost += share
             if is_behind:
                 self.audits += 1
@@ -63,7 +63,7 @@ class Search:
                 self.curves[node] = curve
         return self
 
-    def _is_behind_on_proxy(self, node: int, bias: float, rng: random.Random) -> bool:
+    def _is_behind_on_proxy(self, node: int, parent: int | None, bias: float, rng: random.Random) -> bool:
         pairs = [(self.proxies[n], curve[-1][1]) for n, curve in self.curves.items() if n in self.proxies]
         trust = proxy.trust(len(pairs), proxy.agreement(pairs), self.audits, self.missed)
         if trust == "abandoned":
@@ -71,11 +71,14 @@ class Search:
         self.cost += PROXY_COST
         score = rng.random() if bias == math.inf else self.models[node].proxy(self.family, PROXY_COST, bias, rng)
         self.proxies[node] = score
-        return trust == "trusted" and score < proxy.bar(pairs)
+        parents = (self.proxies[parent], self.curves[parent][-1][1]) if parent in self.proxies else None
+        return trust == "trusted" and score < proxy.bar(pairs, parents)
 
-    def _share_run(self, curve: Curve, parents: Curve) -> float:
+    def _share_run(self, curve: Curve, parents: Curve, leaders: Curve) -> float:
         for count in range(1, len(curve)):
-            if shortfall(curve[:count], parents, count / len(curve), DEFAULTS.earliest, DEFAULTS.margin):
+            if shortfall(
+                curve[:count], parents, count / len(curve), DEFAULTS.earliest, DEFAULTS.margin, leaders=leaders
+            ):
                 return count / len(curve)
         return 1.0
 

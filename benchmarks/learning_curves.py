@@ -50,6 +50,15 @@ def gompertz(t: float, speed: float) -> float:
     return _ending_at_zero(lambda u: 1 - math.exp(-3 * math.exp(-14 * speed * u)), t)
 
 
+def long_tail(t: float, speed: float) -> float:
+    return _ending_at_zero(lambda u: (1 + 60 * speed * u) ** -0.3, t)
+
+
+def decayed(t: float, speed: float) -> float:
+    """A learning rate that falls in a line keeps it gaining to the end."""
+    return 0.85 * power_law(t, 2 * speed) + 0.15 * (1 - t)
+
+
 def logarithmic(t: float, speed: float) -> float:
     return _ending_at_zero(lambda u: -math.log(1 + 200 * speed**2 * u), t)
 
@@ -119,7 +128,7 @@ class Model:
         return -self.loss + bias * lag + rng.gauss(0, 2 * math.hypot(family.jitter, family.seed_noise))
 
 
-TUNING = {
+_PLAIN = {
     "Power law": Family(power_law),
     "Exponential": Family(exponential),
     "Step schedule": Family(stepped),
@@ -129,7 +138,17 @@ TUNING = {
     "Stretched exponential": Family(stretched),
     "Overfitting": Family(overfitting),
     "Gompertz": Family(gompertz),
+    "Long tail": Family(long_tail),
+    "Linear decay": Family(decayed),
 }
+_STRAINS = {
+    "": {},
+    ", more crossing": {"crossing": 0.45},
+    ", 15% slow starters": {"slow_starters": 0.15},
+    ", 25 points": {"points": 25},
+    ", smaller effects": {"step": 0.025},
+}
+TUNING = {name + strain: replace(plain, **how) for name, plain in _PLAIN.items() for strain, how in _STRAINS.items()}
 HELD_OUT = {
     "Logarithmic": Family(logarithmic),
     "Two phases": Family(two_phases),

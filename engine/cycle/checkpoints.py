@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autosci.engine.cycle.disk import NO_ROOM
 from autosci.engine.cycle.files import RunFolder
-from autosci.engine.cycle.standing import ENDED_FIRST
+from autosci.engine.cycle.standing import ENDED_FIRST, RESTORED
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.project import harvest
 from autosci.engine.project.globs import Globs
@@ -124,7 +124,7 @@ def is_still_wanted(tree: Tree, name: str) -> bool:
     if not tries or any(execution.conclusive for execution in tries):
         return False
     if tries[0].purpose not in ("confirm", "holdout"):
-        return node.id in tree.unsettled or node.reason == ENDED_FIRST
+        return node.id in tree.unsettled or node.reason in (ENDED_FIRST, RESTORED)
     return tree.is_eligible(node.id) and node.id in (BASELINE, tree.best, challenger(tree), *tree.to_repeat)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from itertools import islice
 
-from autosci.engine.cycle.standing import ENDED_FIRST, standing_veto
+from autosci.engine.cycle.standing import ENDED_FIRST, RESTORED, standing_veto
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE
@@ -60,7 +60,7 @@ class DeadEnds:
         tree, node = self._tree, self._tree.nodes[number]
         if veto := standing_veto(tree.verdicts[number]):
             return "which the researcher vetoed" + (f": {one_line(veto.reason, 200)}" if veto.reason else "")
-        is_own_fault = node.reason != ENDED_FIRST and not (node.reason or "").startswith("built on node")
+        is_own_fault = not (node.reason or "").startswith((ENDED_FIRST, RESTORED, "built on node"))
         if node.status in ("failed", "suspect", "dropped") and is_own_fault:
             fate = "failed" if node.status == "failed" else f"was {node.status}"
             return f"which {fate}: {one_line(node.reason or '', 200)}"

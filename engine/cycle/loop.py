@@ -23,6 +23,7 @@ from autosci.engine.cycle.judging import Judging
 from autosci.engine.cycle.ledger import unawaited
 from autosci.engine.cycle.preliminaries import ProxyGate, next_purpose
 from autosci.engine.cycle.proposing import Proposing
+from autosci.engine.cycle.stages import RUN
 from autosci.engine.cycle.tree import Slot
 from autosci.engine.llm import OverBudget
 from autosci.store.records import BASELINE, Holdout, Node, Verdict, now
@@ -179,7 +180,8 @@ class Cycle:
                 crew.cancel(slot)
         for execution in list(tree.running.values()):
             is_owed = owes_holdout and execution.purpose == "holdout"  # an earlier engine started it
-            is_dropped = execution.purpose == "screen" and tree.nodes[execution.node].status == "dropped"
+            # One that finished its training all the same, as while no engine ran, is worth its evaluation.
+            is_dropped = execution.stage == RUN and tree.nodes[execution.node].status == "dropped"
             if self._halted or is_dropped or (self._is_unwanted(tree.nodes[execution.node]) and not is_owed):
                 await self._context.backend.cancel(execution.handle)
 

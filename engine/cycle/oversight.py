@@ -72,7 +72,8 @@ class Oversight:
                 await context.backend.cancel(execution.handle)
             elif execution.stage == RUN and (reference := stopping.reference()):
                 reason = await stopping.reason(reference, await asyncio.to_thread(watch.curves), self._age(execution))
-                if reason and self._tree.nodes[execution.node].status == "running":
+                # A human may have restored or vetoed it meanwhile.
+                if reason and self._tree.nodes[execution.node].status == "running" and stopping.reference():
                     # The cycle cancels it on seeing the verdict, so that a restart in between changes nothing.
                     verdict = Verdict(node=execution.node, judge="curve", decision="dropped", reason=reason)
                     news = f"node {execution.node} {reason}"

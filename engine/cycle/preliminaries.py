@@ -65,12 +65,13 @@ class ProxyGate:
         scored = f"{metric.name} {result.metric:.5g} on the proxy"
         if not is_trusted:
             return "promoted", f"{scored}, which drops nothing until it has shown that it predicts"
-        if tree.shortcuts.proxies.get(tree.nodes[result.node].parent or BASELINE) == metric.score(result.metric):
+        parent, pairs = tree.nodes[result.node].parent or BASELINE, tree.shortcuts.pairs()
+        if tree.shortcuts.proxies.get(parent) == metric.score(result.metric):
             return "promoted", f"{scored}, just as its parent: the proxy does not see this change"
-        least = proxy.bar(list(tree.shortcuts.pairs().values()))
+        least = proxy.bar(list(pairs.values()), pairs.get(parent))
         if metric.score(result.metric) >= least:
             return "promoted", f"{scored}, which is promising"
-        behind = f"{scored}, where a new leader would score {metric.score(least):.5g} or better"
+        behind = f"{scored}, where a promising one would score {metric.score(least):.5g} or better"
         if proxy.is_audited(settings.seed, result.node, settings.proxy_audit):
             return "audited", f"{behind}. It was drawn to audit the proxy"
         return "dropped", behind

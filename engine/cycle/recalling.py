@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from autosci.engine.cycle.conditions import conditions_of
 from autosci.engine.cycle.confirm import seed_of
 from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.environment import ABOUT as ENVIRONMENT_CHANGED
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.reused import OTHER_SEED, believed
 from autosci.engine.cycle.standing import screen_of
@@ -34,7 +35,7 @@ class _Donor:
 def is_due(context: Context) -> bool:
     """A time depends on the load of the moment, so it is always measured afresh."""
     run, settings = context.tree.run, context.settings
-    is_timed = settings.sharing.is_timing(settings.metric.name) or "seconds" in settings.constraints
+    is_timed = settings.sharing.is_timing(settings.metric.name) or "seconds" in map(str.lower, settings.constraints)
     return run.conditions is None and run.comparison is None and not is_timed
 
 
@@ -72,7 +73,8 @@ def _gpu_models(context: Context) -> list[str]:
 def _best_donor(store: Store, run: Run, setup: Setup) -> _Donor | None:
     """The latest run that has these files as a trusted node. It has what it took from those before it."""
     others = (other for other in reversed(store.runs()) if other.id != run.id and not other.imported)
-    for other in [other for other in others if other.conditions == run.conditions][:_RUNS_SEARCHED]:
+    alike = [other for other in others if other.conditions == run.conditions]
+    for other in [other for other in alike if ENVIRONMENT_CHANGED not in other.warnings][:_RUNS_SEARCHED]:
         original = store.setup(other.id).editable
         for source in store.sources(other.id):
             if {path: digest for path, digest in (original | source.files).items() if digest} != setup.editable:

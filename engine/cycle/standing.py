@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from statistics import fmean
 
 from autosci.engine.cycle.reused import believed, was_selected
-from autosci.store.records import BASELINE, Execution, InboxItem, InboxKind, Node, Settings, Status, Verdict
+from autosci.store.records import BASELINE, Execution, Node, Status, Verdict
 
 ENDED_FIRST = "the run ended before it finished"
-
-_LONGEST_PATIENCE = 1e9  # a date cannot hold every duration
+RESTORED = "it was restored, and runs at full length once the run is resumed"
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,8 @@ def _status_before_result(facts: Facts, inherited: str | None) -> tuple[Status, 
     if inherited:
         return "vetoed", inherited
     if facts.run_ended:
-        return "vetoed", ENDED_FIRST
+        is_restored = any(verdict.decision == "revived" for verdict in facts.verdicts)
+        return ("dropped", RESTORED) if is_restored else ("vetoed", ENDED_FIRST)
     if not facts.has_source:
         return "proposing", "the change is being written"
     if running := next((execution for execution in facts.executions if execution.outcome is None), None):
@@ -120,38 +119,3 @@ def metrics_of(node: int, executions: Sequence[Execution]) -> dict[str, float]:
 def _mean(values: list[float]) -> float:
     # Exact for a deterministic project, and safe from overflow.
     return values[0] if len(set(values)) == 1 else fmean(value / len(values) for value in values) * len(values)
-
-
-@dataclass(frozen=True)
-class Question:
-    kind: InboxKind
-    title: str
-    detail: str
-    choices: list[str]
-    patience: float | None = None
-    """Seconds after which the first choice is taken."""
-
-    def due(self, asked: datetime) -> datetime | None:
-        return asked + timedelta(seconds=min(self.patience, _LONGEST_PATIENCE)) if self.patience else None
-
-    def is_asked_by(self, item: InboxItem) -> bool:
-        return (item.title, item.detail, item.due) == (self.title, self.detail, self.due(item.opened_at))
-
-
-def question_about(node: Node, verdicts: Sequence[Verdict], settings: Settings) -> Question | None:
-    """What the node needs from a human."""
-    if node.status == "proposed" and settings.gate != "automatic" and node.id != BASELINE and not node.has_started:
-        if any(verdict.decision == "approved" for verdict in verdicts):
-            return None
-        patience = settings.veto_window if settings.gate == "window" else None
-        title = f"Node {node.id} {'runs unless you veto it' if patience else 'awaits your approval'}"
-        return Question("approval", title, node.hypothesis, ["approve", "veto"], patience)
-    last = next((verdict for verdict in reversed(in_force(verdicts)) if verdict.judge == "model"), None)
-    undecided = last and (last.decision == "undecided" or last.next_action == "ask_human")
-    if last and undecided and node.status in ("judging", "suspect") and not node.pruned:
-        return Question("judgement", f"Node {node.id} needs your judgement", last.reason or "", ["trust", "doubt"])
-    notice = next((verdict.notice for verdict in verdicts if verdict.notice), None)
-    is_seen = any(verdict.judge == "human" and verdict.decision in ("seen", "trusted") for verdict in verdicts)
-    if notice and not is_seen and node.status == "trusted" and not node.pruned:
-        return Question("notice", f"Node {node.id} is worth a look", notice, ["seen", "doubt"])
-    return None

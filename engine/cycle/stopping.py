@@ -1,4 +1,4 @@
-"""Whether a candidate's first full experiment is hopeless beside its parent's."""
+"""Whether a candidate's first full experiment is hopeless beside its parent's and the leader's."""
 
 import asyncio
 import re
@@ -40,6 +40,8 @@ class Stopping:
         """Why to stop it, after so many seconds and with these curves."""
         settings, noise = self._context.settings, self._tree.run.noise
         metric, parents = settings.metric, await self._context.at_hand.curves(reference.id)
+        leader = next(iter(self._tree.leaders()), reference.node)
+        leaders = await self._context.at_hand.curves((self._tree.screen(leader) or reference).id)
         # A change may log more often, or step more slowly. The lowest measure of its progress is the kindest.
         counted = [
             (curves[name][-1][1], parents[name][-1][1]) for name in _COUNTERS if curves.get(name) and parents.get(name)
@@ -53,12 +55,14 @@ class Stopping:
             settings.early_stop.earliest,
             settings.early_stop.margin,
             noise.deviation if noise else 0.0,
+            _scores(leaders, metric),
         )
         if found is None or not await self._keeps_schedule(reference.node):
             return None
+        lead = f", and node {leader} ended {found.lead:.2g} ahead of that one" if found.lead else ""
         return (
             f"stopped early, {found.progress:.0%} of the way: {metric.name} stood near {metric.score(found.own):.4g}, "
-            f"where node {reference.node} had {metric.score(found.parents):.4g}. "
+            f"where node {reference.node} had {metric.score(found.parents):.4g}{lead}. "
             f"It was not likely to close a gap of more than {found.allowed:.2g}"
         )
 

@@ -6,10 +6,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from autosci.engine.cycle.inbox import Inbox
 from autosci.engine.cycle.pace import Pace
 from autosci.engine.cycle.reused import believed, reuse_of, testable
 from autosci.engine.cycle.shortcuts import Shortcuts
-from autosci.engine.cycle.standing import Facts, metrics_of, question_about, screen_of, status_of
+from autosci.engine.cycle.standing import Facts, metrics_of, screen_of, status_of
 from autosci.engine.stats import referee
 from autosci.store.records import (
     BASELINE,
@@ -18,7 +19,6 @@ from autosci.store.records import (
     Execution,
     Gain,
     History,
-    InboxItem,
     KnobValue,
     Node,
     Noise,
@@ -61,7 +61,7 @@ class Tree:
         self.unsettled: set[int] = set()
         self.ranking: list[tuple[float, int]] = []
         """The nodes that may be parents, best screen first. All screens share a seed, so they compare fairly."""
-        self.inbox = {item.node: item for item in history.inbox if item.closed_at is None}
+        self.inbox = Inbox(history.inbox)
         self.operations: Counter[str] = Counter()
         self.challenges: list[referee.Challenge] = []
         self.pace, self.shortcuts = Pace(), Shortcuts(self.run.settings.metric)
@@ -72,7 +72,6 @@ class Tree:
         self._wins: list[Verdict] = []
         self._executions: defaultdict[int, dict[int, Execution]] = defaultdict(dict)
         self._execution_count = self._other_count = self._experiment_count = 0
-        self._inbox_count = len(history.inbox)
         self._ranks: dict[int, tuple[float, int]] = {}
         self._doubted: dict[int, Node | None] = {}
         self._index(history.nodes, history.sources, history.executions, history.verdicts)
@@ -88,7 +87,10 @@ class Tree:
         elif before.settings is not self.run.settings:  # the gate may have changed
             touched |= self.unsettled
         changed = self._derive(touched) | {node.id for node in event.nodes}
-        inbox = [item for node in sorted(touched | changed) for item in self._update_inbox(node, event)]
+        asking = (self.nodes[node] for node in sorted(touched | changed))
+        inbox = [
+            item for node in asking for item in self.inbox.revise(self.run, node, self.verdicts[node.id], event.at)
+        ]
         self.run = self._summary()
         if self.run.best != before.best or any(execution.outcome for execution in event.executions):
             self.run = self.run.but(gain=self._gain(), noise=self._noise())
@@ -252,27 +254,6 @@ class Tree:
             self._ranks[node.id] = (-self.run.settings.metric.score(screen.metric), node.id)
             bisect.insort(self.ranking, self._ranks[node.id])
 
-    def _update_inbox(self, node: int, event: Event) -> list[InboxItem]:
-        question = question_about(self.nodes[node], self.verdicts[node], self.run.settings)
-        item, changes = self.inbox.get(node), []
-        if item and not (question and question.is_asked_by(item)):
-            changes.append(self.inbox.pop(node).but(closed_at=event.at))
-        if question and node not in self.inbox:
-            self._inbox_count += 1
-            self.inbox[node] = InboxItem(
-                id=self._inbox_count,
-                run=self.run.id,
-                node=node,
-                kind=question.kind,
-                title=question.title,
-                detail=question.detail,
-                choices=question.choices,
-                opened_at=event.at,
-                due=question.due(event.at),
-            )
-            changes.append(self.inbox[node])
-        return changes
-
     def _gain(self) -> Gain | None:
         settings = self.run.settings
         if self.best == BASELINE or (found := referee.gain(self, rules_of(settings))) is None:
@@ -302,7 +283,7 @@ class Tree:
             executions=self._execution_count,
             other_executions=self._other_count,
             wins=len(self._wins),
-            asked=self._inbox_count,
+            asked=self.inbox.asked,
             waiting=len(self.inbox),
             pinned=self.run.pinned if self.run.pinned is None or self.can_be_parent(self.run.pinned) else None,
         )

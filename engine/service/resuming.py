@@ -12,7 +12,7 @@ from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.disk import size_kept
 from autosci.engine.cycle.files import RunFolder
 from autosci.engine.cycle.ledger import Ledger
-from autosci.engine.cycle.standing import ENDED_FIRST
+from autosci.engine.cycle.standing import ENDED_FIRST, RESTORED
 from autosci.engine.cycle.steering import adjust
 from autosci.engine.cycle.tree import Tree
 from autosci.engine.cycle.watched import take_budget
@@ -130,5 +130,5 @@ async def _spent_budget(tree: Tree, caller: Caller, folder: RunFolder) -> str | 
 
 def _has_paid_work(tree: Tree) -> bool:
     """Work that needs no new experiment: a review, repeats, the holdout, or a screen that was cut short."""
-    cut_short = (node for node in tree.nodes.values() if node.has_started and node.reason == ENDED_FIRST)
+    cut_short = (node for node in tree.nodes.values() if node.has_started and node.reason in (ENDED_FIRST, RESTORED))
     return bool(tree.run.owes_holdout or tree.unsettled or any(cut_short) or next_move(tree, closing=True))

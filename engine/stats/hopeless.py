@@ -1,4 +1,4 @@
-"""Whether a learning curve under way can still reach its parent's result. Higher is better.
+"""Whether a learning curve under way can still reach the leader's result. Higher is better.
 
 A wrong answer costs compute or a missed gain, and never a false win. docs/long-experiments.md has the method.
 """
@@ -19,8 +19,8 @@ LATEST = 0.8
 
 _FEWEST_OWN = 4
 _WINDOW = 0.2
-_SHARE_OF_CLIMB, _SHARE_OF_REST, _DEVIATIONS = 0.2, 0.15, 0.75
-_WELL_BEGUN, _WAIT_FOR_A_START = 0.8, 0.5
+_OF_CATCHING_UP, _OF_LATE_START, _OF_SURGE, _OF_REST, _DEVIATIONS = 0.35, 1.15, 0.2, 0.045, 0.9
+_LATEST_START, _WAIT_FOR_A_START = 0.3, 0.5
 _DEVIATION_PER_MEDIAN_BEND = 0.605  # of second differences, for normal noise
 
 
@@ -30,12 +30,20 @@ class Shortfall:
     own: float
     parents: float
     """At the same progress."""
+    lead: float
+    """How much better than the parent the leader ended."""
     allowed: float
-    """The largest gap that might still have been closed."""
+    """The most of the gap and the lead together that might still have been made up."""
 
 
 def shortfall(
-    own: Curve, parents: Curve, progress: float, earliest: float, margin: float = 1.0, noise: float = 0.0
+    own: Curve,
+    parents: Curve,
+    progress: float,
+    earliest: float,
+    margin: float = 1.0,
+    noise: float = 0.0,
+    leaders: Curve = (),
 ) -> Shortfall | None:
     """None while there is hope. `progress` is the most of the parent's course that `own` can be said to have run."""
     if len(own) < _FEWEST_OWN or len(parents) < FEWEST_OF_PARENT:
@@ -43,20 +51,43 @@ def shortfall(
     progress = min(progress, _length(own) / _length(parents))
     if not earliest <= progress <= LATEST:
         return None
-    theirs, final, start = _level(parents, progress), _level(parents, 1.0), parents[0][1]
+    theirs, final = _level(parents, progress), _level(parents, 1.0)
     to_reach = min(theirs, final)  # the parent may have passed its best
-    if final <= start or max(score for _, score in own[-_FEWEST_OWN:]) >= to_reach:
+    if final <= parents[0][1] or max(score for _, score in own[-_FEWEST_OWN:]) >= to_reach:
         return None
     ours = _level(own, 1.0)
-    if ours - start < _WELL_BEGUN * (theirs - start) and progress < _WAIT_FOR_A_START:
+    lead = max(0.0, _level(leaders, 1.0) - final) if len(leaders) >= FEWEST_OF_PARENT else 0.0
+    if progress < _WAIT_FOR_A_START and max(score for _, score in own) < _halfway_up(parents):
         return None  # a slow starter looks just like a dud
-    # A curve that still climbs or is catching up, or a parent with much to gain yet, leaves room for the two to cross.
-    climb = max(0.0, ours - _level(own, 0.5)) * math.log2(1 / progress)
-    catching_up = max(0.0, (ours - _level(own, 0.75)) - (theirs - _level(parents, 0.75 * progress)))
-    wobble = max(noise, _wobble(own), _wobble(_up_to(parents, progress)))
-    hope = _SHARE_OF_CLIMB * climb + catching_up + _SHARE_OF_REST * (final - to_reach)
-    allowed = margin * (hope + _DEVIATIONS * wobble)
-    return Shortfall(progress, ours, theirs, allowed) if to_reach - ours > allowed else None
+    # The less that has been seen, the less it says about the end.
+    allowed = margin * _hope(own, parents, progress) / progress
+    if to_reach - ours + lead <= allowed:
+        return None
+    allowed += margin * _DEVIATIONS * max(noise, _wobble(own), _wobble(_up_to(parents, progress))) / progress
+    return Shortfall(progress, ours, theirs, lead, allowed) if 0 < to_reach - ours > allowed - lead else None
+
+
+def _hope(own: Curve, parents: Curve, progress: float) -> float:
+    """The signs that the two curves may yet cross, in units of the score."""
+    theirs, final = _level(parents, progress), _level(parents, 1.0)
+    catching_up = (_level(own, 1.0) - _level(own, 0.5)) - (theirs - _level(parents, progress / 2))
+    halfway = _halfway_up(parents)
+    delay = min(_LATEST_START, progress * _share_to_reach(own, halfway) - _share_to_reach(parents, halfway))
+    late_start = theirs - _level(parents, progress - delay) if delay > 0 else 0.0
+    # A parent that gained more than its trend promised has a schedule, whose later part may reorder the curves.
+    rest, trend = max(0.0, final - theirs), theirs - _level(parents, 0.75 * progress)
+    surge = rest - trend * math.log(progress, 0.75)
+    signs = (_OF_CATCHING_UP, catching_up), (_OF_LATE_START, late_start), (_OF_SURGE, surge), (_OF_REST, rest)
+    return sum(weight * max(0.0, sign) for weight, sign in signs)
+
+
+def _halfway_up(curve: Curve) -> float:
+    return curve[0][1] / 2 + _level(curve, 1.0) / 2
+
+
+def _share_to_reach(curve: Curve, level: float) -> float:
+    """All of the curve, if it never does."""
+    return next((count + 1 for count, score in curve if score >= level), _length(curve)) / _length(curve)
 
 
 def _length(curve: Curve) -> int:

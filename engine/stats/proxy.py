@@ -3,7 +3,6 @@
 Neither ranking nor confirming ever sees a proxy's score. docs/long-experiments.md has the method.
 """
 
-import heapq
 import math
 import random
 from collections.abc import Sequence
@@ -17,12 +16,11 @@ Trust = Literal["learning", "trusted", "doubted", "abandoned"]
 
 FEWEST_PAIRS = 4
 
-_LEADERS = 3
 _LEAST_CORRELATION = 0.4
 _FEWEST_TO_ABANDON = 12
 _MISSES_FORGIVEN, _MOST_MISSED = 1, 0.25
 _Z = 1.96
-_MARGIN = 2.0
+_MARGIN, _INHERITED = 2.45, 0.3
 
 
 @dataclass(frozen=True)
@@ -55,17 +53,25 @@ def trust(pairs: int, found: Agreement | None, audits: int, missed: int) -> Trus
     return "doubted" if found is None or found.value < _LEAST_CORRELATION or misses_too_many else "trusted"
 
 
-def bar(pairs: Sequence[tuple[float, float]]) -> float:
+def bar(pairs: Sequence[tuple[float, float]], parents: tuple[float, float] | None = None) -> float:
     """The least that a new leader would score on the proxy, from pairs of (proxy, full length) with an agreement.
 
-    It lies below the leaders' own scores by a margin that grows with the proxy's scatter, and with doubt about that.
+    It lies below the proxy's line at the leader's result, by a margin that grows with the scatter about that line.
+    Whoever matches the leader's own score, or the parent's, passes.
     """
     proxies, fulls = zip(*pairs, strict=True)
-    unexplained = max(0.0, 1 - correlation(standardised(proxies), standardised(fulls)) ** 2)
-    freedom = len(pairs) - 2
-    scatter = deviation(proxies) * math.sqrt(unexplained * (freedom + 1) / freedom)
-    leaders = [score for score, _ in heapq.nlargest(_LEADERS, pairs, key=lambda pair: pair[1])]
-    return mean(leaders) - _MARGIN * scatter * (1 + 2 / freedom) - tolerance(leaders)
+    fit = correlation(standardised(proxies), standardised(fulls))
+    if fit <= 0:  # outliers: the ranks agree, and no line does
+        return -math.inf
+    spread, leaders = deviation(proxies), max(pairs, key=lambda pair: pair[1])
+
+    def line(full: float) -> float:
+        return mean(proxies) + fit * spread * ((full - mean(fulls)) / deviation(fulls))
+
+    # What the proxy holds against a parent, it partly holds against the child.
+    inherited = _INHERITED * (parents[0] - line(parents[1])) if parents else 0.0
+    least = line(leaders[1]) + inherited - _MARGIN * spread * math.sqrt(max(0.0, 1 - fit**2))
+    return min(least, leaders[0], (parents or leaders)[0]) - tolerance([leaders[0]])
 
 
 def is_audited(seed: int, node: int, share: float) -> bool:

@@ -62,7 +62,7 @@ class Settings(Section):
     checks: Texts = []
     smoke: Text | None = None
     proxy: Text | None = None
-    proxy_audit: Annotated[float, Field(ge=0, le=1)] = 0.1
+    proxy_audit: Annotated[float, Field(ge=0, le=1)] = 0.05
     checkpoints: Texts = []
     artifacts: Texts = []
     artifact_leaders: Annotated[int, Field(ge=0)] = 3

@@ -19,7 +19,7 @@ class EarlyStop(Section):
     enabled: bool = False
     longer_than: Seconds = 300.0
     """Only where the parent's experiment took this long."""
-    earliest: Annotated[float, Field(gt=0, le=0.8)] = 0.2
+    earliest: Annotated[float, Field(gt=0, le=0.8)] = 0.3
     """The share of the parent's curve that every candidate gets."""
     margin: Annotated[float, Field(gt=0)] = 1.0
     """Scales how far behind a curve may be. Higher stops fewer."""

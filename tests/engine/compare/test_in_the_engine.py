@@ -121,6 +121,7 @@ def test_lessons_are_frozen_and_none_flow_back(client, tmp_path):
     shown = client.wait_for_comparison(started.id)
 
     assert [len(client.lessons(each.run)) for each in shown.replicates] == [2, 0, 0, 1]
+    assert not any(client.show(each.run).reuse for each in shown.replicates), "each measures its own baseline"
     later = client.start(project, experiments=0)
     assert [lesson.text[:6] for lesson in later.lessons] == ["LR ove", "LR und"]
 

@@ -1,8 +1,10 @@
 """The baseline is repeated only for a decision, reused where that is sound, and does not hold up other workers."""
 
+import os
+
 import pytest
 
-from support.engine import cli, eventually, until_status
+from support.engine import cli, eventually, running_engine, until_status
 from support.projects import TRAIN, make_project, with_lr
 from support.runs import Barrier, outcomes, start_scripted, statuses, stored_events
 
@@ -19,6 +21,12 @@ if not os.path.exists("data/set.txt"):
     open("data/set.txt", "w").write("fetched")
 """
 LEARNING = "for step in range(3):\n    print(f'train_loss: {3 - step}', flush=True)\n"
+SHORT_TIMEOUTS = """\
+import sys
+if any("autosci.engine" in word for word in sys.orig_argv):
+    from autosci.engine.cycle import context
+    context._SHORTEST_DEFAULT_TIMEOUT, context._TIMEOUT_FACTOR = 0.1, 0.1
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -95,6 +103,29 @@ def test_candidates_start_beside_a_healthy_baseline_and_are_judged_after_it(clie
 
     assert statuses(client.wait(run)) == ["trusted", "trusted", "failed"]
     assert client.node(run, 0).executions[0].touched == ["data/set.txt"]
+
+
+def test_a_timing_is_never_reused(client, tmp_path):
+    project = make_project(tmp_path / "project")
+    for _ in range(2):
+        report = client.wait(client.start(project, experiments=0, sharing={"timing": True}).id)
+        assert (report.state, report.reuse, report.conditions) == ("finished", None, None)
+
+
+def test_a_candidate_beside_the_baseline_gets_its_timeout_once_that_ends(tmp_path, monkeypatch):
+    site = tmp_path / "site"  # the engine is another process, and its shortest timeout is a minute
+    site.mkdir()
+    (site / "sitecustomize.py").write_text(SHORT_TIMEOUTS)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    first, never = Barrier(tmp_path / "first"), Barrier(tmp_path / "never")
+    project = make_project(tmp_path / "project", {"train.py": LEARNING + first.code + TRAIN})
+    with running_engine(tmp_path / "home") as client:
+        run = start_scripted(client, tmp_path, never.code, project=project, workers=2, baseline={"long_after": 0.3})
+        never.reached()
+        first.open()
+
+        assert statuses(client.wait(run)) == ["trusted", "failed"]
+        assert [(e.timeout, e.outcome) for e in client.node(run, 1).executions] == [(None, "timeout")]
 
 
 def test_a_baseline_that_fails_late_ends_the_candidates_beside_it(client, tmp_path):

@@ -54,7 +54,7 @@ def test_a_short_command_that_fails_on_the_baseline_is_the_users_mistake(client,
 
 def test_a_proxy_that_predicts_drops_candidates_and_the_human_can_overrule_it(client, tmp_path):
     project = make_project(tmp_path / "project", {"train.py": scoring(11, 1)})
-    steps = [scoring(10 + loss, loss) for loss in (2, 3, 4, 5)] + [scoring(30, 0.5), scoring(10.9, 1.1)]
+    steps = [scoring(10 + loss, loss) for loss in (2, 3, 4, 5)] + [scoring(30, 0.5), scoring(10.99, 1.1)]
     settings = {"proxy": "python train.py --short", "proxy_audit": 0, "deterministic": True}
     run = start_scripted(client, tmp_path, *steps, project=project, **settings)
     report = client.wait(run)
@@ -68,6 +68,7 @@ def test_a_proxy_that_predicts_drops_candidates_and_the_human_can_overrule_it(cl
     assert "rank correlation 0.90" in cli("show", run).stdout and "val_loss 30 on the proxy" in client.report(run).text
 
     assert "once you resume" in client.restore(run, 5).message
+    assert (node := client.show(run).nodes[5]).status == "dropped" and "was restored" in node.reason
     client.resume(run)
     report = client.wait(run)
     assert (report.best, report.best_metric, report.proxy.state) == (5, 0.5, "doubted")
@@ -104,6 +105,22 @@ def test_a_hopeless_curve_is_stopped_also_after_a_restart_and_can_be_run_in_full
     client.resume(run)
     until_status(client, run, 1, "trusted")
     assert (outcomes(client, run, 1), client.wait(run).early_stops) == (["hopeless", "ok"], None)
+
+
+def test_the_curve_of_a_metric_file_is_stopped_too(client, tmp_path):
+    def logging(floor, more=""):
+        line = f"print('{{\"val_loss\": %f}}' % ({floor} + 5 / n), file=log, flush=True)"
+        return f"import time\nlog = open('log.jsonl', 'w')\nfor n in range(1, 41):\n    {line}\n    {more}\n"
+
+    project = make_project(tmp_path / "project", {"train.py": logging(1, "time.sleep(0.01)")})
+    never = Barrier(tmp_path / "never")
+    metric = {"name": "val_loss", "direction": "minimize", "file": "log.jsonl"}
+    step = logging(3, f"n == 28 and exec({never.code!r})")
+    run = start_scripted(
+        client, tmp_path, step, project=project, metric=metric, early_stop={"enabled": True, "longer_than": 0.1}
+    )
+
+    assert statuses(client.wait(run)) == ["trusted", "dropped"]
 
 
 def test_on_slurm_the_smoke_command_is_a_job_without_a_gpu(client, slurm, tmp_path):

@@ -138,3 +138,8 @@ def test_a_run_keeps_its_python_and_warns_of_changed_packages(client, tmp_path, 
     (execution,) = client.node(run, 1).executions
     assert (execution.outcome, execution.interpreter) == ("ok", str(first / "bin/python"))
     assert client.snapshot(run).setup.environment.digest in cli("report", run).stdout
+
+    # The packages are as they were, but some of its results come from the time between.
+    shutil.rmtree(next(first.rglob("einops*")))
+    again = client.wait(client.start(tmp_path / "p", experiments=0).id)
+    assert (again.conditions, again.reuse) == (client.show(run).conditions, None)

@@ -17,17 +17,15 @@ def learning(t):
     return -1 / (1 + 40 * t)
 
 
-def stopped_at(own, parents):
-    shares = (
-        count / len(own) for count in range(1, len(own)) if shortfall(own[:count], parents, count / len(own), 0.2)
-    )
-    return next(shares, None)
+def stopped_at(own, parents, leaders=()):
+    shares = {count: count / len(own) for count in range(1, len(own))}
+    return next((at for count, at in shares.items() if shortfall(own[:count], parents, at, 0.3, leaders=leaders)), None)
 
 
 @pytest.mark.parametrize(
     ("own", "expected"),
     [
-        (curve(lambda t: learning(t) - 0.1), 0.5),
+        (curve(lambda t: learning(t) - 0.1), 0.3),
         (curve(lambda t: -1.0), 0.5),
         (curve(lambda t: learning(max(0, t - 0.2) * 4) + 0.01), None),
         (curve(learning, points=200), None),
@@ -39,6 +37,29 @@ def stopped_at(own, parents):
 )
 def test_only_a_hopeless_curve_is_stopped(own, expected):
     assert stopped_at(own, curve(learning)) == (expected and pytest.approx(expected, abs=0.03))
+
+
+def test_a_curve_behind_its_parents_must_be_able_to_reach_the_leader():
+    def plateau(height):
+        return curve(lambda t: height - 0.5 ** (40 * t))
+
+    def late_and_slow(t):
+        return learning(max(0, t - 0.25) / 0.75)
+
+    assert stopped_at(curve(late_and_slow), curve(learning)) is None
+    behind, parents = curve(lambda t: learning(t) - 0.005), curve(learning)
+    assert stopped_at(behind, parents, leaders=plateau(0.5)) < (stopped_at(behind, parents) or 1)
+    assert stopped_at(plateau(0.01), plateau(0), leaders=plateau(0.5)) is None, "it improves on its parent"
+
+
+def test_the_proxys_pass_mark_follows_its_scatter():
+    def pairs(scatter):
+        return [(10 * full + scatter * (-1) ** full, full) for full in range(8)]
+
+    assert proxy.bar(pairs(0)) == pytest.approx(70)
+    assert 60 < proxy.bar(pairs(1)) < 69 and proxy.bar(pairs(10)) < 50
+    assert proxy.bar(pairs(1), parents=pairs(1)[2]) == pytest.approx(21), "whoever beats its parent passes"
+    assert proxy.bar([*pairs(0), (-1e6, 8)]) == -float("inf")
 
 
 def test_a_curve_that_is_never_behind_is_never_stopped_at_any_scale():
