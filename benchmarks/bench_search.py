@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from figures import print_heading
+from figures import Figure, print_heading
+from search_suite.cost import milliseconds_to_choose
 from search_suite.rivals import OTHERS, RIVALS, run_rival
 from search_suite.simulated import run_ours
 from search_suite.tasks import EXECUTIONS, HALVES, PAIRS, task_of
@@ -44,6 +45,9 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keeps each result there, and reuses those it finds")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
+    print_heading("The tuner, with 200 results in its brief")
+    for size in (6, 24):
+        print(Figure(f"choosing the values of {size} knobs", milliseconds_to_choose(size), "ms"))
     for half in [options.half] if options.half else HALVES:
         more = [*OTHERS, *(VARIANTS if half == "reporting" or options.half else ())]
         names = [OURS, *(options.arms or [*RIVALS, *(() if options.quick else more)])]

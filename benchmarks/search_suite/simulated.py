@@ -4,6 +4,8 @@ It follows the cycle of a run with one worker. Each execution costs one GPU-hour
 """
 
 import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from types import SimpleNamespace
 from typing import Any
 
@@ -41,10 +43,21 @@ _HOUR = 3600.0
 
 def run_ours(task: Task, seed: int, settings: dict[str, Any]) -> Result:
     simulation = Simulation(task, {"seed": seed, "budget": {"gpu_hours": EXECUTIONS}, **settings})
-    asyncio.run(simulation.run())
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_default_executor(_Inline())
+        runner.run(simulation.run())
     tree, regrets = simulation.tree, {node: task.regret(simulation.values(node)) for node in set(simulation.leaders)}
     curve = [regrets[node] for node in simulation.leaders]
     return Result(curve=curve, confirmed=task.regret(simulation.values(tree.best)), experiments=tree.run.experiments)
+
+
+class _Inline(ThreadPoolExecutor):
+    """Nothing else waits for the loop here, and on a busy machine each change of thread costs more than the work."""
+
+    def submit(self, work: Callable[[], Any]) -> Future:
+        future = Future()
+        future.set_result(work())
+        return future
 
 
 class Simulation:
