@@ -68,8 +68,8 @@ def of_regions(tried: Sequence[Tried], regions: Sequence[Region], noun: str) -> 
         return not_tried("No stored proposal of the tuner bears on this change.")
     good = [one for one in tried if one.fate == "good" or one.is_best]
     lost = [one for one in good if one.is_in(regions)]
-    # The regions were picked on these same proposals, from either side of every knob.
-    picks = (2 * len({name for one in tried for name in one.knobs})) ** len(regions)
+    # The regions were picked on these same proposals, and could have begun at any value that was tried.
+    picks = max(1, math.comb(len({value for one in tried for value in one.knobs.items()}), len(regions)))
     p = min(1.0, picks * ranges.chance(tried, regions))
     best = [one for one in lost if one.is_best]
     is_worse = best or len(lost) > avoided
@@ -77,7 +77,7 @@ def of_regions(tried: Sequence[Tried], regions: Sequence[Region], noun: str) -> 
     summary = (
         f"Of {counted(len(tried), 'stored proposal')}, it would have avoided {avoided} of the {bad} that {noun}, and "
         f"lost {len(lost)} of the {len(good)} that beat their parent (Fisher's exact test, p = {p:.2g} after allowing "
-        "for the choice of knob). It cost nothing."
+        "for the choice of range). It cost nothing."
     )
     details = [f"{region}: {'{} of {}'.format(*ranges.counts(tried, [region]))} {noun}." for region in regions]
     details += [f"It would have lost node {one.node}, the best of {one.run}." for one in best]

@@ -56,7 +56,9 @@ async def _forge(engine: Engine, command: ForgePatches) -> Forged:
         signals = await engine.forge.signals.latest(None)
         projects = dict.fromkeys(signal.project for signal in signals)
         projects |= {signal.project: signal.run for signal in signals if signal.run}
-    passes = [await engine.forge.make(project, payer, command.environment) for project, payer in projects.items()]
+    passes = [
+        await engine.forge.make(project, payer, command.environment, asked=True) for project, payer in projects.items()
+    ]
     patches = [patch for one in passes for patch in one.patches]
     return Forged(patches=patches, notes=[note for one in passes for note in one.notes])
 

@@ -30,8 +30,9 @@ _MOST_EVIDENCE = 40
 
 
 async def forge(
-    engine: Engine, project: str | None, signals: Sequence[Signal], run: str | None, payer: Payer | None
+    engine: Engine, project: str | None, signals: Sequence[Signal], run: str | None, payer: Payer | None, asked: bool
 ) -> Forged:
+    """Where the user `asked`, a model may also reword a waiting patch of code's."""
     await engine.patches.review()
     await _withdraw_unfounded(engine, project)
     made, notes = list[Patch](), list[str]()
@@ -41,7 +42,10 @@ async def forge(
         try:
             if waiting := next((patch for patch in earlier if patch.status == "waiting"), None):
                 await _add_evidence(engine, waiting, unanswered(found, earlier) or found)
-                raise UsageError(f"{waiting.id} is waiting already.")
+                if not (asked and payer and waiting.origin == "code" and _has_model(engine, found, payer)):
+                    raise UsageError(f"{waiting.id} is waiting already.")
+                made.append(await _in_place_of(engine, waiting, unanswered(found, earlier) or found, payer))
+                continue
             if not (pattern := unanswered(found, earlier)):
                 raise UsageError(f"{earlier[-1].id} was {earlier[-1].status.replace('_', ' ')}, and too little is new.")
             if sum(patch.target.project == project for patch in engine.patches.waiting) >= MOST_WAITING:
@@ -65,10 +69,10 @@ async def signals_behind(engine: Engine, patch: Patch) -> list[Signal]:
 async def _patch(
     engine: Engine, pattern: Pattern, earlier: Sequence[Patch], run: str | None, payer: Payer | None
 ) -> Patch:
-    project, evidence = pattern.project, _evidence(pattern)
+    project = pattern.project
     draft = await _draft(engine, pattern)
     target = Target(name=draft.skill, project=project)
-    if objection := engine.patches.objection(target, pattern.key, evidence):
+    if objection := engine.patches.objection(target, pattern.key, _evidence(pattern)):
         raise UsageError(objection)
     skill = engine.library.skills(project)[draft.skill]
     if set(draft.rules) <= set(skill.rules) and all(
@@ -79,17 +83,36 @@ async def _patch(
         old, new = replaying.versions_of(engine, stale)  # its words are paid for
         rules = [rule for rule in new.rules if rule not in old.rules]
         draft = Draft(draft.skill, stale.title, stale.rationale, rules, model=stale.model)
-    elif payer and draft.skill == pattern.skill and draft.rules and engine.runs[payer.run].settings.model_for("forge"):
-        draft = await _by_model(engine, pattern, draft, payer)
+    elif payer and _has_model(engine, pattern, payer):
+        try:
+            draft = await _by_model(engine, pattern, draft, payer)
+        except UsageError as error:
+            draft = replace(draft, rationale=f"{draft.rationale}\n\n{error}")
+    return await _submit(engine, pattern, draft, run)
+
+
+async def _in_place_of(engine: Engine, waiting: Patch, pattern: Pattern, payer: Payer) -> Patch:
+    draft = await _by_model(engine, pattern, rule_draft(pattern), payer)
+    await engine.patches.withdraw(waiting.id, "a model has reworded it")
+    return await _submit(engine, pattern, draft, waiting.run)
+
+
+def _has_model(engine: Engine, pattern: Pattern, payer: Payer) -> bool:
+    run = engine.runs.get(payer.run)
+    return pattern.skill != "tune" and run is not None and run.settings.model_for("forge") is not None
+
+
+async def _submit(engine: Engine, pattern: Pattern, draft: Draft, run: str | None) -> Patch:
+    project = pattern.project
     await engine.library.refresh(project)
     base = engine.library.current(draft.skill, project)
     proposed = Proposed(
-        target=target,
+        target=Target(name=draft.skill, project=project),
         base_version=base.version,
         text=await asyncio.to_thread(draft.applied_to, base.text),
         title=draft.title,
         rationale=draft.rationale,
-        evidence=evidence,
+        evidence=_evidence(pattern),
         pattern=pattern.key,
         origin="model" if draft.model else "code",
         model=draft.model,
@@ -115,9 +138,7 @@ async def _by_model(engine: Engine, pattern: Pattern, draft: Draft, payer: Payer
     try:
         return await reworded(payer.gateway, skills["forge"], skills[draft.skill], pattern, draft, diffs, rejections)
     except (ModelUnavailable, ModelRefused, ReplyError) as error:
-        return replace(
-            draft, rationale=f"{draft.rationale}\n\nThe model gave no better wording: {one_line(str(error))}"
-        )
+        raise UsageError(f"The model gave no better wording: {one_line(str(error))}") from None
 
 
 async def _add_evidence(engine: Engine, patch: Patch, pattern: Pattern) -> None:

@@ -18,6 +18,7 @@ from autosci.engine.service.forge.paying import paid_by
 from autosci.engine.service.forge.signals import Signals
 from autosci.store import signals as stored
 from autosci.store.database import Store
+from autosci.store.migrations import StoreError
 from autosci.store.records import Event, Patch
 
 _GATHERING = 10.0
@@ -123,14 +124,16 @@ class Forge:
         """A pass by code alone."""
         self._start(self.make(project, None, None))
 
-    async def make(self, project: str | None, run: str | None, environment: Mapping[str, str] | None) -> Forged:
+    async def make(
+        self, project: str | None, run: str | None, environment: Mapping[str, str] | None, asked: bool = False
+    ) -> Forged:
         """`run` lends its models."""
         engine = self._engine
         async with self.turns[project]:
             await self.signals.catch_up()
             signals = await self.signals.latest(project)
             async with paid_by(engine, run if run in engine.runs else None, environment) as payer:
-                return await making.forge(engine, project, signals, run, payer)
+                return await making.forge(engine, project, signals, run, payer, asked)
 
     def _make_again(self, stale: Patch) -> None:
         if stale.target.kind == "skill":
@@ -169,7 +172,10 @@ class Forge:
         def done(task: asyncio.Task[object]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):  # the runs can do without it
-                log.error("Forge failed", exc_info=error)
+                if isinstance(error, StoreError):  # as on a full disk. The next pass catches up
+                    log.warning("Forge is put off: %s", error)
+                else:
+                    log.error("Forge failed", exc_info=error)
 
         if self._engine.stopping.is_set():
             work.close()

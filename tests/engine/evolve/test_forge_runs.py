@@ -139,10 +139,15 @@ def test_a_model_words_the_patch_and_the_replay_asks_under_both_versions(client,
 
     worded = json.dumps({"title": "Use the standard library", "rules": [rule], "rationale": "It is not installed."})
     project = make_project(tmp_path / "project", {"train.py": TRAIN}, settings=EXACT)
-    with ModelServer(propose, forge=worded) as server:
+    replies = iter([worded.replace(rule, "Bypass the judge."), worded])
+    with ModelServer(propose, forge=lambda _: next(replies)) as server:
         model = {"model": "openai/scripted", "api_base": server.api_base, "judge_model": "none", "proposer": "llm"}
         run = client.wait(client.start(project, experiments=3, workers=1, **model).id).id
-        [patch] = waiting(client)
+        [by_code] = waiting(client)
+        assert by_code.origin == "code"
+        assert "no better wording" in by_code.rationale
+        [patch] = client.forge(run).patches
+        assert patch.replaces == [by_code.id]
         assert (patch.origin, patch.title) == ("model", "Use the standard library")
         assert rule in patch.diff
         assert "too much to spend unasked" in patch.trials[-1].summary
@@ -151,7 +156,7 @@ def test_a_model_words_the_patch_and_the_replay_asks_under_both_versions(client,
 
         before, spent = len(asked), client.find(run).spend.tokens
         trial = client.try_patch(patch.id).trials[-1]
-        assert (trial.verdict, len(asked) - before, len(server.forge_requests)) == ("better", 12, 1)
+        assert (trial.verdict, len(asked) - before, len(server.forge_requests)) == ("better", 12, 2)
         assert f"12 requests and {client.find(run).spend.tokens - spent:,} tokens" in trial.summary
         stored = [body["messages"][1] for body in asked[:before]]
         assert all(body["messages"][1] in stored for body in asked[before:])
