@@ -101,7 +101,10 @@ def _rule(pattern: Pattern) -> tuple[str, str]:
     chief = pattern.chief
     text, short = re.sub(r"^exit status \d+: ", "", chief.text), quoted(chief.wording or chief.text, 60)
     match chief.kind:
-        case "veto" | "note":
+        case "veto":
+            rule = f"The researcher keeps vetoing proposals for this reason: {quoted(text, 190)}."
+            return f"{rule} Propose nothing to which it applies.", f"Avoid what is vetoed as {short}"
+        case "note":
             rule = f"The researcher has said more than once: {quoted(text, 200)}. Propose nothing that goes against it."
             return rule, f"Heed {short}"
         case "overruled":

@@ -143,14 +143,22 @@ async def _by_model(engine: Engine, pattern: Pattern, draft: Draft, payer: Payer
 
 async def _add_evidence(engine: Engine, patch: Patch, pattern: Pattern) -> None:
     cited = {piece.signal for piece in patch.evidence}
-    if len(cited) < _MOST_EVIDENCE and (new := [piece for piece in _evidence(pattern) if piece.signal not in cited]):
+    if not (new := [piece for piece in _evidence(pattern) if piece.signal not in cited]):
+        return
+    with suppress(UsageError):
+        if pattern.skill == "tune":
+            old, patched = replaying.versions_of(engine, patch)
+            avoided = regions_in([entry for entry in patched.avoid if entry not in old.avoid])
+            draft = await _draft(engine, pattern)
+            # An edge that has only moved is not worth asking the user again.
+            if draft.avoid and {one.place for one in regions_in(draft.avoid)} != {one.place for one in avoided}:
+                await _submit(engine, pattern, draft, patch.run)
+                return
         same = Proposed(**{name: getattr(patch, name) for name in Proposed.model_fields})
-        with suppress(UsageError):
-            await engine.patches.submit(same.but(evidence=new))
-            if patch.target.name == "tune":
-                signals = await signals_behind(engine, engine.patches.find(patch.id))
-                if trial := await replaying.free_trial(engine, patch, signals):
-                    await engine.patches.record_trial(patch.id, trial)
+        await engine.patches.submit(same.but(evidence=new))
+        if patch.target.name == "tune" and (trial := await replaying.free_trial(engine, patch, pattern.signals)):
+            first = next((earlier for earlier in patch.trials if earlier.method == REPLAY), trial)
+            await engine.patches.record_trial(patch.id, trial.but(at=first.at))
 
 
 async def _withdraw_unfounded(engine: Engine, project: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -87,7 +88,7 @@ class Signals:
     ) -> Signal:
         """One from outside. The same text for the same target counts once."""
         check_name(skill)
-        if not (text := one_line(text, _LONGEST_OUTSIDE)):
+        if not (text := one_line(unicodedata.normalize("NFC", text), _LONGEST_OUTSIDE)):
             raise UsageError("A signal needs some text.")
         async with self._turn:
             outside = await self._engine.store(partial(stored.of_run, run=""))
