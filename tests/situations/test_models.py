@@ -100,7 +100,7 @@ def story(_shared_engine, tmp_path_factory):
     )
     with ModelServer(script, key=KEY) as server:
         settings = {"model": MODEL, "api_base": server.api_base, "prices": PRICES, "experiments": 4, "ahead": 0}
-        settings["proposer"] = "llm"
+        settings |= {"proposer": "llm", "forge_model": "none"}  # its refused edits would make a patch
         environment = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}", "OPENAI_API_KEY": KEY}
         client.send(commands.StartRun(path=str(project), name="story", settings=settings, environment=environment))
         report = client.wait("story")
