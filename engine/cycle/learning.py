@@ -21,7 +21,7 @@ from autosci.store.records import BASELINE, Lesson
 
 _SHOWN_CHANGES = 16
 """The latest. A model also sees those that its lessons cite."""
-_LONGEST_DIFF = 1200
+_LONGEST_DIFF = 3000
 _GRACE = 5.0
 """Seconds for which a run that has finished waits for a model's last lessons."""
 
@@ -137,6 +137,7 @@ class Learning:
         node = self._tree.nodes[number]
         parent = node.parent or BASELINE
         diff = await asyncio.to_thread(readable_diff, await self._files(parent), await self._files(number))
+        diff = "\n".join(line for line in diff.split("\n") if line[1:].strip() and not line.startswith((" ", "--- ")))
         return Story(parent, node.hypothesis, diff if len(diff) <= _LONGEST_DIFF else f"{diff[:_LONGEST_DIFF]}\n[cut]")
 
     def _commit(self, drawn: list[Lesson]) -> None:
