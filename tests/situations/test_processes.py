@@ -156,7 +156,9 @@ def test_the_result_file_wins_over_the_log_and_the_seed_reaches_the_command(clie
     )
     project = make_project(tmp_path, {"train.py": script}, run="python train.py {seed}")
     first, again, other = (
-        client.node(client.wait(client.start(project, experiments=0, seed=seed).id).id, 0).executions[0]
+        client.node(
+            client.wait(client.start(project, experiments=0, seed=seed, baseline={"reuse": False}).id).id, 0
+        ).executions[0]
         for seed in (1, 1, 2)
     )
     assert (first.metric, first.logged_metric) == (0.41234, 0.41)

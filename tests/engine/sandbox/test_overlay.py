@@ -106,7 +106,7 @@ def test_a_large_project_is_scored_and_guarded_in_an_overlay_also_across_a_resta
     run = start_scripted(client, tmp_path, wrecks, with_lr(0.03, fetch) + save, project=project, timeout="1h")
     barrier.reached()
     [upper] = (client.home.runs / run).glob("workspaces/*/run/workspace/project")
-    assert [path.name for path in upper.iterdir()] == ["train.py"]
+    assert sorted(path.name for path in upper.iterdir()) == [".autosci-checkpoint", "train.py"]
     kill_engine(client)
     barrier.open()
     client.resume(run)
