@@ -44,14 +44,19 @@ def surviving_spans(bindings: Sequence[Binding]) -> Iterator[Span]:
     at_place: dict[Place, list[int]] = defaultdict(list)
     for index, binding in enumerate(bindings):
         at_place[binding.place].append(index)
+    last_literal = {
+        binding.place: index
+        for index, binding in enumerate(bindings)
+        if binding.certain and binding.span and binding.effect != "scales"
+    }
 
     for index, binding in enumerate(bindings):
         if binding.span is None:
             continue
         scope, path = binding.place
-        later = [bindings[i] for i in at_place[binding.place] if i > index and bindings[i].effect != "scales"]
-        if any(other.certain and other.span for other in later):
+        if last_literal.get(binding.place, index) > index:
             continue  # the later literal is the constant
+        later = [bindings[i] for i in at_place[binding.place] if i > index and bindings[i].effect != "scales"]
         for length in range(1, len(path)):
             wholes = (bindings[i] for i in at_place[Place(scope, path[:length])] if i > index)
             later += [whole for whole in wholes if whole.effect == "sets"]
