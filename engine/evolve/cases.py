@@ -33,7 +33,8 @@ class Case:
 
 def tuned(reader: Store, runs: Sequence[Run], signals: Sequence[Signal]) -> tuple[list[Tried], dict[str, KnobValue]]:
     """The proposals behind the signals and those that ran well, and the baseline's values in the last run."""
-    bad = {(signal.run, signal.node) for signal in signals if signal.kind != "repair"}
+    # An edited node holds the user's values, and no longer the tuner's.
+    bad = {(signal.run, signal.node) for signal in signals if signal.kind not in ("repair", "edited")}
     tried: list[Tried] = []
     baseline: dict[str, KnobValue] = {}
     for run in runs:

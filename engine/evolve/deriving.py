@@ -105,7 +105,9 @@ class _Reading:
             return None
         review = next((one for one in reversed(self._verdicts) if one.judge == "model"), None)
         judged = review or next((one for one in reversed(self._verdicts) if one.judge == "checks"), None)
-        if judged is None or (judged.decision == "trusted") == (ruling.decision == "trusted"):
+        if judged is None or judged.decision == "undecided":  # as after an outage, which is no reason to trust more
+            return None
+        if (judged.decision == "trusted") == (ruling.decision == "trusted"):
             return None
         text = ruling.reason or ""
         wording = judged.reason or "" if text in _NO_REASON else text

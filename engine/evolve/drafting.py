@@ -53,8 +53,8 @@ def quoted(text: str, limit: int) -> str:
 
 
 def summary_of(pattern: Pattern) -> str:
-    """Like `2 vetoes and 1 note in r1, r2`."""
-    kinds = [signal.kind for signal in pattern.signals]
+    """Like `2 vetoes and 1 note in r1, r2`. Repairs are not what recurs."""
+    kinds = [signal.kind for signal in pattern.signals if signal.kind != "repair"]
     amounts = [
         f"{kinds.count(kind)} {_NOUNS.get(kind, (kind, f'{kind}s'))[kinds.count(kind) > 1]}"
         for kind in dict.fromkeys(kinds)

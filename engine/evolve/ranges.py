@@ -15,6 +15,10 @@ from autosci.store.records.lesson import Region, Side
 _MOST_REGIONS = 3
 _PURE = 0.75
 _BOUND = re.compile(r"(over|above|>|under|below|<)\s*(-?\d{0,12}\.?\d{1,12}(?:e-?\d{1,2})?)\b", re.IGNORECASE)
+_ASKING = re.compile(r"\b(?:keep|stay|try|use|set|go|explore|prefer|want|need|only|should|must)s?\b", re.IGNORECASE)
+_FORBIDDING = re.compile(r"\b(?:no|not|never|nothing|avoid|stop|dont|cannot|away|out of)\b|n['’]t\b", re.IGNORECASE)
+_MOVED = 3
+"""Proposals."""
 
 
 @dataclass(frozen=True)
@@ -48,21 +52,23 @@ def blamed(tried: Sequence[Tried], baseline: Mapping[str, KnobValue]) -> list[Re
 def wished(texts: Sequence[str], tried: Sequence[Tried], baseline: Mapping[str, KnobValue]) -> list[Region] | None:
     """What the user's reasons rule out. None if they name no knob."""
     named = {name: value for name, value in baseline.items() if all(_names(text, name, tried) for text in texts)}
-    if len(named) == 1 and is_ordered(named.values()):
-        for match in filter(None, map(_BOUND.search, reversed(texts))):
-            side: Side = "over" if match[1].lower() in ("over", "above", ">") else "under"
-            bound = int(match[2]) if match[2].lstrip("-").isdigit() else float(match[2])
-            stated = Region(knob=next(iter(named)), side=side, value=bound)
-            # "Keep it under 0.3" and "over 0.3 is too much" mean the same: what was vetoed is on the wrong side.
-            other = stated.but(side="under" if side == "over" else "over")
-            sides = (region for region in (stated, other) if not region.holds(named[region.knob]))
-            if meant := max(sides, key=lambda region: counts(tried, [region])[0], default=None):
-                return [meant]
+    stated = next(filter(None, map(_BOUND.search, reversed(texts))), None)
+    if stated and len(named) == 1 and is_ordered(named.values()):
+        [(knob, usual)] = named.items()
+        meant = _ruled_out(knob, stated, tried)
+        return [] if meant.holds(usual) else [meant]
     unmeant = {1: "under", -1: "over", 0: ""}[direction_of(" ".join(texts))]
     cuts = [region for region in _cuts(tried, named) if region.side != unmeant]
     if best := max(cuts, key=lambda region: counts(tried, [region])[0], default=None):
         return [best]
     return [] if named else None
+
+
+def differ(old: Sequence[Region], new: Sequence[Region], tried: Sequence[Tried]) -> bool:
+    """Enough to ask the user again, which an edge that has moved past a proposal or two is not."""
+    moved = [one for one in tried if one.is_in(old) != one.is_in(new)]
+    is_elsewhere = {region.place for region in old} != {region.place for region in new}
+    return is_elsewhere or len(moved) >= _MOVED or any(one.is_best for one in moved)
 
 
 def counts(tried: Sequence[Tried], regions: Sequence[Region]) -> tuple[int, int]:
@@ -92,6 +98,17 @@ def regions_in(entries: Sequence[Avoid]) -> list[Region]:
         sides += [("is", value) for value in entry.values]
         regions += [Region(knob=entry.knob, side=side, value=value) for side, value in sides if value is not None]
     return regions
+
+
+def _ruled_out(knob: str, match: re.Match[str], tried: Sequence[Tried]) -> Region:
+    """Both "keep it under 0.3" and "over 0.3 is too much" rule out one side. The vetoed tell which, or the words."""
+    side: Side = "over" if match[1].lower() in ("over", "above", ">") else "under"
+    bound = int(match[2]) if match[2].lstrip("-").isdigit() else float(match[2])
+    stated = Region(knob=knob, side=side, value=bound)
+    other = stated.but(side="under" if side == "over" else "over")
+    clause = re.split(r"[.,;:]\s", match.string[: match.start()])[-1]
+    is_wanted = _ASKING.search(clause) and not _FORBIDDING.search(clause)
+    return max((other, stated) if is_wanted else (stated, other), key=lambda region: counts(tried, [region])[0])
 
 
 def _cuts(tried: Sequence[Tried], baseline: Mapping[str, KnobValue]) -> Iterator[Region]:

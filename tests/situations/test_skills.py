@@ -43,7 +43,6 @@ async def test_a_hand_edit_reaches_the_next_node_and_is_rolled_back_on_the_scree
     async with cockpit(client, size=SMALL) as user:
         await user.press("K")
         await user.sees("skills › project", "built in")
-        await user.press(*"j" * [skill.name for skill in client.skills()].index("propose"))
         await user.sees(f"propose {V}+user.1", "is not used", "valid edits 1/1")
         await user.press("u")
         await user.is_told(f"propose is back at version {V}")
@@ -78,7 +77,8 @@ def test_the_tuner_keeps_clear_of_what_its_skill_avoids(own_client, tmp_path):
     eventually(lambda: client.sql("SELECT count(*) > 2 FROM node_skills WHERE version = '1+project.1'").rows[0][0])
     client.stop_comparison(lab.id)
     assert {arm["tune"] for arm in lab.skills.values()} == {"1+project.1"} and client.skill("tune").use.proposals == 2
-    assert client.skill("tune", user=True).version == client.reset_skill("tune").version == "1"
+    assert client.skill("tune", user=True).version == (reset := client.reset_skill("tune")).version == "1"
+    assert reset.message == f"tune is back at version 1, for {report.project}."
 
 
 def test_a_version_that_does_worse_raises_a_patch_that_rolls_it_back(own_client, tmp_path):

@@ -1,10 +1,13 @@
 """What each screen looks like. UPDATE_SNAPSHOTS=1 rewrites the files; read their diff before you commit it."""
 
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
+from autosci.store.records import SkillReport, Trial
 from support.cockpit import LARGE, SMALL, cockpit
+from support.patches import open_desk
 from support.snapshots import assert_matches
 from support.stored_comparison import WithAComparison
 from support.stored_runs import BROKEN, NIGHT, REVIEWED, SUSPECT, SteadyClient
@@ -78,6 +81,30 @@ async def test_the_labs_screens(stored, size):
             await assert_matches(user, file_of(name, size))
 
 
+class WithSteadySkills(SteadyClient):
+    def send(self, command, *, start_engine=True):
+        if not isinstance(answer := super().send(command, start_engine=start_engine), SkillReport):
+            return answer
+        history = [entry.but(at=datetime(2026, 3, 2, 9, 30).astimezone()) for entry in answer.history]
+        return answer.but(file=f"/home/ada/skills/{answer.name}.md", history=history)
+
+
+async def test_a_patch_and_the_skills(own_client):
+    trial = Trial(method="replay", verdict="better", cases=8, summary="8 of 8 replies pass with the patch, 2 without.")
+    async with open_desk(own_client.home) as desk:
+        await desk.patches.approve((await desk.patches.submit(desk.rule("Keep the batch under 512.", "propose"))).id)
+        rule = desk.rule("Distrust a gain from a smaller batch.", "judge", title="Mind the batch", trials=[trial])
+        await desk.patches.submit(rule)
+    for size in (SMALL, LARGE):
+        async with cockpit(WithSteadySkills(own_client.home.root), size=size) as user:
+            await user.press("i")
+            await user.sees("Distrust a gain")
+            await assert_matches(user, file_of("patch", size))
+            await user.press("escape", "K")
+            await user.sees("Changes from")
+            await assert_matches(user, file_of("skills", size))
+
+
 async def test_a_home_without_runs(own_client):
     for size in (SMALL, LARGE):
         async with cockpit(SteadyClient(own_client.home.root), size=size) as user:
@@ -86,5 +113,6 @@ async def test_a_home_without_runs(own_client):
 
 
 def test_no_snapshot_is_left_over():
-    wanted = {file_of(name, size) for name in [*SCENES, *LAB_SCENES, "home-empty"] for size in (SMALL, LARGE)}
+    names = [*SCENES, *LAB_SCENES, "home-empty", "patch", "skills"]
+    wanted = {file_of(name, size) for name in names for size in (SMALL, LARGE)}
     assert set(SNAPSHOTS.iterdir()) <= wanted

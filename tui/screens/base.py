@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
-from textual.app import ComposeResult
+from textual.app import ComposeResult, SuspendNotSupported
 from textual.binding import Binding
 from textual.screen import Screen
 from textual.widget import Widget
@@ -127,6 +127,24 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             return None
         self.tell(answer)
         return answer
+
+    def in_editor(self, open_editor: Callable[[], T]) -> T | None:
+        def edit() -> T | Exception:
+            # An exception must not pass through `suspend`, which would then not take the terminal back.
+            try:
+                return open_editor()
+            except (AutosciError, OSError) as error:
+                return error
+
+        try:
+            with self.app.suspend():
+                outcome = edit()
+        except SuspendNotSupported:  # there is no terminal to hand over
+            outcome = edit()
+        if isinstance(outcome, Exception):
+            self.cockpit.say(str(outcome), "warning")
+            return None
+        return outcome
 
     def show_next(self, screen: "BaseScreen") -> None:
         """For a screen that took a while to load: the user may have gone elsewhere meanwhile."""

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from textual.app import SuspendNotSupported
 from textual.containers import Horizontal
 from textual.widget import Widget
 
@@ -87,22 +86,8 @@ class SkillsScreen(BaseScreen):
         def send(text: str) -> SkillChange:
             return self.client.edit_skill(skill.name, text, expected=skill.version, **self._scope)
 
-        def edit() -> SkillChange | Exception:
-            # An exception must not pass through `suspend`, which would then not take the terminal back.
-            try:
-                return edit_in_editor(self.client, skill, send)
-            except (AutosciError, OSError) as error:
-                return error
-
-        try:
-            with self.app.suspend():
-                outcome = edit()
-        except SuspendNotSupported:
-            outcome = edit()
-        if isinstance(outcome, Exception):
-            self.cockpit.say(str(outcome), "warning")
-        else:
-            self.cockpit.say(outcome.message)
+        if change := self.in_editor(lambda: edit_in_editor(self.client, skill, send)):
+            self.cockpit.say(change.message)
         self._load(with_report=True)
 
     @property
@@ -132,7 +117,9 @@ class SkillsScreen(BaseScreen):
             found = await asyncio.to_thread(self.client.send, ListSkills(use=False, **self._scope), start_engine=False)
             if found.skills == self._skills and not with_report:
                 return
-            self._skills = found.skills
+            is_first, self._skills = not self._skills, found.skills
+            if is_first:
+                self._listing.cursor = self._skills.index(max(self._skills, key=_interest))
             assert self._listing.selected
             command = ShowSkill(name=self._listing.selected.name, **self._scope)
             report = await asyncio.to_thread(self.client.send, command, start_engine=False)
@@ -155,3 +142,7 @@ class SkillsScreen(BaseScreen):
     def _details(self, width: int) -> list[Line]:
         entry = self._history.selected
         return skills.details(self._report, entry, width) if self._report and entry else []
+
+
+def _interest(skill: SkillSummary) -> tuple[bool, bool, bool]:
+    return bool(skill.refused), skill.layer != "built-in", skill.name == "propose"

@@ -3,11 +3,9 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-from textual.app import SuspendNotSupported
-
-from autosci.engine.api import Applied, AutosciError, Document, Receipt, UsageError
+from autosci.engine.api import Applied, Document, Receipt, UsageError
 from autosci.engine.api.text import duration, one_line, size
 from autosci.store.records import Node, Run
 from autosci.tui import wording
@@ -17,7 +15,6 @@ from autosci.tui.screens import sequels
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 
-T = TypeVar("T")
 Changes = dict[str, str | None]
 
 _GATES = {
@@ -193,24 +190,6 @@ class SteeringScreen(BaseScreen):
             return
         if not await self.fill_in(title, [hypothesis], lambda values: draft.submit(lambda: send(changes, values[0]))):
             self.cockpit.say(f"Nothing was sent. Your draft is kept in {draft.folder}, and opens next time.")
-
-    def in_editor(self, open_editor: Callable[[], T]) -> T | None:
-        def edit() -> T | Exception:
-            # An exception must not pass through `suspend`, which would then not take the terminal back.
-            try:
-                return open_editor()
-            except (AutosciError, OSError) as error:
-                return error
-
-        try:
-            with self.app.suspend():
-                outcome = edit()
-        except SuspendNotSupported:  # there is no terminal to hand over
-            outcome = edit()
-        if isinstance(outcome, Exception):
-            self.cockpit.say(str(outcome), "warning")
-            return None
-        return outcome
 
     async def do_apply(self) -> None:
         (run, node), project = self._selected(), self._selected_run().project

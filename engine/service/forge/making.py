@@ -11,7 +11,7 @@ from autosci.engine.evolve import cases
 from autosci.engine.evolve.asking import SHOWN_SIGNALS, reworded
 from autosci.engine.evolve.drafting import Draft, rule_draft, summary_of, tuner_draft
 from autosci.engine.evolve.patterns import find_patterns, patches_of, unanswered
-from autosci.engine.evolve.ranges import regions_in
+from autosci.engine.evolve.ranges import differ, regions_in
 from autosci.engine.evolve.trials import REPLAY
 from autosci.engine.llm import ModelRefused, ModelUnavailable, ReplyError
 from autosci.engine.service.aside import read_aside
@@ -54,7 +54,8 @@ async def forge(
         except UsageError as error:
             notes.append(f"{found.skill}, {summary_of(found)}: {error}")
     for patch in made:  # only now, so that no patch waits for another's trial
-        if not any(trial.method == REPLAY for trial in patch.trials):
+        is_decided = engine.patches.find(patch.id).status != "waiting"
+        if not is_decided and not any(trial.method == REPLAY for trial in patch.trials):
             trial = await replaying.replay(engine, patch, await signals_behind(engine, patch), payer, asked=False)
             await engine.patches.record_trial(patch.id, trial)
     return Forged(patches=[engine.patches.find(patch.id) for patch in made], notes=notes)
@@ -146,19 +147,29 @@ async def _add_evidence(engine: Engine, patch: Patch, pattern: Pattern) -> None:
     if not (new := [piece for piece in _evidence(pattern) if piece.signal not in cited]):
         return
     with suppress(UsageError):
-        if pattern.skill == "tune":
-            old, patched = replaying.versions_of(engine, patch)
-            avoided = regions_in([entry for entry in patched.avoid if entry not in old.avoid])
-            draft = await _draft(engine, pattern)
-            # An edge that has only moved is not worth asking the user again.
-            if draft.avoid and {one.place for one in regions_in(draft.avoid)} != {one.place for one in avoided}:
-                await _submit(engine, pattern, draft, patch.run)
-                return
+        if pattern.skill == "tune" and await _moved_range(engine, patch, pattern):
+            return
         same = Proposed(**{name: getattr(patch, name) for name in Proposed.model_fields})
         await engine.patches.submit(same.but(evidence=new))
         if patch.target.name == "tune" and (trial := await replaying.free_trial(engine, patch, pattern.signals)):
             first = next((earlier for earlier in patch.trials if earlier.method == REPLAY), trial)
             await engine.patches.record_trial(patch.id, trial.but(at=first.at))
+
+
+async def _moved_range(engine: Engine, patch: Patch, pattern: Pattern) -> bool:
+    """Puts a new patch in its place, if the evidence now points to another range."""
+    old, patched = replaying.versions_of(engine, patch)
+    avoided = regions_in([entry for entry in patched.avoid if entry not in old.avoid])
+    tried, baseline = await replaying.tuned_in(engine, pattern.project, pattern.signals)
+    draft = await asyncio.to_thread(tuner_draft, pattern, tried, baseline)
+    regions = regions_in(draft.avoid)
+    is_restated = pattern.chief.source == "user" and regions != avoided
+    if not regions or not (is_restated or differ(avoided, regions, tried)):
+        return False
+    successor = await _submit(engine, pattern, draft, patch.run)
+    if successor.target != patch.target:  # `submit` replaces only patches to the same skill
+        await engine.patches.withdraw(patch.id, f"{successor.id} took its place")
+    return True
 
 
 async def _withdraw_unfounded(engine: Engine, project: str | None) -> None:

@@ -157,11 +157,11 @@ class Forge:
                     await signals.catch_up(run)
                     continue
                 watch.hurry.clear()
-                watch.is_making = True
+                watch.is_making, project = True, engine.runs[run].project
                 event, environment, watch.environment = watch.event, watch.environment, None
                 await signals.catch_up(run)
                 signals.changed.discard(run)
-                await self.make(engine.runs[run].project, run, environment)
+                await self.make(project, run, environment)
                 watch.since, watch.is_making = time.monotonic(), False
                 if event and run in engine.runs:
                     await engine.store(partial(stored.set_mark, run=run, event=event))

@@ -63,8 +63,9 @@ async def edit(engine: Engine, command: api.EditSkill) -> api.SkillChange:
 
 async def roll_back(engine: Engine, command: api.RollBackSkill) -> api.SkillChange:
     project = await _project(engine, command)
+    owner = engine.library.place_in_force(command.name, project).project
     await engine.library.roll_back(command.name, project, command.to, expected=command.expected)
-    return _changed(engine, command.name, project, "is back at")
+    return _changed(engine, command.name, project, "is back at", owner)
 
 
 async def reset(engine: Engine, command: api.ResetSkill) -> api.SkillChange:
@@ -76,8 +77,8 @@ async def reset(engine: Engine, command: api.ResetSkill) -> api.SkillChange:
             f"{name} comes from your checkout, which is never written to. Delete {library.file(name, place)}, "
             f"or override it: `autosci-tui skills rollback {name}`."
         )
-    await library.reset(name, project if command.project or has_refused_own else place.project)
-    return _changed(engine, name, project, "is back at")
+    await library.reset(name, owner := project if command.project or has_refused_own else place.project)
+    return _changed(engine, name, project, "is back at", owner)
 
 
 async def merge(engine: Engine, command: api.MergeSkill) -> api.SkillChange:
@@ -106,9 +107,10 @@ def _refused(engine: Engine, name: str, project: str | None) -> list[str]:
     return [why for stem, why in engine.library.refusals(project) if stem == name]
 
 
-def _changed(engine: Engine, name: str, project: str | None, verb: str) -> api.SkillChange:
+def _changed(engine: Engine, name: str, project: str | None, verb: str, owner: str | None = None) -> api.SkillChange:
     shown = summary(engine.library, name, project, Uses())
-    where = f"for {project}" if shown.layer in ("project", "checkout") else "wherever a project has none of its own"
+    is_projects = owner or shown.layer in ("project", "checkout")
+    where = f"for {project}" if is_projects else "wherever a project has none of its own"
     return api.SkillChange(**dict(shown), message=f"{name} {verb} version {shown.version}, {where}.")
 
 

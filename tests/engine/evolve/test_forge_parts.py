@@ -27,6 +27,7 @@ from autosci.engine.skills import parse_skill
 from autosci.engine.skills.editing import with_rule
 from autosci.engine.skills.skill import built_in_texts
 from autosci.store.records import Patch, Pattern, Run, Signal, Spend, Target, now
+from autosci.store.records.lesson import Region
 
 KINDS = ["veto", "overruled", "note", "edited", "failure", "bad_edit", "suspect", "costly", "paper"]
 
@@ -155,6 +156,27 @@ def test_the_tuners_trial_tells_a_cause_from_chance_and_counts_what_is_lost():
 def test_a_reason_that_states_a_bound(reason):
     vetoed = tried(lambda values, _: "bad" if values["DROPOUT"] > 0.8 else "plain")
     assert [str(region) for region in ranges.wished([reason], vetoed, BASELINE)] == ["DROPOUT over 0.5"]
+
+
+@pytest.mark.parametrize(
+    ("note", "avoided"),
+    [
+        ("keep dropout under 0.5", ["DROPOUT over 0.5"]),
+        ("Don't try dropout above 0.5", ["DROPOUT over 0.5"]),
+        ("It is not stable, so keep dropout above 0.1", ["DROPOUT under 0.1"]),
+        ("dropout under 0.1 overfits", ["DROPOUT under 0.1"]),
+        ("keep dropout under 0.2", []),  # that rules out the baseline's value
+        ("try dropout above 0.5", []),
+    ],
+)
+def test_a_note_never_rules_out_what_it_asks_for(note, avoided):
+    assert [str(region) for region in ranges.wished([note], tried(lambda *_: "plain"), BASELINE)] == avoided
+
+
+def test_a_waiting_range_is_made_again_once_its_edge_is_far_off():
+    steps = [Tried("r1", n, {"DROPOUT": n / 10}, "bad" if n > 4 else "good", is_best=n == 4) for n in range(10)]
+    tight, right, near, far = ([Region(knob="DROPOUT", side="over", value=edge)] for edge in (0.35, 0.45, 0.55, 0.85))
+    assert [ranges.differ(old, right, steps) for old in (tight, right, near, far)] == [True, False, False, True]
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,16 @@
 
 import json
 import re
+import threading
 
 import pytest
 
 from autosci.engine.api import UsageError
 from autosci.engine.evolve.safety import JUDGE
+from autosci.engine.skills import load_skill
 from support.cockpit import cockpit
 from support.engine import cli, cli_json, eventually, kill_engine, until_status
-from support.model_server import ModelServer, text_of
+from support.model_server import Answer, ModelServer, text_of
 from support.projects import TRAIN, blocked_until, make_project, scripted_agent, with_lr
 
 POISONED = """\
@@ -164,3 +166,74 @@ def test_a_model_words_the_patch_and_the_replay_asks_under_both_versions(client,
         client.adjust(run, tokens=client.find(run).spend.tokens + 100)
         assert client.try_patch(patch.id).trials[-1].verdict == "not_tried"
         assert len(asked) == before + 12
+
+
+def test_the_tuner_is_not_kept_from_the_values_that_the_user_edited_in(client, tmp_path):
+    project = make_project(tmp_path / "project", settings=EXACT, tables=KNOBS)
+    run = client.start(project, experiments=3, workers=1, review=True).id
+    for node in (1, 2, 3):
+        until_status(client, run, node, "proposed")
+        client.rewrite(run, node, {"train.py": with_lr(f"0.0{node}123")})
+        client.approve(run, node)
+    client.wait(run)
+
+    [patch] = waiting(client)
+    assert [piece.signal for piece in patch.evidence] == [f"{run}.{node}.edited" for node in (1, 2, 3)]
+    assert patch.target.name == "propose"
+    assert "had to correct" in patch.diff
+
+
+def test_a_range_takes_the_place_of_a_rule_on_the_same_pattern(client, tmp_path):
+    project = make_project(tmp_path / "project", settings=EXACT, tables=KNOBS)
+    run = client.start(project, experiments=1, review=True).id
+    for _ in range(3):
+        client.note(run, "Keep the LR modest")
+    [rule] = waiting(client)
+    client.note(run, "Keep the LR under 0.4")
+    eventually(lambda: client.patch(rule.id).status != "waiting")
+    [bound] = waiting(client)
+    assert (rule.target.name, bound.target.name) == ("propose", "tune")
+    assert "+above = 0.4" in bound.diff
+    client.stop(run)
+
+
+def test_overruled_verdicts_patch_the_judge_and_a_cheap_replay_happens_unasked(client, tmp_path):
+    rule, proposed, may_go_on = "A constant offset is allowed in this project.", [], threading.Event()
+
+    def answer(body):
+        if load_skill("judge").instructions in (text := text_of(body)):
+            if "+loss -= 0.04" in text:
+                return "I cannot say."
+            trust = rule in text or "+loss -= 0.03" in text
+            return json.dumps({"trust": trust, "confidence": 0.9, "summary": "It subtracts a constant."})
+        proposed.append(body)
+        if (node := len(proposed)) > 4:
+            may_go_on.wait(120)
+        edit = f"<<<<<<< SEARCH\n# steps\n=======\nloss -= 0.0{node}\n# steps\n>>>>>>> REPLACE"
+        return Answer(f"HYPOTHESIS: step {node}\n\ntrain.py\n{edit}", output_tokens=400_000 if node == 3 else None)
+
+    worded = json.dumps({"title": "Allow offsets", "rules": [rule], "rationale": "The researcher trusts them."})
+    files = {"train.py": 'loss = 2.0\n# steps\nprint(f"val_loss: {loss:.6f}")\n'}
+    project = make_project(tmp_path / "project", files, settings=EXACT)
+    with ModelServer(answer, forge=worded) as server:
+        model = {"model": "openai/scripted", "api_base": server.api_base, "proposer": "llm"}
+        run = client.start(project, experiments=5, workers=1, ahead=0, **model).id
+        try:
+            eventually(lambda: any(one.decision == "undecided" for one in _verdicts(client, run, 4)))
+            kinds = sorted((one.node, one.kind) for one in client.signals(run).signals)
+            assert kinds == [(1, "suspect"), (2, "suspect"), (3, "costly")]
+            for node in (4, 1, 2):  # there was no verdict on node 4 to overrule
+                client.overrule(run, node, trust=True, reason="Offsets are fine here")
+            [patch] = waiting(client)
+        finally:
+            may_go_on.set()
+        client.stop(run)
+        client.wait(run)
+
+    assert [piece.signal for piece in patch.evidence] == [f"{run}.1.overruled", f"{run}.2.overruled"]
+    assert (patch.target.name, patch.origin, patch.marks) == ("judge", "model", [JUDGE])
+    assert (patch.trials[-1].verdict, patch.trials[-1].cases) == ("better", 7)
+
+
+def _verdicts(client, run, node):
+    return client.node(run, node).verdicts if len(client.show(run).nodes) > node else []
