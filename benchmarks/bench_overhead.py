@@ -91,7 +91,9 @@ def ours(candidates: int, *, with_model: bool, script: str = SCRIPT) -> OurCost:
         raise NotMeasured(f"processes were left behind: {left}")
     if report.state != "finished" or report.experiments != candidates:
         raise NotMeasured(f"the run is {report.state} after {report.experiments} experiments: {report.stop_reason}")
-    others = Counter(f"{node.status}: {node.reason}" for node in report.nodes if node.status != "trusted")
+    # A merge that comes to nothing is no candidate, and only adds to the cost.
+    tried = (node for node in report.nodes if node.executions or node.operation not in ("ablate", "combine"))
+    others = Counter(f"{node.status}: {node.reason}" for node in tried if node.status != "trusted")
     if others.total() > candidates / 20:  # a node that fails early is cheap
         raise NotMeasured(f"too many nodes are not trusted: {others.most_common(3)}")
     if with_model:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from autosci.store.records import Record, Spend
 
 Score = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "log_loss", "rmse", "mae", "r2"]
@@ -43,7 +45,7 @@ class Drafted(Record):
     """What candidates cannot read of the data folder, because it holds the answers or may do."""
     leads: int = 0
     """Results of the search that the first drafts are shown."""
-    spend: Spend = Spend()
+    spend: Spend = Field(default_factory=Spend)
     skills: dict[str, str] = {}
     """The version of each skill that was used."""
     warnings: list[str] = []

@@ -135,7 +135,9 @@ class Proposers:
         if graft and is_merge:
             if isinstance(merged := await grafted(context, graft, brief), Proposal):
                 return merged, MERGE
-            if name == "tuner" or merged.startswith(("it changes nothing", "it is a duplicate")):
+            if merged.startswith("it changes nothing"):
+                raise ProposalFailed(f"there is nothing to {node.operation}: node {node.parent} has replaced that change")
+            if name == "tuner" or merged.startswith("it is a duplicate"):
                 raise ProposalFailed(merged)
         if name == "tuner":  # it cannot refine a change that was written by hand, only the constants around it
             return await self._tuned(brief), name
