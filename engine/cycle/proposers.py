@@ -136,7 +136,9 @@ class Proposers:
             if isinstance(merged := await grafted(context, graft, brief), Proposal):
                 return merged, MERGE
             if merged.startswith("it changes nothing"):
-                raise ProposalFailed(f"there is nothing to {node.operation}: node {node.parent} has replaced that change")
+                raise ProposalFailed(
+                    f"there is nothing to {node.operation}: node {node.parent} has replaced that change"
+                )
             if name == "tuner" or merged.startswith("it is a duplicate"):
                 raise ProposalFailed(merged)
         if name == "tuner":  # it cannot refine a change that was written by hand, only the constants around it

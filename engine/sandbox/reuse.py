@@ -21,9 +21,11 @@ from autosci.engine.sandbox.overlay import WorkspaceView
 _LONGEST_USE = 60.0
 """After that, even what is not watched is looked at anew, such as the permissions of a cache."""
 _LONGEST_TICK = 0.02
-_PER_JOB = frozenset(
-    ["AUTOSCI_JOB", "AUTOSCI_RESULT", "AUTOSCI_SEED", "AUTOSCI_WORKSPACE", "GIT_CEILING_DIRECTORIES", "PWD"]
-) | {"AUTOSCI_CHECKPOINT", "CUDA_VISIBLE_DEVICES"}
+PER_JOB = frozenset(
+    """AUTOSCI_JOB AUTOSCI_RESULT AUTOSCI_SEED AUTOSCI_WORKSPACE AUTOSCI_CHECKPOINT GIT_CEILING_DIRECTORIES PWD
+    CUDA_VISIBLE_DEVICES AUTOSCI_WANDB WANDB_NAME WANDB_TAGS WANDB_DATA_DIR WANDB_RUN_ID""".split()  # noqa: SIM905
+)
+"""Any other variable that differs from job to job would keep every layout from being used again."""
 
 
 @dataclass
@@ -115,7 +117,7 @@ def _kind(confinement: Confinement, environment: Mapping[str, str]) -> tuple[dic
         hidden=tuple(confinement.hidden),
         readable=tuple(confinement.readable),
     )
-    return {name: value for name, value in environment.items() if name not in _PER_JOB}, shared
+    return {name: value for name, value in environment.items() if name not in PER_JOB}, shared
 
 
 def _take(kind: tuple[dict[str, str], Confinement]) -> Reusable | None:
