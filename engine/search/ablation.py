@@ -92,20 +92,18 @@ def _measured(focus: str, whole: Step, without: Step) -> Part:
 
 
 def _code_parts(frontier: Frontier, lineage: Sequence[Step]) -> dict[str, Step | None]:
-    """By focus, with the node that is already the leader without it. A repair cannot go without what it repaired."""
+    """By focus, with the node that is already the leader without it. A repair stands for what it repaired too."""
     removed = {step.focus for step in lineage if step.operation == "ablate"}
     changes = [
         step
         for step in lineage
         if step.is_code
         and step.is_sound
-        and step.operation not in ("baseline", "ablate", "debug")
+        and step.operation not in ("baseline", "ablate")
         and f"node {step.node}" not in removed
     ]
-    return {
-        f"node {step.node}": frontier.steps.get(step.parent or 0) if step is lineage[0] else None
-        for step in changes[:_MOST_CODE_PARTS]
-    }
+    before = next((step for step in lineage[1:] if step.status != "failed"), None)
+    return {f"node {step.node}": before if step is lineage[0] else None for step in changes[:_MOST_CODE_PARTS]}
 
 
 def _knob_parts(frontier: Frontier) -> dict[str, Step | None]:
