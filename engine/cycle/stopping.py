@@ -27,7 +27,8 @@ class Stopping:
     def reference(self) -> Execution | None:
         """The screen of its nearest trusted ancestor, if it may be stopped at all."""
         tree, node, rules = self._tree, self._node, self._context.settings.early_stop
-        if not rules.enabled or self._execution.purpose != "screen" or node.id == BASELINE or must_finish(tree, node):
+        is_on = not tree.run.settings.proxy if rules.enabled is None else rules.enabled
+        if not is_on or self._execution.purpose != "screen" or node.id == BASELINE or must_finish(tree, node):
             return None
         parent = next(above for above in tree.ancestors(node.id) if above.status != "failed" or above.id == BASELINE)
         screen = tree.screen(parent.id)

@@ -89,7 +89,7 @@ def test_a_hopeless_curve_is_stopped_also_after_a_restart_and_can_be_run_in_full
     client, start, halfway = own_client, Barrier(tmp_path / "start"), Barrier(tmp_path / "halfway")
     project = make_project(tmp_path / "project", {"train.py": curve(1)})
     steps = curve(3, halfway.code, more=start.code), curve(3, more="WARMUP = 9")
-    run = start_scripted(client, tmp_path, *steps, project=project, early_stop={"enabled": True, "longer_than": 0.1})
+    run = start_scripted(client, tmp_path, *steps, project=project, early_stop={"longer_than": 0.1})
     start.reached()
     kill_engine(client)
     start.open()
