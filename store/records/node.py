@@ -84,6 +84,13 @@ class Node(Record):
     """Of its cards, over all of its executions."""
     confirmed: bool = False
 
+    def model_post_init(self, _: object) -> None:
+        """A snapshot brings them by the thousand, so to slim them afterwards would leave the peak as it is."""
+        object.__setattr__(self, "__pydantic_fields_set__", _FIELDS)
+
     @property
     def has_started(self) -> bool:
         return bool(self.executions or self.other_executions)
+
+
+_FIELDS = set(Node.model_fields)

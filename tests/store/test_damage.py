@@ -14,7 +14,7 @@ import pytest
 
 from autosci.store.database import Store
 from autosci.store.journal import TABLES
-from autosci.store.migrations import StoreError, schema_version
+from autosci.store.migrations import StoreError, bundled_migrations, schema_version
 from support.commits import add_nodes, begin, whole_nodes
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.duckdb.xz"
@@ -163,10 +163,10 @@ def test_a_store_of_format_1_opens_whole_after_a_backup(tmp_path):
         assert b"math.cos" in store.files("r1", store.source("r1", 8).files)["train.py"]
         assert len(store.curves("r1", 1)["val_loss"]) == 40
 
-    assert all(before.values()) and all_rows(path) == (
-        3,
-        before | {"counters": [("comparison", 0), *before["counters"]]},
-    )
+    version, after = all_rows(path)
+    assert all(before.values()) and version == len(bundled_migrations())
+    assert [row for row in after.pop("counters") if row[1]] == before["counters"]
+    assert after | {"counters": before["counters"]} == before
     assert all_rows(tmp_path / "store.duckdb.format-1.backup") == (1, before)
     with closing(Store(path)) as store:
         add_nodes(store, begin(store), 3, 100)
