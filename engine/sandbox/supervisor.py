@@ -193,6 +193,9 @@ class Supervisor:
                 return Stop("interrupted", DISK_FULL if file.error.errno in NO_ROOM else other)
         if has_failed and self._stops.disk.is_full():
             return Stop("interrupted", DISK_FULL)
+        first_words = self._files[0].tail if has_failed and self._child else b""
+        if first_words.startswith(b"bwrap: Can't bind mount ") and b"No such file" in first_words:
+            return Stop("interrupted", "a path was removed just as the sandbox was mounting it")
         if (
             has_failed
             and self._child
