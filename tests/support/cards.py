@@ -48,7 +48,7 @@ class HeldRun:
     """Its baseline passes by itself. Its candidates are worse than that, so none is repeated to confirm it."""
 
     def __init__(self, client, folder, candidates=1, sharing=None, **settings):
-        self.client, self._notes = client, folder / "notes"
+        self.client, self._notes, self._seen = client, folder / "notes", []
         self._notes.mkdir(parents=True)
         steps = [with_lr(n + 1, _CODE.format(folder=str(self._notes))) for n in range(candidates)]
         settings = {"timeout": "1h", "ahead": 0, "sandbox": {"write": [str(self._notes)]}, **settings}
@@ -61,7 +61,9 @@ class HeldRun:
     def experiment(self, number=1):
         """Waits for the Nth start of a candidate."""
         eventually(lambda: self.started >= number)
-        note = sorted(self._notes.glob("*.json"))[number - 1]
+        # A note can appear after one with a later name, and must not then change the order.
+        self._seen += sorted({*self._notes.glob("*.json")} - {*self._seen})
+        note = self._seen[number - 1]
         return Experiment(note, *json.loads(note.read_text()))
 
     def waits_for(self, *words):
