@@ -155,8 +155,7 @@ async def test_every_key_is_harmless_in_a_tiny_window(stored, scope):
         for action in actions_in(scope):
             if action.name not in LEAVING | CHANGING:
                 await user.press(action.keys.split(",")[0])
-                await user.press()
-                assert len(user.lines) == 7
+                await user.until(lambda: len(user.lines) == 7)  # a dialog has no size until it is laid out
                 while user.scope != scope:
                     await user.press("escape")
         await user.pilot.resize_terminal(1, 1)

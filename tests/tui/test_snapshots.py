@@ -19,6 +19,11 @@ def tab(name):
     return lambda user: user.click(name)
 
 
+def node_is_open(user):
+    """In a large window the run's screen shows the checks too."""
+    return user.until(lambda: user.scope == "node" and "protected files" in user.text)
+
+
 def go_to(node):
     return lambda user: user.go_to(node)
 
@@ -35,10 +40,10 @@ SCENES = {
     "run-at-the-gate": (REVIEWED, ["j"], "awaits your approval"),
     "run-failed": (BROKEN, "Traceback"),
     "node-overview": (NIGHT, go_to(SUSPECT), ["enter"], "Verdicts", "protected files"),
-    "node-diff": (NIGHT, ["enter"], "protected files", ["d"], "math.cos"),
-    "node-log": (NIGHT, ["enter"], "protected files", tab("Log"), "step 4000"),
-    "node-curves": (NIGHT, ["enter"], "protected files", tab("Curves"), "node 8 1.689"),
-    "node-prompts": (NIGHT, ["enter"], "protected files", tab("Prompts"), "HYPOTHESIS"),
+    "node-diff": (NIGHT, ["enter"], node_is_open, ["d"], "math.cos"),
+    "node-log": (NIGHT, ["enter"], node_is_open, tab("Log"), "step 4000"),
+    "node-curves": (NIGHT, ["enter"], node_is_open, tab("Curves"), "node 8 1.689"),
+    "node-prompts": (NIGHT, ["enter"], node_is_open, tab("Prompts"), "HYPOTHESIS"),
     "compare-nodes": (NIGHT, ["c", "g", "c"], "node 0 and node 8"),
     "replay": (NIGHT, ["R"], "started on", [">"] * 7, "─★ 8"),
     "lessons": (NIGHT, ["L"], "for  node 8"),
