@@ -24,7 +24,7 @@ class Case:
     arms: int = 2
     runs: int = 10
     common_seeds: bool = True
-    target: float | None = None
+    solved_at: float | None = None
     effect: float = 0.0
     """The true one, of every arm against the control."""
 
@@ -72,7 +72,7 @@ NULLS = {
     "One arm 3.5× as spread": Case(drawn(normal, loudness=3.5)),
     "One arm 3.5× as spread, and skewed": Case(drawn(skewed_up, loudness=3.5)),
     "Five arms": Case(drawn(normal), arms=5),
-    "Hitting times, a quarter censored": Case(solving, target=1.0),
+    "Hitting times, a quarter censored": Case(solving, solved_at=1.0),
 }
 TEMPTATIONS = {
     "8× the screens, no gain to find": Case(searching(0, by_best_screen=False)),
@@ -92,9 +92,9 @@ def simulate(case: Case, count: int) -> list[Analysis]:
         runs=case.runs,
         common_seeds=case.common_seeds,
         metric=Metric(name="score", direction="maximize"),
-        target=case.target,
-        measure="final" if case.target is None else "hitting_time",
-        executions=1 if case.target is None else 20,
+        solved_at=case.solved_at,
+        measure="final" if case.solved_at is None else "hitting_time",
+        executions=1 if case.solved_at is None else 20,
     )
 
     def run(arm: Arm, seed: int) -> Result:

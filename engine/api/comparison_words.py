@@ -29,7 +29,7 @@ def plan_in_words(plan: Plan) -> str:
         f"judged by the {MEASURES[plan.measure]} of {metric.name} "
         f"({'lower' if metric.direction == 'minimize' or plan.measure == 'hitting_time' else 'higher'} is better)",
         *([f"smallest effect of interest {plan.min_effect:g}"] if plan.min_effect else []),
-        *([] if plan.target is None else [f"solved at {plan.target:g}"]),
+        *([] if plan.solved_at is None else [f"solved at {plan.solved_at:g}"]),
     ]
     return "; ".join(parts) + "."
 

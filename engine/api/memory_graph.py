@@ -44,7 +44,7 @@ class _Wording(Command[Written]):
     aliases: list[str] = []
     state: str | None = None
     tier: Tier | None = None
-    source: str = ""
+    evidence: str = ""
 
 
 class AddEntity(_Wording):

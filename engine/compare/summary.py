@@ -21,8 +21,8 @@ def summarise(plan: Plan, name: str, results: Sequence[Result], horizon: int, wo
     confirmed = [final if r.confirmed is None else r.confirmed for r, final in zip(results, finals, strict=True)]
     values["confirmed"] = confirmed
     solving = None
-    if plan.target is not None:
-        target = plan.metric.score(plan.target)
+    if plan.solved_at is not None:
+        target = plan.metric.score(plan.solved_at)
         times = [curves.first_reaching([*map(plan.metric.score, r.curve[:horizon])], target) for r in results]
         values["hitting_time"] = [float(time.executions) for time in censored(times, horizon)]
         solving = _hitting(times, horizon, plan.confidence)

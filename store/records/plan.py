@@ -38,7 +38,7 @@ class Design(Section):
     """The one that the verdict rests on."""
     min_effect: Annotated[float, Field(gt=0)] | None = None
     """The smallest difference in that measure that matters."""
-    target: float | None = None
+    solved_at: float | None = None
     """A task is solved once the metric reaches this."""
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
 
@@ -49,8 +49,8 @@ class Design(Section):
             raise ValueError("a comparison needs two arms or more")
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f'two arms are called "{twice}"')
-        if self.measure == "hitting_time" and self.target is None:
-            raise ValueError("the measure hitting_time needs a target")
+        if self.measure == "hitting_time" and self.solved_at is None:
+            raise ValueError("the measure hitting_time needs solved_at, the metric at which a run is solved")
         return self
 
 

@@ -80,11 +80,11 @@ class Memory(Subject):
         fields: Mapping[str, Any] | None = None,
         aliases: Sequence[str] = (),
         tier: Tier | None = None,
-        source: str = "",
+        evidence: str = "",
         **options: Any,
     ) -> Written:
-        """If a long-term entity has that title or alias, this is added to it. `source` is what supports the text."""
-        given = {"fields": fields or {}, "aliases": aliases, "tier": tier, "source": source}
+        """If a long-term entity has that title or alias, this is added to it. `evidence` supports the text."""
+        given = {"fields": fields or {}, "aliases": aliases, "tier": tier, "evidence": evidence}
         return self._channel.send(AddEntity(kind=kind, title=title, text=text, **given, asking=Asking.here(**options)))
 
     def edit(
@@ -99,11 +99,11 @@ class Memory(Subject):
         tier: Tier | None = None,
         archived: bool | None = None,
         version: int | None = None,
-        source: str = "",
+        evidence: str = "",
         **options: Any,
     ) -> Written:
         """A field of None is removed. With `version`, it is refused if the entity has moved on from that."""
-        words = {"title": title, "text": text, "fields": fields or {}, "aliases": aliases, "source": source}
+        words = {"title": title, "text": text, "fields": fields or {}, "aliases": aliases, "evidence": evidence}
         standing = {"state": state, "tier": tier, "archived": archived, "version": version}
         return self._channel.send(EditEntity(id=id, **words, **standing, asking=Asking.here(**options)))
 

@@ -26,10 +26,10 @@ def plots_of(plan: Plan, analysis: Analysis) -> list[Plots]:
     each_run = Plot(f"Final best {name} of each run", "replicate", dots, (min(finals), max(finals)))
     shared = "Dots above one another share a seed." if plan.common_seeds else "Each run has a seed of its own."
     found = [Plots([curves], caption), Plots([each_run], shared)]
-    if plan.target is not None:
+    if plan.solved_at is not None:
         steps = [Series(arm.name, style, "steps", _solved(arm, analysis.horizon)) for arm, style in arms]
         solved = Plot("Percent of runs solved", "executions, with repeats", steps, (0, 100))
-        found.append(Plots([solved], f"A run is solved once its best {name} reaches {plan.target:g}."))
+        found.append(Plots([solved], f"A run is solved once its best {name} reaches {plan.solved_at:g}."))
     return found
 
 

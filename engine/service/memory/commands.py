@@ -28,7 +28,7 @@ async def _add(engine: Engine, command: api.AddEntity) -> Written:
     tier = command.tier or ("project" if is_active and project else "shared")
     entity = _worded(Entity(id=id_for(command.kind, command.title), title=command.title, tier=tier), command)
     return await _write(
-        engine, Write(merges=[entity], source=command.source, project=project, why="added by hand"), command.asking
+        engine, Write(merges=[entity], source=command.evidence, project=project, why="added by hand"), command.asking
     )
 
 
@@ -40,7 +40,7 @@ async def _edit(engine: Engine, command: api.EditEntity) -> Written:
     if new.tier == "shared" != old.tier and not await engine.memory.shares(project):
         raise UsageError(f"{old.id} cannot be shared: its project has `share = false` under [memory].")
     why = f"{old.state} → {new.state}" if new.state != old.state else "archived" if command.archived else "edited"
-    write = _replacing(old, new, f"{why} by hand").but(project=project, source=command.source)
+    write = _replacing(old, new, f"{why} by hand").but(project=project, source=command.evidence)
     write = write.but(based_on={old.id: command.version or old.version})
     says_more = (new.title, new.text, new.fields, new.extra) != (old.title, old.text, old.fields, old.extra)
     return await _write(engine, write, command.asking if says_more else None)

@@ -39,7 +39,7 @@ def test_the_digest_follows_the_plan_and_survives_storage():
 
 @pytest.mark.parametrize(
     ("fields", "problem"),
-    [({"names": "a"}, "two arms or more"), ({"names": "aa"}, "are called"), ({"measure": "hitting_time"}, "target")],
+    [({"names": "a"}, "two arms or more"), ({"names": "aa"}, "are called"), ({"measure": "hitting_time"}, "solved_at")],
 )
 def test_a_plan_that_cannot_be_run_is_refused(fields, problem):
     with pytest.raises(ValidationError, match=problem):
@@ -82,7 +82,7 @@ def test_an_arm_gains_nothing_by_failing_where_it_would_have_done_badly(broken):
         result = falling(a=0, b=0)(arm, seed)
         return broken if arm.name == "b" and result.curve[-1] > 5 else result
 
-    found = analyse(design := plan(runs=30, target=5.0), run_plan(design, run))
+    found = analyse(design := plan(runs=30, solved_at=5.0), run_plan(design, run))
     assert found.contrasts[0].verdict == "worse" and found.arms[1].runs == 30
     assert found.arms[1].hitting.solved == 30 - found.arms[1].failed
     assert "ended early" in found.warnings[0]
@@ -93,7 +93,7 @@ def test_hitting_times_and_a_budget_of_executions():
         solved_at = 2 + seed % 3 if arm.name == "b" else 9 + seed % 6
         return Result(curve=[1.0] * (solved_at - 1) + [0.0], confirmed=0.5)
 
-    design = plan(runs=20, target=0.0, measure="hitting_time", executions=10)
+    design = plan(runs=20, solved_at=0.0, measure="hitting_time", executions=10)
     found = analyse(design, run_plan(design, run))
     slow, fast = found.arms
     assert fast.hitting.solved == 20 and fast.hitting.median in (2, 3, 4) and slow.hitting.median is None

@@ -29,7 +29,7 @@ def test_a_better_prompt_is_found_by_isolated_replicates(own_client, tmp_path):
     (tmp_path / "patched").mkdir()
     (tmp_path / "patched" / "target.md").write_text("Set the rate to 0.03.")
     (tmp_path / "plan.toml").write_text(
-        f"runs = 4\nconfidence = 0.8\ntarget = 1.01\nexperiments = 1\n"
+        f"runs = 4\nconfidence = 0.8\nsolved_at = 1.01\nexperiments = 1\n"
         f"agent_command = {json.dumps(shlex.join([sys.executable, str(tmp_path / 'agent.py')]))}\n"
         '[[arms]]\nname = "usual"\n[[arms]]\nname = "<b>[new]"\nskills = "patched"\n'
     )
@@ -166,7 +166,7 @@ def test_a_project_that_cannot_run_costs_one_round(client, tmp_path):
         ("workers=2", {"until": "08:30"}, "which a clock time is not"),
         ("workers=2", {"review": True}, "without a human"),
         ("workers=2", {"runs": 0}, "runs: must be greater than or equal to 1"),
-        ("workers=2", {"measure": "hitting_time"}, "needs a target"),
+        ("workers=2", {"measure": "hitting_time"}, "needs solved_at"),
     ],
 )
 def test_a_plan_that_is_unfair_or_wrong_leaves_nothing(client, tmp_path, arm, options, problem):

@@ -36,7 +36,7 @@ async def test_from_a_first_run_through_the_users_hands_to_the_next(client, tune
     assert lesson.region.value < 0.03
     assert all(one.region.knob == "LR" for one in tuned.lessons if one.status == "established")
 
-    shown = cli_json("lessons", run, "show", lesson.id)
+    shown = cli_json("lessons", "show", run, lesson.id)
     assert [cited["node"]["id"] for cited in shown["citations"] if cited["supports"]] == lesson.evidence
     assert all(cited["value"] < lesson.region.value for cited in shown["citations"])
     assert [one["lesson"]["version"] for one in shown["versions"]] == list(range(1, lesson.version + 1))
@@ -66,9 +66,9 @@ async def test_from_a_first_run_through_the_users_hands_to_the_next(client, tune
         await user.sees("pinned       [b]Keep it simple")
     own = next(one for one in client.lessons(run) if one.author == "user")
     client.reject_lesson(run, own.id)
-    bound = cli_json("lessons", run, "add", "idle under 0.7 makes it worse")
+    bound = cli_json("lessons", "add", run, "idle under 0.7 makes it worse")
     assert bound["region"] == {"knob": "IDLE", "side": "under", "value": 0.7}
-    assert "is about that already" in cli("lessons", run, "add", "IDLE < 0.2 hurts").stderr
+    assert "is about that already" in cli("lessons", "add", run, "IDLE < 0.2 hurts").stderr
 
     second = client.wait(client.start(tuned.project, experiments=5, seed=1).id)
     carried = {one.text: one for one in second.lessons}

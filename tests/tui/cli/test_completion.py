@@ -33,7 +33,7 @@ def test_without_an_engine_tab_completes_the_command_line_and_starts_none(own_cl
         assert completed("dem\tdig\t--propo\ttu\t") == ["demo", "digits", "--proposer", "tuner"]
         assert completed("research rest\ts1 --fr\tide\t") == ["research", "restart", "s1", "--from", "ideation"]
         assert completed("compare --min-e\t") == ["compare", "--min-effect"]
-        assert completed("lessons r\tunp\t") == ["lessons", "r12", "unpin"]
+        assert completed("lessons unp\tr\t") == ["lessons", "unpin", "r12"]
         assert completed("import nig\t") == ["import", "night.autosci"]
         assert completed("veto r12 nig\t") == ["veto", "r12", "nig"]
 

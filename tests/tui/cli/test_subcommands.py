@@ -110,12 +110,12 @@ def test_nodes_are_written_and_edited_from_a_folder_or_in_the_editor(client, tmp
     run = start_scripted(client, tmp_path, with_lr(0.2), experiments=3, review=True)
     until_asked(client, run, 1)
     mine = tmp_path / "mine"
-    assert "not a folder" in cli_json("edit", run, 1, "--from", mine, status=2)["error"]
+    assert "not a folder" in cli_json("edit", run, 1, "--files", mine, status=2)["error"]
 
     make_project(mine, {"train.py": with_lr(0.3).replace("\n", "\r\n")})
-    cli_json("edit", run, 1, "--from", "mine", cwd=tmp_path)
+    cli_json("edit", run, 1, "--files", "mine", cwd=tmp_path)
     make_project(mine, {"train.py": with_lr(0.4)})
-    cli_json("write", run, 0, "--from", mine, "--hypothesis", "from a folder")
+    cli_json("write", run, 0, "--files", mine, "--hypothesis", "from a folder")
     until_status(client, run, 2, "trusted")
     cli_json("write", run, 2, "--hypothesis", "typed", env=editor(tmp_path, replacing("0.4", "0.5")))
     client.approve(run, 1)

@@ -13,10 +13,10 @@ def ask(own_client):
 
 
 def test_lessons_skills_studies_and_comparisons_are_read_changed_and_deleted(ask, tmp_path):
-    number = ask("lessons r1 add Dropout is no help")["id"]
-    assert ask("lessons r1 edit", number, "Dropout", "hurts")["text"] == "Dropout hurts"
-    assert [ask(f"lessons r1 {verb} {number}")["pinned"] for verb in ("unpin", "pin")] == [False, True]
-    assert ask("lessons r1 reject", number)["status"] == "rejected"
+    number = ask("lessons add r1 Dropout is no help")["id"]
+    assert ask("lessons edit r1", number, "Dropout", "hurts")["text"] == "Dropout hurts"
+    assert [ask(f"lessons {verb} r1 {number}")["pinned"] for verb in ("unpin", "pin")] == [False, True]
+    assert ask("lessons reject r1", number)["status"] == "rejected"
 
     edited = ask("skills show judge --user")
     assert "+Be strict about seeds." in ask("skills diff judge --user")["diff"]

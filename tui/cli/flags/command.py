@@ -87,15 +87,20 @@ class Command(argparse.ArgumentParser):
         return super().parse_known_args(self._with_verb(args) if self.default_verb else args, namespace)
 
     def _with_verb(self, words: Sequence[str]) -> Sequence[str]:
-        places = [place for place, word in enumerate(words) if word != "--json"]
-        before = sum(not action.option_strings for action in self.arguments)  # as in `lessons RUN VERB`
-        if len(places) <= before:
-            return words if len(places) < before or self.waits_for_verb else [*words, str(self.default_verb)]
-        word = words[place := places[before]]
+        verb = str(self.default_verb)
+        place = next((place for place, word in enumerate(words) if word != "--json"), None)
+        if place is None:
+            return words if self.waits_for_verb else [*words, verb]
+        return [*words[:place], verb, *words[place:]] if self._is_for(self.below[verb], words[place]) else words
+
+    def _is_for(self, default: "Command", word: str) -> bool:
+        """Whether a first word is an argument of the default verb, rather than a verb, even a misspelt one."""
         if word in (*self.below, "-h", "--help"):
-            return words
-        is_path = self.default_verb == "start" and (os.path.lexists(word) or not _nearest(word, list(self.below), 0.75))
-        return [*words[:place], str(self.default_verb), *words[place:]] if word.startswith("-") or is_path else words
+            return False
+        takes = next((action.metavar for action in default.arguments if not action.option_strings), None)
+        if word.startswith("-") or (takes == "PATH" and os.path.lexists(word)):
+            return True
+        return takes in ("PATH", "RUN") and not _nearest(word, list(self.below), 0.75)
 
     def format_help(self) -> str:
         start = self.below["start"].format_help() if self.default_verb == "start" else ""

@@ -29,7 +29,7 @@ def start(command: Command) -> None:
     plan.add_argument("--runs", type=int, metavar="N", help="replicates of each arm (default: 10)")
     plan.add_argument("--measure", choices=["final", "area", "hitting_time"], help="for the verdict (default: final)")
     plan.add_argument("--min-effect", type=float, metavar="X", help="the smallest difference that matters")
-    plan.add_argument("--target", type=float, metavar="X", help="a run is solved once the metric reaches this")
+    plan.add_argument("--solved-at", type=float, metavar="X", help="a run is solved once the metric reaches this")
     plan.add_argument("--confidence", type=float, metavar="X", help="of the verdict and intervals (default: 0.95)")
     plan.add_argument("--parallel", type=int, default=1, metavar="N", help="replicates at once (default: 1)")
     plan.add_argument("--dry-run", action="store_true", help="print the plan and its cost, and start nothing")

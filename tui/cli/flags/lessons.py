@@ -5,12 +5,12 @@ from autosci.tui.cli.flags.command import Command
 
 def lessons(command: Command) -> None:
     """List what a run has learned, or have your say on a lesson."""
-    command.add_named("RUN")
     command.add_verbs(list_, show, add, edit, pin, unpin, reject)
 
 
 def list_(command: Command) -> None:
     """List the run's lessons."""
+    command.add_named("RUN")
 
 
 def show(command: Command) -> None:
@@ -20,6 +20,7 @@ def show(command: Command) -> None:
 
 def add(command: Command) -> None:
     """Add a lesson of your own, which is pinned."""
+    command.add_named("RUN")
     command.add_argument("text", metavar="TEXT", nargs="+", help="its words")
     command.add_argument(
         "--evidence", type=int, nargs="+", default=[], metavar="NODE", help="the nodes that support it"
@@ -48,4 +49,5 @@ def reject(command: Command) -> None:
 
 
 def _add_lesson(command: Command) -> None:
+    command.add_named("RUN")
     command.add_argument("lesson", metavar="LESSON", type=int, help="a lesson's number")

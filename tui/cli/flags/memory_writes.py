@@ -84,7 +84,7 @@ def _add_wording(command: Command) -> None:
     command.add_argument("--field", action="append", default=[], metavar="NAME=VALUE", help="`NAME=` removes one")
     command.add_argument("--alias", action="append", default=[], metavar="NAME", help="another name for it")
     command.add_argument("--tier", choices=("project", "shared"), help="whether other projects see it")
-    command.add_argument("--source", metavar="FILE", help="text that supports it, for the reviewer")
+    command.add_argument("--evidence", metavar="FILE", help="text that supports it, for the reviewer")
     _add_asking(command)
 
 

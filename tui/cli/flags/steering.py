@@ -133,4 +133,4 @@ def _add_node(command: Command) -> None:
 def _add_writing(command: Command) -> None:
     _add_node(command)
     command.add_argument("--hypothesis", default="", metavar="TEXT", help="what the change is meant to show")
-    command.add_argument("--from", dest="folder", metavar="DIR", help="take the editable files from a folder instead")
+    command.add_argument("--files", metavar="DIR", help="take the editable files from a folder instead")

@@ -12,7 +12,7 @@ from autosci.tui.cli.busy import busy
 from autosci.tui.cli.documents import deliver_report
 from autosci.tui.cli.invocation import Invocation
 
-_OF_THE_PLAN = ("runs", "measure", "min_effect", "target", "confidence")
+_OF_THE_PLAN = ("runs", "measure", "min_effect", "solved_at", "confidence")
 
 
 @busy("checking the project and its models")

@@ -24,8 +24,8 @@ def add(call: Invocation) -> int:
 
 def edit(call: Invocation) -> int:
     words = {**_wording(call), "title": call.arguments.title}
-    if words["text"] is None and not any(value for name, value in words.items() if name != "source"):
-        return _in_editor(call, words["source"])
+    if words["text"] is None and not any(value for name, value in words.items() if name != "evidence"):
+        return _in_editor(call, words["evidence"])
     return _tell(call, call.client.memory.edit(call.arguments.id, **words, **_asking(call)))
 
 
@@ -91,10 +91,10 @@ def dream(call: Invocation) -> None:
     call.answer(dreamt, "\n".join([*lines, *dreamt.notes]) or "Dream found nothing to change.")
 
 
-def _in_editor(call: Invocation, source: str) -> int:
+def _in_editor(call: Invocation, evidence: str) -> int:
     entity = call.client.memory.history(call.arguments.id)[-1]
     draft = TextDraft(call.client, f"{entity.kind}-{entity.slug}-{entity.version}", entity.text + "\n")
-    edit = {"text": draft.edit(if_unchanged=None), "version": entity.version, "source": source, **_asking(call)}
+    edit = {"text": draft.edit(if_unchanged=None), "version": entity.version, "evidence": evidence, **_asking(call)}
     return _tell(call, draft.submit(lambda: call.client.memory.edit(entity.id, **edit)))
 
 
@@ -113,9 +113,9 @@ def _asking(call: Invocation) -> dict[str, Any]:
 def _wording(call: Invocation) -> dict[str, Any]:
     given = call.arguments
     text = read_text(Path("/dev/stdin" if given.file == "-" else given.file)) if given.file else given.text
-    source = read_text(Path(given.source)) if given.source else ""
+    evidence = read_text(Path(given.evidence)) if given.evidence else ""
     fields = dict(map(_field, given.field))
-    return {"text": text, "fields": fields, "aliases": given.alias, "tier": given.tier, "source": source}
+    return {"text": text, "fields": fields, "aliases": given.alias, "tier": given.tier, "evidence": evidence}
 
 
 def _field(pair: str) -> tuple[str, Any]:

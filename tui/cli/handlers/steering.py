@@ -113,8 +113,8 @@ def _by_hand(call: Invocation, send: Callable[[str, int, Mapping[str, str | None
     from autosci.tui.drafts.node import Draft, changes_in
 
     client, given = call.client, call.arguments
-    if given.folder:
-        changes = changes_in(Path(given.folder), client.files(given.run, given.node).files)
+    if given.files:
+        changes = changes_in(Path(given.files), client.files(given.run, given.node).files)
         return send(given.run, given.node, changes, given.hypothesis)
     draft = Draft(client, given.run, given.node)
     changes = draft.edit()
