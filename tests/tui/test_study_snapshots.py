@@ -63,4 +63,4 @@ async def test_a_pasted_review_that_is_refused_is_kept(with_studies, monkeypatch
         await user.sees("few-labels")
         await user.press("G", "v", "1")
         await user.is_told("paper")
-    assert (with_studies.home.root / "drafts/s3/pasted review.txt").read_text() == "Too few seeds.\n"
+    assert (with_studies.home.root / "unsent/s3/pasted review.txt").read_text() == "Too few seeds.\n"

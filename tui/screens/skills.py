@@ -11,8 +11,8 @@ from textual.widget import Widget
 from autosci.engine.api import AutosciError, ListSkills, ShowSkill, SkillChange
 from autosci.store.records import SkillEntry, SkillReport, SkillSummary
 from autosci.tui.actions import Situation
-from autosci.tui.drafts.text import edit_in_editor
 from autosci.tui.screens.base import BaseScreen
+from autosci.tui.unsent.text import edit_in_editor
 from autosci.tui.views import skills
 from autosci.tui.views.lines import Line
 from autosci.tui.widgets.rows import Listing, Page

@@ -88,7 +88,7 @@ def test_a_wrong_call_gives_exit_status_two_and_still_one_document(client, argum
     assert explanation in cli_json(*arguments, status=2)["error"]
 
 
-def test_a_draft_that_is_refused_is_kept_and_opens_next_time(client, tmp_path):
+def test_an_edit_that_is_refused_is_kept_and_opens_next_time(client, tmp_path):
     project = make_project(tmp_path / "project", edit=["*.py"])
     run = start_scripted(client, tmp_path, with_lr(0.2), project=project, review=True)
     until_asked(client, run, 1)
@@ -97,13 +97,13 @@ def test_a_draft_that_is_refused_is_kept_and_opens_next_time(client, tmp_path):
     assert "status 4" in cli_json("edit", run, 1, env=editor(tmp_path, "sys.exit(4)"), status=1)["error"]
     assert cli_json("edit", run, 1, env=editor(tmp_path, ""), status=2)["error"] == "Nothing was changed."
     refusal = cli_json("edit", run, 1, env=editor(tmp_path, f"{replacing('0.2', '(0.03')}; {adds_files}"), status=2)
-    assert "syntax error" in refusal["error"] and "draft is kept" in refusal["error"]
+    assert "syntax error" in refusal["error"] and "unsent edit is kept" in refusal["error"]
     assert client.files(run, 1).files == {"train.py": with_lr(0.2)}
     edited = cli_json("edit", run, 1, "--hypothesis", "mine", env=editor(tmp_path, replacing("(0.03", "0.03")))
 
     assert edited["nodes"][1]["hypothesis"] == "mine"
     assert client.files(run, 1).files == {"train.py": with_lr(0.03), "extra.py": "A = 1"}
-    assert not list((client.home.root / "drafts").glob(f"{run}-*"))
+    assert not list((client.home.root / "unsent").glob(f"{run}-*"))
 
 
 def test_nodes_are_written_and_edited_from_a_folder_or_in_the_editor(client, tmp_path):

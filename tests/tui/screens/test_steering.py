@@ -108,7 +108,7 @@ async def test_edit_changes_a_proposal_before_it_runs(client, gated, editor):
         await user.press("e")
         await user.sees("Your edit of node 1")
         await user.press("escape")
-        await user.is_told("Your draft is kept")
+        await user.is_told("Your unsent edit is kept")
 
         editor("absent", "")
         await user.press("e")

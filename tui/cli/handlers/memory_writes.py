@@ -9,8 +9,8 @@ from autosci.engine.api.text import counted, one_line
 from autosci.store.records import Written
 from autosci.tui.cli.busy import busy
 from autosci.tui.cli.invocation import Invocation, warn
-from autosci.tui.drafts.editor import read_text
-from autosci.tui.drafts.text import TextDraft
+from autosci.tui.unsent.editor import read_text
+from autosci.tui.unsent.text import UnsentText
 from autosci.tui.wording import memory_writes as write_wording
 
 
@@ -93,9 +93,9 @@ def dream(call: Invocation) -> None:
 
 def _in_editor(call: Invocation, evidence: str) -> int:
     entity = call.client.memory.history(call.arguments.id)[-1]
-    draft = TextDraft(call.client, f"{entity.kind}-{entity.slug}-{entity.version}", entity.text + "\n")
-    edit = {"text": draft.edit(if_unchanged=None), "version": entity.version, "evidence": evidence, **_asking(call)}
-    return _tell(call, draft.submit(lambda: call.client.memory.edit(entity.id, **edit)))
+    unsent = UnsentText(call.client, f"{entity.kind}-{entity.slug}-{entity.version}", entity.text + "\n")
+    edit = {"text": unsent.edit(if_unchanged=None), "version": entity.version, "evidence": evidence, **_asking(call)}
+    return _tell(call, unsent.submit(lambda: call.client.memory.edit(entity.id, **edit)))
 
 
 def _tell(call: Invocation, written: Written) -> int:

@@ -10,8 +10,8 @@ from autosci.store.records import Patch
 from autosci.tui.cli.busy import busy
 from autosci.tui.cli.invocation import Invocation, agrees
 from autosci.tui.cli.plain import table
-from autosci.tui.drafts.editor import read_text
-from autosci.tui.drafts.text import PatchDraft
+from autosci.tui.unsent.editor import read_text
+from autosci.tui.unsent.text import EditedPatch
 from autosci.tui.wording import patches as patch_wording
 
 
@@ -45,13 +45,13 @@ def edit(call: Invocation) -> None:
     if patch.status != "waiting":
         why = f": {patch.reason}" if patch.reason else ""
         raise UsageError(f"Only a waiting patch can be edited, and {patch.id} is {patch_wording.status(patch)}{why}.")
-    draft = PatchDraft(call.client, patch if given.digest is None else patch.but(digest=given.digest))
-    text = draft.edit()
+    edited = EditedPatch(call.client, patch if given.digest is None else patch.but(digest=given.digest))
+    text = edited.edit()
     if call.has_screen and not given.yes:
         yours = difflib.unified_diff(patch.text.split("\n"), text.split("\n"), "proposed", "edited", lineterm="")
         call.say("\n".join([_described(patch), "", "Your edit", *yours]))
-        _confirm(f"Approve {patch.id} with your edit?", f"{patch.id} still waits. {draft.whereabouts}")
-    _tell(call, draft.approve(text))
+        _confirm(f"Approve {patch.id} with your edit?", f"{patch.id} still waits. {edited.whereabouts}")
+    _tell(call, edited.approve(text))
 
 
 def reject(call: Invocation) -> None:

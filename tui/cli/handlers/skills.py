@@ -9,8 +9,8 @@ from autosci.store.records import SkillReport, SkillSummary
 from autosci.tui import wording
 from autosci.tui.cli.invocation import Invocation, warn
 from autosci.tui.cli.plain import table
-from autosci.tui.drafts.editor import read_text
-from autosci.tui.drafts.text import edit_in_editor
+from autosci.tui.unsent.editor import read_text
+from autosci.tui.unsent.text import edit_in_editor
 from autosci.tui.wording import skills as skill_wording
 
 

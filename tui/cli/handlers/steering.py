@@ -110,15 +110,15 @@ def write(call: Invocation) -> None:
 
 
 def _by_hand(call: Invocation, send: Callable[[str, int, Mapping[str, str | None], str], Receipt]) -> Receipt:
-    from autosci.tui.drafts.node import Draft, changes_in
+    from autosci.tui.unsent.node import UnsentFiles, changes_in
 
     client, given = call.client, call.arguments
     if given.files:
         changes = changes_in(Path(given.files), client.files(given.run, given.node).files)
         return send(given.run, given.node, changes, given.hypothesis)
-    draft = Draft(client, given.run, given.node)
-    changes = draft.edit()
-    return draft.submit(lambda: send(given.run, given.node, changes, given.hypothesis))
+    unsent = UnsentFiles(client, given.run, given.node)
+    changes = unsent.edit()
+    return unsent.submit(lambda: send(given.run, given.node, changes, given.hypothesis))
 
 
 def _tell(call: Invocation, receipt: Receipt) -> None:

@@ -2,10 +2,10 @@
 
 from autosci.engine.api.text import one_line
 from autosci.store.records import Patch
-from autosci.tui.drafts.text import PatchDraft
 from autosci.tui.screens.dialogs import Field, Menu, Option
 from autosci.tui.screens.inbox import forging
 from autosci.tui.screens.runs.steering import SteeringScreen
+from autosci.tui.unsent.text import EditedPatch
 from autosci.tui.wording import patches as patch_wording
 
 
@@ -29,13 +29,13 @@ async def approve(screen: SteeringScreen, patch: Patch) -> None:
 
 
 async def edit(screen: SteeringScreen, patch: Patch) -> None:
-    draft = PatchDraft(screen.client, patch)
-    if (text := screen.in_editor(draft.edit)) is None:
+    edited = EditedPatch(screen.client, patch)
+    if (text := screen.in_editor(edited.edit)) is None:
         return
     if await _is_confirmed(screen, patch, f"Approve {patch.id} with your edit?"):
-        _tell(screen, await screen.ask(lambda: draft.approve(text)))
+        _tell(screen, await screen.ask(lambda: edited.approve(text)))
     else:
-        screen.cockpit.say(f"Nothing was sent. {draft.whereabouts}")
+        screen.cockpit.say(f"Nothing was sent. {edited.whereabouts}")
 
 
 async def reject(screen: SteeringScreen, patch: Patch) -> None:

@@ -10,11 +10,11 @@ from autosci.engine.api.text import duration, one_line, size
 from autosci.store.records import Node, Run
 from autosci.tui import wording
 from autosci.tui.actions import Action
-from autosci.tui.drafts.node import Draft
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 from autosci.tui.screens.lab import suite
 from autosci.tui.screens.runs import paper, sequels
+from autosci.tui.unsent.node import UnsentFiles
 
 Changes = dict[str, str | None]
 
@@ -192,11 +192,11 @@ class SteeringScreen(BaseScreen):
     async def _by_hand(
         self, run: str, node: Node, title: str, hypothesis: Field, send: Callable[[Changes, str], Receipt]
     ) -> None:
-        draft = await self.ask(lambda: Draft(self.client, run, node.id))
-        if not draft or not self.is_active or not (changes := self.in_editor(draft.edit)):
+        unsent = await self.ask(lambda: UnsentFiles(self.client, run, node.id))
+        if not unsent or not self.is_active or not (changes := self.in_editor(unsent.edit)):
             return
-        if not await self.fill_in(title, [hypothesis], lambda values: draft.submit(lambda: send(changes, values[0]))):
-            self.cockpit.say(f"Nothing was sent. Your draft is kept in {draft.folder}, and opens next time.")
+        if not await self.fill_in(title, [hypothesis], lambda values: unsent.submit(lambda: send(changes, values[0]))):
+            self.cockpit.say(f"Nothing was sent. Your unsent edit is kept in {unsent.folder}, and opens next time.")
 
     async def do_apply(self) -> None:
         (run, node), project = self._selected(), self._selected_run().project

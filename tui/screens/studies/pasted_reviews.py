@@ -5,9 +5,9 @@ import shlex
 
 from autosci.engine.api import UsageError
 from autosci.store.records import Study
-from autosci.tui.drafts.editor import run_editor
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
+from autosci.tui.unsent.editor import run_editor
 
 _HINT = "It is split into concerns, and each is answered, with new experiments where they are needed."
 
@@ -34,20 +34,20 @@ def _names(text: str) -> list[str]:
 
 
 async def _paste(screen: BaseScreen, study: Study) -> Study | None:
-    """The draft stays until the engine has taken it, and opens again next time."""
-    draft = screen.client.home.root / "drafts" / study.id / "pasted review.txt"
+    """The paste stays until the engine has taken it, and opens again next time."""
+    unsent = screen.client.home.root / "unsent" / study.id / "pasted review.txt"
 
     def edit() -> bool:
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-        run_editor([draft])
-        if not draft.read_bytes().strip():
+        unsent.parent.mkdir(parents=True, exist_ok=True)
+        unsent.touch()
+        run_editor([unsent])
+        if not unsent.read_bytes().strip():
             raise UsageError("Nothing was pasted.")
         return True
 
     if not screen.in_editor(edit):
         return None
     screen.cockpit.say("Sending the review…")
-    if after := await screen.ask(lambda: screen.client.studies.review(study.id, draft)):
-        await asyncio.to_thread(draft.unlink, missing_ok=True)
+    if after := await screen.ask(lambda: screen.client.studies.review(study.id, unsent)):
+        await asyncio.to_thread(unsent.unlink, missing_ok=True)
     return after

@@ -1,19 +1,19 @@
-"""One text as a draft: a skill, a patch or a page of memory."""
+"""One text, edited and not yet sent: a skill, a patch or a page of memory."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 from autosci.engine.api import AutosciError, Client, SkillChange, UsageError
 from autosci.store.records import Patch, SkillReport
-from autosci.tui.drafts.editor import read_text, run_editor
+from autosci.tui.unsent.editor import read_text, run_editor
 
 T = TypeVar("T")
 
 
-class TextDraft:
+class UnsentText:
     def __init__(self, client: Client, name: str, original: str) -> None:
-        self._file, self._original = client.home.root / "drafts" / f"{name}.md", original
-        self.whereabouts = f"Your draft is kept in {self._file}, and opens next time."
+        self._file, self._original = client.home.root / "unsent" / f"{name}.md", original
+        self.whereabouts = f"Your unsent edit is kept in {self._file}, and opens next time."
 
     def edit(self, if_unchanged: str | None = "Nothing was changed.") -> str:
         """Blocks while the editor is open. With `if_unchanged`, the text as it was is an error."""
@@ -35,22 +35,22 @@ class TextDraft:
         return answer
 
 
-class PatchDraft:
+class EditedPatch:
     """The user confirms between the edit and the approval."""
 
     def __init__(self, client: Client, patch: Patch) -> None:
-        self._client, self._patch, self._draft = client, patch, TextDraft(client, patch.id, patch.text)
-        self.whereabouts = self._draft.whereabouts
+        self._client, self._patch, self._unsent = client, patch, UnsentText(client, patch.id, patch.text)
+        self.whereabouts = self._unsent.whereabouts
 
     def edit(self) -> str:
-        return self._draft.edit(f"Nothing was changed, so {self._patch.id} still waits.")
+        return self._unsent.edit(f"Nothing was changed, so {self._patch.id} still waits.")
 
     def approve(self, text: str) -> Patch:
         patch = self._patch
-        return self._draft.submit(lambda: self._client.patches.approve(patch.id, digest=patch.digest, text=text))
+        return self._unsent.submit(lambda: self._client.patches.approve(patch.id, digest=patch.digest, text=text))
 
 
 def edit_in_editor(client: Client, skill: SkillReport, send: Callable[[str], SkillChange]) -> SkillChange:
-    draft = TextDraft(client, f"{skill.name}-{skill.version}", skill.text)
-    text = draft.edit()
-    return draft.submit(lambda: send(text))
+    unsent = UnsentText(client, f"{skill.name}-{skill.version}", skill.text)
+    text = unsent.edit()
+    return unsent.submit(lambda: send(text))

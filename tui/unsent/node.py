@@ -1,4 +1,4 @@
-"""A node's files as a draft."""
+"""A node's files, edited and not yet sent."""
 
 import re
 import shutil
@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from autosci.engine.api import AutosciError, Client, Receipt, UsageError
-from autosci.tui.drafts.editor import run_editor
+from autosci.tui.unsent.editor import run_editor
 
 _MOST_OPENED = 8
 _LITTER = re.compile(r"[.#].*|.*(?:~|\.(?:bak|orig|save|swp|tmp))|__pycache__")
 
 
-class Draft:
+class UnsentFiles:
     def __init__(self, client: Client, run: str, node: int) -> None:
         self._original = client.files(run, node)
-        self.folder = client.home.root / "drafts" / f"{client.find(run).id}-{node}"
+        self.folder = client.home.root / "unsent" / f"{client.find(run).id}-{node}"
 
     def edit(self) -> dict[str, str | None]:
         """Blocks while the editor is open, and returns what differs from the node's files."""
@@ -37,7 +37,7 @@ class Draft:
         try:
             receipt = send()
         except AutosciError as error:
-            raise type(error)(f"{error} Your draft is kept in {self.folder}, and opens next time.") from error
+            raise type(error)(f"{error} Your unsent edit is kept in {self.folder}, and opens next time.") from error
         shutil.rmtree(self.folder)
         return receipt
 

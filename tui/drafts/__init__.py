@@ -1,1 +1,0 @@
-"""Edits in the user's editor. A draft stays on disk until the engine has accepted it, and opens again next time."""
