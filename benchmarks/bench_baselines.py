@@ -4,7 +4,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from autosci.engine.api import Client, RunReport
+from autosci.engine.api import Client
+from autosci.engine.api.replies import RunReport
 
 SCRIPT = """\
 import os, random

@@ -22,7 +22,7 @@ from scratch import scratch_engine
 from toy_search import CONSTANTS, MODEL, TRAINING, OurModel, use_plain_python, write_project
 
 from autosci.engine.api import Client, commands
-from autosci.engine.api.connection import EngineGone
+from autosci.engine.api.process.connection import EngineGone
 
 _RUN = "night"
 _PHASES = ("work", "recovery", "start-up", "work", "resume", "work", "work", "recovery", "resume", "work")

@@ -21,7 +21,7 @@ from peers import Cost, NotMeasured, check_counts
 from scratch import COMMAND, scratch_engine
 from toy_search import MODEL, SCRIPT, OurModel, use_plain_python, write_project
 
-from autosci.engine.api import RunReport
+from autosci.engine.api.replies import RunReport
 
 _PARTS = ("peers", "model", "tuner")
 _POLL = 0.25

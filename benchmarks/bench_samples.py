@@ -5,7 +5,7 @@ import argparse
 from figures import Figure, print_heading
 from scratch import scratch_engine
 
-from autosci.engine.api import RunReport
+from autosci.engine.api.replies import RunReport
 
 SAMPLES = ["spectra", "cpp", "gpt"]
 

@@ -15,7 +15,9 @@ from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen
 from textual.widget import AwaitMount
 
-from autosci.engine.api import AutosciError, Client, MachineReport, Notice, Overview, StudyReport, commands
+from autosci.engine.api import AutosciError, Client, Notice, commands
+from autosci.engine.api.commands.research import StudyReport
+from autosci.engine.api.replies import MachineReport, Overview
 from autosci.engine.api.text import one_line, printable
 from autosci.store.records import Announcement, ComparisonReport, PatchItem, QuarantineItem, Run, Study, announcements
 from autosci.tui.look.glyphs import AsciiOnly

@@ -9,7 +9,8 @@ import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
-from autosci.engine.api import AutosciError, Client, StudyReport, commands
+from autosci.engine.api import AutosciError, Client, commands
+from autosci.engine.api.commands.research import StudyReport
 from autosci.engine.api.text import Secrets
 from autosci.store.records import ComparisonReport
 from autosci.tui.look.preferences import load_preferences

@@ -8,7 +8,7 @@ from contextlib import suppress
 import family
 import psutil
 
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 
 _MODULE = "autosci.engine.service"
 _PATIENCE = 120.0

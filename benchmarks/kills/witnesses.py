@@ -11,7 +11,7 @@ from itertools import count
 from toy_search import RATE
 
 from autosci.engine.api import Client, UsageError, commands
-from autosci.engine.api.connection import EngineGone
+from autosci.engine.api.process.connection import EngineGone
 from autosci.store.records import BASELINE, Event, Snapshot
 
 _LONGEST_THOUGHT = 0.4

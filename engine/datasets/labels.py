@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from autosci.engine.api.datasets import Column, Finding
+from autosci.engine.api.commands.datasets import Column, Finding
 from autosci.engine.datasets.measuring import FEW_VALUES, Measured
 from autosci.engine.datasets.quality import finding, share
 from autosci.engine.datasets.source import Database

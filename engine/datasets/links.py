@@ -8,7 +8,7 @@ from itertools import islice, permutations
 
 import numpy as np
 
-from autosci.engine.api.datasets import Column, Finding, Link
+from autosci.engine.api.commands.datasets import Column, Finding, Link
 from autosci.engine.datasets.measuring import Measured
 from autosci.engine.datasets.quality import examples_of, finding
 from autosci.engine.datasets.source import Database

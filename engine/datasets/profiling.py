@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from autosci.engine.api.datasets import DataReport, Hints
+from autosci.engine.api.commands.datasets import DataReport, Hints
 from autosci.engine.datasets.child import Progress, survey
 from autosci.engine.datasets.kinds import kind_of
 from autosci.engine.datasets.meaning import with_meanings

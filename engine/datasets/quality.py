@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from autosci.engine.api.datasets import Finding, Level
+from autosci.engine.api.commands.datasets import Finding, Level
 from autosci.engine.datasets.measuring import Measured
 from autosci.engine.datasets.source import Database
 from autosci.engine.datasets.staging import distinct_hashes, listed

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from autosci.engine.api.datasets import DataReport, Hints
+from autosci.engine.api.commands.datasets import DataReport, Hints
 from autosci.engine.datasets.limits import MOST_FILES, MOST_TABLES
 from autosci.store.records import Record
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from autosci.engine.api.datasets import Hints
+from autosci.engine.api.commands.datasets import Hints
 from autosci.engine.datasets.limits import LONGEST_ROW, MB, check_width
 from autosci.engine.datasets.words import tidy
 from autosci.engine.text import storable

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 
-from autosci.engine.api.datasets import Finding, Level
+from autosci.engine.api.commands.datasets import Finding, Level
 from autosci.engine.datasets.measuring import Measured
 from autosci.engine.datasets.quality import finding, share
 from autosci.engine.datasets.source import Database, literal

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from autosci.engine.api.datasets import Column, DataReport, Finding, Table
+from autosci.engine.api.commands.datasets import Column, DataReport, Finding, Table
 from autosci.engine.text import counted, one_line
 
 _FEWEST_TO_AVERAGE = 10

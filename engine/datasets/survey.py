@@ -10,7 +10,7 @@ from pathlib import Path
 
 import duckdb
 
-from autosci.engine.api.datasets import DataReport, Finding, Link, Skipped, in_order
+from autosci.engine.api.commands.datasets import DataReport, Finding, Link, Skipped, in_order
 from autosci.engine.datasets import formats
 from autosci.engine.datasets.cleaning import can_be_cleaned, write_clean
 from autosci.engine.datasets.kinds import TABULAR, kind_of, suffix_of

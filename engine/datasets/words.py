@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from autosci.engine.api.datasets import Hints
+from autosci.engine.api.commands.datasets import Hints
 
 MISSING = (
     *("", "na", "n/a", "n.a.", "n.a", "n/d", "k.a.", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing"),

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import Checkup, Client
-from autosci.engine.api.replies import Finding
+from autosci.engine.api import Client
+from autosci.engine.api.replies import Checkup, Finding
 from autosci.engine.doctor import disks, gpus, services, system
 from autosci.engine.doctor.patient import Patient, finding
 from autosci.engine.errors import UsageError

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from autosci.engine.api.host import network_file_system
+from autosci.engine.api.process.host import network_file_system
 from autosci.engine.api.replies import Finding
 from autosci.engine.doctor.patient import Patient, finding, nearest_existing
 from autosci.engine.errors import UsageError

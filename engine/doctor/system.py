@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from autosci.engine.api import AutosciError, UsageError
-from autosci.engine.api.logout import logout_risk, why_it_survives
+from autosci.engine.api.process.logout import logout_risk, why_it_survives
 from autosci.engine.api.replies import Finding
 from autosci.engine.doctor.patient import Patient, finding, nearest_existing
 from autosci.engine.sandbox.mechanisms import choose_mechanism, overlay_works

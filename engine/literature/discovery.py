@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 
-from autosci.engine.api.literature import Discovery, Found
+from autosci.engine.api.commands.literature import Discovery, Found
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.literature import expansion
 from autosci.engine.literature.ranking import Sighting, ranked

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from autosci.engine.api.literature import Ingested, Ingestion
+from autosci.engine.api.commands.literature import Ingested, Ingestion
 from autosci.engine.errors import UsageError
 from autosci.engine.literature.fetching import fetch
 from autosci.engine.literature.files.document import FORMATS, Parsed, Unreadable

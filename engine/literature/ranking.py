@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from autosci.engine.api.literature import Found
+from autosci.engine.api.commands.literature import Found
 from autosci.engine.literature.merging import grouped, merged
 from autosci.engine.literature.words import stems
 from autosci.store.records import Publication, now

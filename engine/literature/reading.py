@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
-from autosci.engine.api.literature import Ingested
+from autosci.engine.api.commands.literature import Ingested
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.literature.cache import Cache
 from autosci.engine.literature.extraction import KIND_BY_RELATION, PART, Extract, TooLong, extract, parts_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from autosci.engine.api.literature import Ingested
+from autosci.engine.api.commands.literature import Ingested
 from autosci.engine.errors import UsageError
 from autosci.engine.literature import pages
 from autosci.engine.literature.files.document import Document

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from autosci.engine.api.onboarding import Candidate
+from autosci.engine.api.commands.onboarding import Candidate
 from autosci.engine.onboard import shell
 from autosci.engine.onboard.launchers import Launchers
 from autosci.engine.onboard.repository import Repository

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.onboarding import Survey
+from autosci.engine.api.commands.onboarding import Survey
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.guessing import goal_for
 from autosci.engine.onboard.survey import project_folder, survey

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from autosci.engine.api.onboarding import Direction, SeenMetric
+from autosci.engine.api.commands.onboarding import Direction, SeenMetric
 from autosci.engine.execute.metrics import vocabulary
 from autosci.engine.execute.metrics.names import key_of, parts_of
 from autosci.engine.text import one_line, printable

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.onboarding import Initialised, Survey
+from autosci.engine.api.commands.onboarding import Initialised, Survey
 from autosci.engine.onboard.survey import project_folder, survey
 from autosci.engine.onboard.writing import save_settings, write_settings
 from autosci.engine.project.formats import Recognised, SettingsSource, recognise

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.api.onboarding import SeenMetric
+from autosci.engine.api.commands.onboarding import SeenMetric
 from autosci.engine.execute.metrics import LogReader, ResultFileError, metrics_in_files, read_result_file
 from autosci.engine.execute.metrics.lines import LineSplitter
 from autosci.engine.execute.metrics.names import key_of

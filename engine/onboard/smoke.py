@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autosci.engine.api.onboarding import Smoke
+from autosci.engine.api.commands.onboarding import Smoke
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute.leasing import thresholds_of
 from autosci.engine.cycle.execute.stages import Stage

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.onboarding import Survey
+from autosci.engine.api.commands.onboarding import Survey
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard import guessing, lifting, shell
 from autosci.engine.onboard.candidates import candidates, gpus_for

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.onboarding import Initialised, Survey
+from autosci.engine.api.commands.onboarding import Initialised, Survey
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.files import replacing
 from autosci.engine.onboard.completing import completed

@@ -1,13 +1,18 @@
 """What the client's methods return, for annotations. Their fields are the keys that `--json` prints."""
 
-from autosci.engine.api.datasets import DataReport
-from autosci.engine.api.drafting import Drafted
-from autosci.engine.api.literature import Discovery, Ingestion
-from autosci.engine.api.memory_graph import Dreamt, Reviewed, WriteReport
-from autosci.engine.api.onboarding import Initialised, Survey
-from autosci.engine.api.operator_graphs import TemplateReport
-from autosci.engine.api.papers import WrittenPaper
-from autosci.engine.api.recall import Embedded, MemoryHits, MemoryPage, WikiReport
+from autosci.engine.api.client.samples import Sample
+from autosci.engine.api.commands.datasets import DataReport
+from autosci.engine.api.commands.drafting import Drafted
+from autosci.engine.api.commands.literature import Discovery, Ingestion
+from autosci.engine.api.commands.memory import Dreamt, Reviewed, WriteReport
+from autosci.engine.api.commands.onboarding import Initialised, Survey
+from autosci.engine.api.commands.operator_graphs import TemplateReport
+from autosci.engine.api.commands.papers import WrittenPaper
+from autosci.engine.api.commands.recall import Embedded, MemoryHits, MemoryPage, WikiReport
+from autosci.engine.api.commands.research import ProgrammeReport, StudyList, StudyReport
+from autosci.engine.api.commands.signals import Forged
+from autosci.engine.api.commands.skills import SkillChange, SkillDiff
+from autosci.engine.api.commands.wandb import WandbRuns
 from autosci.engine.api.replies import (
     Applied,
     CheckedOut,
@@ -27,11 +32,6 @@ from autosci.engine.api.replies import (
     RunReport,
     View,
 )
-from autosci.engine.api.research import ProgrammeReport, StudyList, StudyReport
-from autosci.engine.api.samples import Sample
-from autosci.engine.api.signals import Forged
-from autosci.engine.api.skills import SkillChange, SkillDiff
-from autosci.engine.api.wandb import WandbRuns
 from autosci.store.records import (
     Comparison,
     ComparisonReport,

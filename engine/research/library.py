@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Collection, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
-from autosci.engine.api.literature import Discovery, Ingested, Ingestion
+from autosci.engine.api.commands.literature import Discovery, Ingested, Ingestion
 from autosci.engine.llm import Section
 from autosci.engine.memory.recall.views import View
 from autosci.engine.research.work import Work

@@ -1,6 +1,6 @@
 """The report of a suite, in the blocks of the morning report."""
 
-from autosci.engine.api.suite_words import METHOD, NO_SPEED, problem_rows, suite_outcome, total_rows
+from autosci.engine.api.wording.suites import METHOD, NO_SPEED, problem_rows, suite_outcome, total_rows
 from autosci.engine.results.report.blocks import Figure, Paragraph, Report, Section, Table
 from autosci.engine.results.report.html import as_html
 from autosci.engine.results.report.markdown import as_markdown

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from autosci.engine.api import Document
+from autosci.engine.api.replies import Document
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.files import partial_beside
 from autosci.engine.text import storable

@@ -35,7 +35,7 @@ def main(root: Path) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # our matrices are tiny; experiments get their caller's environment
     gc.disable()  # until it serves: imports make many objects and no garbage
     with warnings.catch_warnings(action="ignore"):
-        from autosci.engine.api.home import Home
+        from autosci.engine.api.process.home import Home
         from autosci.engine.errors import AutosciError
         from autosci.engine.service.process.tenure import Tenure
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.cycle.context import Caller, Context
 from autosci.engine.cycle.execute.rerunner import Rerunner
 from autosci.engine.cycle.loop import Cycle

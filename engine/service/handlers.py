@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 from autosci.engine.api import commands
-from autosci.engine.api.datasets import ProfileData
-from autosci.engine.api.literature import Discover, Ingest
-from autosci.engine.api.papers import WritePaper
+from autosci.engine.api.commands.datasets import ProfileData
+from autosci.engine.api.commands.literature import Discover, Ingest
+from autosci.engine.api.commands.papers import WritePaper
 from autosci.engine.service.cleanup import reclaiming
 from autosci.engine.service.compare.commands import COMPARISON_HANDLERS
 from autosci.engine.service.engine import Engine

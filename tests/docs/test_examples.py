@@ -6,7 +6,7 @@ from itertools import takewhile
 import pytest
 
 from autosci import themes
-from autosci.engine.api.samples import _describe
+from autosci.engine.api.client.samples import _describe
 from autosci.engine.compare.request import read_request
 from autosci.engine.operator_graphs.template import parse_template
 from autosci.engine.project.defaults import read_defaults

@@ -11,9 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from autosci.engine.api import Client, InUseElsewhere, host, owner
-from autosci.engine.api.build import installed_build
-from autosci.engine.api.home import Home
+from autosci.engine.api import Client, InUseElsewhere
+from autosci.engine.api.process import host, owner
+from autosci.engine.api.process.build import installed_build
+from autosci.engine.api.process.home import Home
 from support.engine import eventually
 from support.projects import make_project
 from support.runs import is_gone
@@ -21,7 +22,7 @@ from support.runs import is_gone
 _UNSHARE = ["unshare", "--uts"] if os.getuid() == 0 else ["unshare", "--user", "--map-root-user", "--uts"]
 _LOG_IN = """
 import pathlib, socket, sys
-from autosci.engine.api import host
+from autosci.engine.api.process import host
 from autosci.tui.cli.main import main
 socket.sethostname(sys.argv[1])
 host.MOUNT_TABLE = pathlib.Path(sys.argv[2])

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from autosci.engine.api import NodeReport, RunReport, UsageError, commands
+from autosci.engine.api import UsageError, commands
+from autosci.engine.api.replies import NodeReport, RunReport
 from autosci.engine.skills import load_skill
 from support.engine import cli, eventually
 from support.model_server import Answer, ModelServer, text_of

@@ -14,7 +14,7 @@ import pytest
 import autosci.engine
 import autosci.store
 from autosci.engine.api import Client, EngineWarning
-from autosci.engine.api.build import version_order
+from autosci.engine.api.process.build import version_order
 from support.cockpit import cockpit
 from support.engine import cli, cli_json
 from support.projects import with_lr

@@ -5,7 +5,7 @@ import io
 import tempfile
 from contextlib import chdir
 
-from autosci.engine.api.datasets import Hints
+from autosci.engine.api.commands.datasets import Hints
 from autosci.engine.datasets.request import Request
 from autosci.engine.datasets.source import SMALL, Reader, connect
 from autosci.engine.datasets.survey import Survey, walk_of

@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 
 from autosci.engine.api import Client
-from autosci.engine.api.connection import engine_holds_lock
+from autosci.engine.api.process.connection import engine_holds_lock
 
 
 @contextmanager

@@ -4,9 +4,9 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from autosci.engine.api import research
 from autosci.engine.api.asking import Asking
-from autosci.engine.api.home import Home
+from autosci.engine.api.commands import research
+from autosci.engine.api.process.home import Home
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.research import steering
 from autosci.engine.service.research.starting import start_study

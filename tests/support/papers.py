@@ -1,6 +1,6 @@
 """A study over the stored runs, and what a careful model might write about it."""
 
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.manuscript import gather
 from autosci.store.database import Store
 from autosci.store.records import Publication

@@ -4,7 +4,7 @@ import random
 from datetime import UTC, datetime
 from itertools import accumulate
 
-from autosci.engine.api import comparisons
+from autosci.engine.api.commands import comparisons
 from autosci.engine.compare import Arm, Plan, Result, analyse, run_plan
 from autosci.engine.service.compare.driving import conclusion
 from autosci.store.records import Budget, ComparisonReport, Cost, Metric

@@ -3,8 +3,8 @@
 import math
 from datetime import UTC, datetime
 
-from autosci.engine.api import Client, MachineReport, commands
-from autosci.engine.api.replies import Load, Occupant
+from autosci.engine.api import Client, commands
+from autosci.engine.api.replies import Load, MachineReport, Occupant
 from autosci.store.database import Store
 from autosci.store.records import (
     Budget,

@@ -5,7 +5,7 @@ import stat
 import sys
 from collections.abc import Callable
 
-from autosci.engine.api import Document
+from autosci.engine.api.replies import Document
 from autosci.tui.cli.busy import busy, end_busy
 from autosci.tui.cli.invocation import Invocation
 

@@ -4,18 +4,13 @@ from argparse import Namespace
 from collections.abc import Iterable
 from functools import partial
 
-from autosci.engine.api import (
-    Client,
-    EngineGone,
-    ListComparisons,
-    ListPatches,
-    ListSkills,
-    ListStudies,
-    ListSuites,
-    ListTemplates,
-    commands,
-    skill_scope,
-)
+from autosci.engine.api import Client, EngineGone, commands
+from autosci.engine.api.commands.comparisons import ListComparisons
+from autosci.engine.api.commands.operator_graphs import ListTemplates
+from autosci.engine.api.commands.patches import ListPatches
+from autosci.engine.api.commands.research import ListStudies
+from autosci.engine.api.commands.skills import ListSkills, skill_scope
+from autosci.engine.api.commands.suites import ListSuites
 from autosci.store.records import Comparison, KernelSuite, Run, Study
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent, wrap
 
-from autosci.engine.api import NodeReport, RunReport
-from autosci.engine.api.shortcuts import shortcuts_in_words
+from autosci.engine.api.replies import NodeReport, RunReport
 from autosci.engine.api.text import counted, duration, one_line, size
+from autosci.engine.api.wording.shortcuts import shortcuts_in_words
 from autosci.store.records import (
     BASELINE,
     Event,

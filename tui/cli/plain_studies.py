@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from autosci.engine.api import ProgrammeReport, StudyList, StudyReport
+from autosci.engine.api.commands.research import ProgrammeReport, StudyList, StudyReport
 from autosci.engine.api.text import duration, one_line
 from autosci.store.records import Study, StudyArtifact, StudyCall, Visit, now
 from autosci.tui.cli.plain import table

@@ -10,7 +10,8 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, Client, Receipt
+from autosci.engine.api import AutosciError, Client
+from autosci.engine.api.replies import Receipt
 from autosci.engine.api.text import counted
 from autosci.tui.actions import ACTIONS, FOOTERS, Action, Scope, Situation, actions_in
 from autosci.tui.screens.commands import CommandPalette

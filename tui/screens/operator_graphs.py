@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, ListTemplates, ListTraces, TemplateReport
+from autosci.engine.api import AutosciError
+from autosci.engine.api.commands.operator_graphs import ListTemplates, ListTraces, TemplateReport
 from autosci.engine.api.text import counted
 from autosci.store.records import TemplateVersion, Trace, TraceReport
 from autosci.tui.screens.base import BaseScreen

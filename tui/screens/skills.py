@@ -8,7 +8,8 @@ from typing import Any
 from textual.containers import Horizontal
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, ListSkills, ShowSkill, SkillChange
+from autosci.engine.api import AutosciError
+from autosci.engine.api.commands.skills import ListSkills, ShowSkill, SkillChange
 from autosci.store.records import SkillEntry, SkillReport, SkillSummary
 from autosci.tui.actions import Situation
 from autosci.tui.screens.base import BaseScreen

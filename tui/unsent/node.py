@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from autosci.engine.api import AutosciError, Client, Receipt, UsageError
+from autosci.engine.api import AutosciError, Client, UsageError
+from autosci.engine.api.replies import Receipt
 from autosci.tui.unsent.editor import run_editor
 
 _MOST_OPENED = 8

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from autosci.engine.api import AutosciError, Client, SkillChange, UsageError
+from autosci.engine.api import AutosciError, Client, UsageError
+from autosci.engine.api.commands.skills import SkillChange
 from autosci.store.records import Patch, SkillReport
 from autosci.tui.unsent.editor import read_text, run_editor
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autosci.engine.api import NodeReport
+from autosci.engine.api.replies import NodeReport
 from autosci.engine.api.text import counted, duration
 from autosci.store.records import Curves, Execution, ModelCall, Usage, Verdict
 from autosci.tui import wording

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from autosci.engine.api import comparison_tables, cost_in_words, plan_in_words, progress_in_words
+from autosci.engine.api.wording.comparisons import comparison_tables, cost_in_words, plan_in_words, progress_in_words
 from autosci.store.records import Comparison, ComparisonReport, Replicate
 from autosci.tui import wording
 from autosci.tui.look.glyphs import STATES

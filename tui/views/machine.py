@@ -1,6 +1,6 @@
 """The GPUs, or where there is none, the CPU and memory."""
 
-from autosci.engine.api import MachineReport
+from autosci.engine.api.replies import MachineReport
 from autosci.store.records import Gpu
 from autosci.tui.views.chart import area
 from autosci.tui.views.lines import BLANK, Line, bar, fit, joined, paragraph, spread

@@ -3,7 +3,7 @@
 import difflib
 import re
 
-from autosci.engine.api import Link, MemoryPage
+from autosci.engine.api.commands.recall import Link, MemoryPage
 from autosci.store.records import Entity, MemoryHit
 from autosci.tui.views.lines import BLANK, Line, fit, heading, paragraph, spread
 from autosci.tui.wording import memory as words

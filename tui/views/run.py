@@ -3,8 +3,8 @@
 from collections import Counter
 from datetime import datetime
 
-from autosci.engine.api.shortcuts import shortcuts_in_brief
 from autosci.engine.api.text import counted, duration, size
+from autosci.engine.api.wording.shortcuts import shortcuts_in_brief
 from autosci.store.records import BASELINE, Event, Run, Verdict
 from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATES, STATUSES

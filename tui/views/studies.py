@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autosci.engine.api import ProgrammeReport
+from autosci.engine.api.commands.research import ProgrammeReport
 from autosci.engine.api.text import duration
 from autosci.store.records import STAGES, Budget, Spend, Stage, Study, now
 from autosci.tui import wording

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autosci.engine.api import suite_in_words
+from autosci.engine.api.wording.suites import suite_in_words
 from autosci.store.records import KernelSuiteReport
 from autosci.tui.views.lines import BLANK, Line, fit, paragraph
 

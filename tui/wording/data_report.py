@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from autosci.engine.api.datasets import Column, DataReport, Finding, Link, Table, Value
+from autosci.engine.api.commands.datasets import Column, DataReport, Finding, Link, Table, Value
 from autosci.engine.api.text import counted, one_line, size
 
 _TABLES, _COLUMNS, _FINDINGS, _SKIPPED = 12, 40, 30, 10

@@ -1,6 +1,6 @@
 """A drafted project in words, for the terminal and the UI."""
 
-from autosci.engine.api import Drafted
+from autosci.engine.api.commands.drafting import Drafted
 
 
 def described(drafted: Drafted) -> list[tuple[str, str]]:

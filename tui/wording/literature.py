@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from autosci.engine.api import Ingestion
+from autosci.engine.api.commands.literature import Ingestion
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import Publication
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import PurePath
 
-from autosci.engine.api import Link, WikiReport
+from autosci.engine.api.commands.recall import Link, WikiReport
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import TRUST_IN_WORDS, Entity, MemoryHit
 

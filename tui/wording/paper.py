@@ -1,6 +1,6 @@
 """What the subcommand and the UI say of a paper that was written."""
 
-from autosci.engine.api import WrittenPaper
+from autosci.engine.api.commands.papers import WrittenPaper
 from autosci.engine.api.text import counted
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from autosci.engine.api import notices
 from autosci.engine.api.commands import Command, R
-from autosci.engine.api.connection import EngineGone, Replies, await_restart
-from autosci.engine.api.home import Home
-from autosci.engine.api.notices import Notice, Notices
+from autosci.engine.api.process import notices
+from autosci.engine.api.process.connection import EngineGone, Replies, await_restart
+from autosci.engine.api.process.home import Home
+from autosci.engine.api.process.notices import Notice, Notices
 from autosci.store.records import Comparison, KernelSuite, Study
 
 FilePath = str | os.PathLike[str]

@@ -6,7 +6,7 @@ from typing import Any
 
 from autosci.engine.api.asking import absolute
 from autosci.engine.api.client.channel import FilePath, Subject
-from autosci.engine.api.comparisons import (
+from autosci.engine.api.commands.comparisons import (
     DeleteComparison,
     FindComparison,
     ListComparisons,
@@ -17,14 +17,8 @@ from autosci.engine.api.comparisons import (
     StartComparison,
     StopComparison,
 )
-from autosci.engine.api.replies import (
-    Document,
-)
-from autosci.store.records import (
-    Comparison,
-    ComparisonReport,
-    Quote,
-)
+from autosci.engine.api.replies import Document
+from autosci.store.records import Comparison, ComparisonReport, Quote
 
 _Arms = Sequence[str | Mapping[str, Any]]
 

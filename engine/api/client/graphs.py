@@ -1,7 +1,7 @@
 """`client.graphs`."""
 
 from autosci.engine.api.client.channel import Subject
-from autosci.engine.api.operator_graphs import (
+from autosci.engine.api.commands.operator_graphs import (
     AddTemplate,
     ListTemplates,
     ListTraces,
@@ -12,7 +12,7 @@ from autosci.engine.api.operator_graphs import (
     ShowTrace,
     TemplateReport,
 )
-from autosci.engine.api.signals import Forged
+from autosci.engine.api.commands.signals import Forged
 from autosci.store.records import TemplateVersion, Trace, TraceReport
 
 

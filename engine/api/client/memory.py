@@ -7,8 +7,8 @@ from typing import Any
 from autosci.engine.api.asking import Asking, absolute
 from autosci.engine.api.client.channel import FilePath, Subject
 from autosci.engine.api.commands import R
-from autosci.engine.api.literature import Discover, Discovery, Ingest, Ingestion
-from autosci.engine.api.memory_graph import (
+from autosci.engine.api.commands.literature import Discover, Discovery, Ingest, Ingestion
+from autosci.engine.api.commands.memory import (
     AddEntity,
     Dream,
     Dreamt,
@@ -24,7 +24,7 @@ from autosci.engine.api.memory_graph import (
     WriteMemory,
     WriteReport,
 )
-from autosci.engine.api.recall import (
+from autosci.engine.api.commands.recall import (
     Embedded,
     EmbedMemory,
     ExportWiki,
@@ -35,11 +35,7 @@ from autosci.engine.api.recall import (
     ShowPage,
     WikiReport,
 )
-from autosci.store.records import (
-    Entity,
-    Write,
-    Written,
-)
+from autosci.store.records import Entity, Write, Written
 from autosci.store.records.memory import Kind, Tier
 
 

@@ -3,12 +3,9 @@
 import os
 
 from autosci.engine.api.client.channel import Subject
-from autosci.engine.api.patches import ApprovePatch, ListPatches, RejectPatch, ShowPatch
-from autosci.engine.api.signals import EXPERIMENTS, RUNS, Forged, ForgePatches, TryPatch
-from autosci.store.records import (
-    Patch,
-    PatchStatus,
-)
+from autosci.engine.api.commands.patches import ApprovePatch, ListPatches, RejectPatch, ShowPatch
+from autosci.engine.api.commands.signals import EXPERIMENTS, RUNS, Forged, ForgePatches, TryPatch
+from autosci.store.records import Patch, PatchStatus
 
 
 class Patches(Subject):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from autosci.engine.api import commands
 from autosci.engine.api.client.channel import Channel
-from autosci.engine.api.connection import EngineGone, await_restart
+from autosci.engine.api.process.connection import EngineGone, await_restart
 from autosci.engine.api.replies import NodeFiles, NodeReport, RunReport
 from autosci.store.records import (
     Event,

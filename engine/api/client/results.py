@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from autosci.engine.api import commands, wandb
+from autosci.engine.api import commands
 from autosci.engine.api.asking import Asking, absolute
 from autosci.engine.api.client.channel import Channel, FilePath
-from autosci.engine.api.connection import EngineGone
-from autosci.engine.api.papers import WritePaper, WrittenPaper
+from autosci.engine.api.commands import wandb
+from autosci.engine.api.commands.papers import WritePaper, WrittenPaper
+from autosci.engine.api.commands.wandb import WandbRuns
+from autosci.engine.api.process.connection import EngineGone
 from autosci.engine.api.replies import (
     Applied,
     CheckedOut,
@@ -22,7 +24,6 @@ from autosci.engine.api.replies import (
     RerunReport,
     View,
 )
-from autosci.engine.api.wandb import WandbRuns
 from autosci.engine.errors import AutosciError
 
 _BETWEEN_LOOKS = 0.25

@@ -3,7 +3,7 @@
 import os
 
 from autosci.engine.api.client.channel import FilePath, Subject
-from autosci.engine.api.signals import AddSignal, ListSignals
+from autosci.engine.api.commands.signals import AddSignal, ListSignals
 from autosci.store.records.signal import Signal, SignalReport
 
 

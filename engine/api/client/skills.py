@@ -1,7 +1,7 @@
 """`client.skills`."""
 
 from autosci.engine.api.client.channel import FilePath, Subject
-from autosci.engine.api.skills import (
+from autosci.engine.api.commands.skills import (
     DiffSkill,
     EditSkill,
     ListSkills,

@@ -8,14 +8,12 @@ from typing import Any
 from autosci.engine.api import commands
 from autosci.engine.api.asking import Asking, absolute, expanded
 from autosci.engine.api.client.channel import Channel, FilePath
-from autosci.engine.api.datasets import DataReport, Hints, ProfileData
-from autosci.engine.api.drafting import Drafted
-from autosci.engine.api.initialising import SMOKE_LIMIT, Onboarding
-from autosci.engine.api.onboarding import Initialised, Survey
-from autosci.engine.api.replies import (
-    RunReport,
-)
-from autosci.engine.api.samples import DEFAULT_SAMPLE, Sample, fresh_copy, list_samples
+from autosci.engine.api.client.onboarding import SMOKE_LIMIT, Onboarding
+from autosci.engine.api.client.samples import DEFAULT_SAMPLE, Sample, fresh_copy, list_samples
+from autosci.engine.api.commands.datasets import DataReport, Hints, ProfileData
+from autosci.engine.api.commands.drafting import Drafted
+from autosci.engine.api.commands.onboarding import Initialised, Survey
+from autosci.engine.api.replies import RunReport
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.text import storable
 

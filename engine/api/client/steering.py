@@ -6,9 +6,7 @@ from typing import Any
 
 from autosci.engine.api import commands
 from autosci.engine.api.client.channel import Channel
-from autosci.engine.api.replies import (
-    Receipt,
-)
+from autosci.engine.api.replies import Receipt
 
 
 class Steering(Channel):

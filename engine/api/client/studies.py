@@ -6,7 +6,7 @@ from typing import Any
 
 from autosci.engine.api.asking import Asking, absolute
 from autosci.engine.api.client.channel import FilePath, Subject
-from autosci.engine.api.research import (
+from autosci.engine.api.commands.research import (
     AnswerGate,
     DeleteStudy,
     FindStudy,
@@ -27,12 +27,7 @@ from autosci.engine.api.research import (
     StudyReport,
 )
 from autosci.engine.api.review_files import checked_review, read_review
-from autosci.store.records import (
-    Research,
-    Stage,
-    Study,
-    StudyCall,
-)
+from autosci.store.records import Research, Stage, Study, StudyCall
 
 
 class Studies(Subject):

@@ -6,10 +6,7 @@ from typing import Any
 
 from autosci.engine.api.asking import expanded
 from autosci.engine.api.client.channel import FilePath, Subject
-from autosci.engine.api.replies import (
-    Document,
-)
-from autosci.engine.api.suites import (
+from autosci.engine.api.commands.suites import (
     DeleteSuite,
     FindProblems,
     FindSuite,
@@ -20,10 +17,8 @@ from autosci.engine.api.suites import (
     StartSuite,
     StopSuite,
 )
-from autosci.store.records import (
-    KernelSuite,
-    KernelSuiteReport,
-)
+from autosci.engine.api.replies import Document
+from autosci.store.records import KernelSuite, KernelSuiteReport
 
 
 class Suites(Subject):

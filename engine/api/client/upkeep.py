@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from autosci.engine.api import commands, lifecycle, notices
+from autosci.engine.api import commands
 from autosci.engine.api.asking import absolute
 from autosci.engine.api.client.channel import Channel, FilePath
+from autosci.engine.api.process import lifecycle, notices
 from autosci.engine.api.replies import Checkup, Cleanup, EngineStatus, MachineReport, OtherHost, Restarted
 
 

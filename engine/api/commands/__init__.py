@@ -1,6 +1,7 @@
 """What a client can ask. A key, a subcommand and a Python call all send one of these.
 
-Those on runs are here. Each other subject has a module beside this package, such as `patches`.
+Those on runs are named here. Each other subject has a module with its commands and their replies, such as `patches`,
+which is loaded only where it is used.
 
 On the socket, a request is one line of JSON, `{"command": NAME, "arguments": {...}, "token": TOKEN}`. Each
 line of the answer is `{"reply": ...}` or `{"error": TEXT, "exit_status": N}`, and `{}` ends an answer without an error.

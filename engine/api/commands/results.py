@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from autosci.engine.api.commands.base import Command, WithEnvironment
+from autosci.engine.api.commands.wandb import WandbRuns
 from autosci.engine.api.replies import (
     Applied,
     CheckedOut,
@@ -13,7 +14,6 @@ from autosci.engine.api.replies import (
     RerunReport,
     Views,
 )
-from autosci.engine.api.wandb import WandbRuns
 
 
 class ShowRerun(Command[RerunReport]):

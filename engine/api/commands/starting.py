@@ -3,11 +3,9 @@
 from typing import Any
 
 from autosci.engine.api.commands.base import Command, WithEnvironment
-from autosci.engine.api.drafting import Drafted
-from autosci.engine.api.onboarding import Initialised, Smoke, Survey
-from autosci.engine.api.replies import (
-    RunReport,
-)
+from autosci.engine.api.commands.drafting import Drafted
+from autosci.engine.api.commands.onboarding import Initialised, Smoke, Survey
+from autosci.engine.api.replies import RunReport
 from autosci.store.records import Seconds
 
 

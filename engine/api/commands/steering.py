@@ -3,9 +3,7 @@
 from typing import Any, Literal
 
 from autosci.engine.api.commands.base import Command, WithEnvironment
-from autosci.engine.api.replies import (
-    Receipt,
-)
+from autosci.engine.api.replies import Receipt
 
 
 class Steer(Command[Receipt]):

@@ -1,12 +1,7 @@
 """The commands on the engine and its machine."""
 
 from autosci.engine.api.commands.base import Command
-from autosci.engine.api.replies import (
-    Cleanup,
-    EngineStatus,
-    HeldRuns,
-    MachineReport,
-)
+from autosci.engine.api.replies import Cleanup, EngineStatus, HeldRuns, MachineReport
 
 
 class GetStatus(Command[EngineStatus]):

@@ -1,6 +1,6 @@
 """What a node goes through before it runs at full length: the smoke command, and then the proxy."""
 
-from autosci.engine.api.shortcuts import proxy_in_words
+from autosci.engine.api.wording.shortcuts import proxy_in_words
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.state.ledger import unawaited
 from autosci.engine.cycle.state.tree import Tree

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from autosci.engine.api.drafting import Split, Task
+from autosci.engine.api.commands.drafting import Split, Task
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Prompt, ReplyError, Section, parse_json_reply
 from autosci.engine.llm.replying import Asked, fits, reply_to

@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.drafting import Split, Task
+from autosci.engine.api.commands.drafting import Split, Task
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.writing import toml_of
 from autosci.engine.project.settings_file import FILE_NAME, overlay

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
 
-from autosci.engine.api.literature import Discovery, Ingested, Ingestion
+from autosci.engine.api.commands.literature import Discovery, Ingested, Ingestion
 from autosci.engine.errors import UsageError
 from autosci.engine.literature.identifiers import identifier_in
 from autosci.engine.literature.merging import is_same_work

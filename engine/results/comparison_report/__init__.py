@@ -2,8 +2,13 @@
 
 import json
 
-from autosci.engine.api import comparison_tables, cost_in_words, plan_in_words, progress_in_words
-from autosci.engine.api.comparison_words import MEASURES
+from autosci.engine.api.wording.comparisons import (
+    MEASURES,
+    comparison_tables,
+    cost_in_words,
+    plan_in_words,
+    progress_in_words,
+)
 from autosci.engine.results.comparison_report.plots import in_characters, plots_of
 from autosci.engine.results.report.blocks import Block, Figure, Paragraph, Report, Section, Table, Tone
 from autosci.engine.results.report.html import as_html

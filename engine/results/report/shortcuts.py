@@ -1,6 +1,6 @@
 """What was not run at full length, or not run again, and how far that can be trusted."""
 
-from autosci.engine.api.shortcuts import shortcuts_in_words
+from autosci.engine.api.wording.shortcuts import shortcuts_in_words
 from autosci.engine.results.report.blocks import Block, Paragraph, Section, Table
 from autosci.engine.results.report.facts import Facts
 from autosci.engine.text import counted, one_line

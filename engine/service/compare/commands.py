@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import Document, commands, comparisons
+from autosci.engine.api import commands
+from autosci.engine.api.commands import comparisons
+from autosci.engine.api.replies import Document
 from autosci.engine.compare.request import read_request
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.files import remove_folder

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from autosci.engine.api.commands import Command
-from autosci.engine.api.signals import AddSignal, Forged, ForgePatches, ListSignals, TryPatch
+from autosci.engine.api.commands.signals import AddSignal, Forged, ForgePatches, ListSignals, TryPatch
 from autosci.engine.errors import UsageError
 from autosci.engine.forge.deriving import gives_signals
 from autosci.engine.forge.patterns import find_patterns, patches_of

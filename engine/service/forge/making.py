@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from autosci.engine.api.signals import Forged
+from autosci.engine.api.commands.signals import Forged
 from autosci.engine.errors import UsageError
 from autosci.engine.forge import cases
 from autosci.engine.forge.amendments import Amendment, rule_amendment, summary_of, tuner_amendment

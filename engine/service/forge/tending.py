@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from autosci.engine.api.signals import Forged
+from autosci.engine.api.commands.signals import Forged
 from autosci.engine.forge.deriving import gives_signals
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.forge import comparing, making

@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import Document, commands, suites
+from autosci.engine.api import commands
+from autosci.engine.api.commands import suites
+from autosci.engine.api.replies import Document
 from autosci.engine.cycle.steer.steering import stop_time
 from autosci.engine.errors import UsageError
 from autosci.engine.project.command import check_holds_no_key

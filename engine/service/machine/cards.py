@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from autosci.engine.api import Receipt, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Receipt
 from autosci.engine.cycle.execute.leasing import Leasing
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.errors import UsageError

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from autosci.engine.api import memory_graph as api
 from autosci.engine.api.asking import Asking
 from autosci.engine.api.commands import Command
+from autosci.engine.api.commands import memory as api
 from autosci.engine.errors import UsageError
 from autosci.engine.memory import reviewing
 from autosci.engine.memory.schema import FIELDS, LIFECYCLES, RELATIONS, TEXT, TEXTS, id_for

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from autosci.engine.api.memory_graph import Dreamt
+from autosci.engine.api.commands.memory import Dreamt
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import ReplyError
 from autosci.engine.llm.models import Models

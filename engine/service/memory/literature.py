@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from importlib import import_module
 
-from autosci.engine.api.literature import Discover, Discovery, Ingest, Ingestion
+from autosci.engine.api.commands.literature import Discover, Discovery, Ingest, Ingestion
 from autosci.engine.service.aside import with_progress
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.models import models_for

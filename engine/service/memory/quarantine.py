@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from autosci.engine.api.memory_graph import Reviewed
+from autosci.engine.api.commands.memory import Reviewed
 from autosci.engine.errors import UsageError
 from autosci.engine.llm.models import Models
 from autosci.engine.memory import reviewing, undoing

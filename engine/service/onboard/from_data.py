@@ -8,7 +8,7 @@ from typing import Any
 
 from autosci.engine.api import commands
 from autosci.engine.api.asking import Asking
-from autosci.engine.api.drafting import Drafted, Split, Task
+from autosci.engine.api.commands.drafting import Drafted, Split, Task
 from autosci.engine.cycle.state.calls import CallRecorder
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.literature.web import Web

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 from autosci.engine.api import commands
-from autosci.engine.api.onboarding import Initialised, Smoke, Survey
+from autosci.engine.api.commands.onboarding import Initialised, Smoke, Survey
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.prepare import describe_caller, prepare
 from autosci.engine.cycle.state.calls import CallRecorder

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
-from autosci.engine.api.datasets import ProfileData, Profiling
+from autosci.engine.api.commands.datasets import ProfileData, Profiling
 from autosci.engine.service.aside import scratch_folder, with_progress
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.models import models_for

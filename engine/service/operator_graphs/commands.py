@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from autosci.engine.api import operator_graphs as api
 from autosci.engine.api.commands import Command
-from autosci.engine.api.signals import Forged
+from autosci.engine.api.commands import operator_graphs as api
+from autosci.engine.api.commands.signals import Forged
 from autosci.engine.errors import UsageError
 from autosci.engine.service.engine import Engine
 from autosci.engine.text import one_line

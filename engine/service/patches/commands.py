@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from autosci.engine.api.commands import Command
-from autosci.engine.api.patches import ApprovePatch, ListPatches, PatchList, RejectPatch, ShowPatch
+from autosci.engine.api.commands.patches import ApprovePatch, ListPatches, PatchList, RejectPatch, ShowPatch
 from autosci.engine.service.engine import Engine
 from autosci.store.records import Patch, Record
 

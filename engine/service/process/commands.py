@@ -3,9 +3,9 @@
 import os
 from importlib.metadata import version
 
-from autosci.engine.api import EngineStatus, commands
-from autosci.engine.api.host import this_host
-from autosci.engine.api.replies import MachineReport, Occupant
+from autosci.engine.api import commands
+from autosci.engine.api.process.host import this_host
+from autosci.engine.api.replies import EngineStatus, MachineReport, Occupant
 from autosci.engine.service.engine import Engine
 
 _VERSION = version("autosci-tui")

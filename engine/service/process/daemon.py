@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.process.server import Server
 from autosci.engine.service.process.tenure import Tenure

@@ -2,8 +2,8 @@
 
 import os
 
-from autosci.engine.api import Receipt, commands
-from autosci.engine.api.replies import HeldRun, HeldRuns
+from autosci.engine.api import commands
+from autosci.engine.api.replies import HeldRun, HeldRuns, Receipt
 from autosci.engine.service.compare.restarting import between_replicates, take_over_comparison
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.kernel_suites.commands import take_over_suite

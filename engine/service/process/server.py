@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any, cast
 
 from autosci.engine.api import commands
-from autosci.engine.api.connection import error_line, reply_line
+from autosci.engine.api.process.connection import error_line, reply_line
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.handlers import HANDLERS, STREAMS

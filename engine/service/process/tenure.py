@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from autosci.engine.api.build import installed_build
-from autosci.engine.api.home import Home
-from autosci.engine.api.owner import HEARTBEAT, InUseElsewhere, claim_folder, release_claim, renew_claim
+from autosci.engine.api.process.build import installed_build
+from autosci.engine.api.process.home import Home
+from autosci.engine.api.process.owner import HEARTBEAT, InUseElsewhere, claim_folder, release_claim, renew_claim
 
 _OVERDUE = 2 * HEARTBEAT
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
-from autosci.engine.api import recall as api
 from autosci.engine.api.commands import Command
+from autosci.engine.api.commands import recall as api
 from autosci.engine.errors import UsageError
 from autosci.engine.memory.recall.documents import group_named, group_of
 from autosci.engine.memory.recall.ranking import hit_of

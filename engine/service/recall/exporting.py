@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from pathlib import Path
 
-from autosci.engine.api.recall import ExportWiki, Skipped, WikiReport
+from autosci.engine.api.commands.recall import ExportWiki, Skipped, WikiReport
 from autosci.engine.errors import AutosciError
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.memory.graph import EVERYTHING

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autosci.engine.api.recall import ImportWiki, Skipped, WikiReport
+from autosci.engine.api.commands.recall import ImportWiki, Skipped, WikiReport
 from autosci.engine.children import end_child, start_child
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm.models import Models

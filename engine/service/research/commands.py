@@ -3,8 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from autosci.engine.api import research
-from autosci.engine.api.commands import Command
+from autosci.engine.api.commands import Command, research
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.research import reading, receiving, starting, steering
 from autosci.store.records import Record

@@ -1,7 +1,7 @@
 """The commands that only look at studies."""
 
-from autosci.engine.api import research
-from autosci.engine.api.research import ProgrammeReport, StudyCalls, StudyList, StudyReport
+from autosci.engine.api.commands import research
+from autosci.engine.api.commands.research import ProgrammeReport, StudyCalls, StudyList, StudyReport
 from autosci.engine.errors import UsageError
 from autosci.engine.service.engine import Engine
 from autosci.engine.text import one_line

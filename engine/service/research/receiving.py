@@ -2,7 +2,7 @@
 
 import hashlib
 
-from autosci.engine.api.research import ReviewStudy
+from autosci.engine.api.commands.research import ReviewStudy
 from autosci.engine.api.review_files import checked_review
 from autosci.engine.errors import UsageError
 from autosci.engine.secrets import Secrets

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.api.literature import Discovery, Ingested, Ingestion
+from autosci.engine.api.commands.literature import Discovery, Ingested, Ingestion
 from autosci.engine.datasets.hiding import hidden_by
 from autosci.engine.datasets.profiling import profile
 from autosci.engine.datasets.summary import summary_of

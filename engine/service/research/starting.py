@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from autosci.engine.api.asking import Asking
-from autosci.engine.api.research import ProgrammeReport, StartProgramme, StartStudy, StudyReport
+from autosci.engine.api.commands.research import ProgrammeReport, StartProgramme, StartStudy, StudyReport
 from autosci.engine.cycle.steer.steering import stop_time
 from autosci.engine.errors import UsageError
 from autosci.engine.literature.identifiers import identifier_in

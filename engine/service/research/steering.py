@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from autosci.engine.api import research
+from autosci.engine.api.commands import research
 from autosci.engine.cycle.steer.more_budget import increases_spelt_out
 from autosci.engine.cycle.steer.steering import stop_time
 from autosci.engine.errors import UsageError

@@ -4,7 +4,8 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from autosci.engine.api import Applied, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Applied
 from autosci.engine.cycle.judge.rationing import how_to_confirm
 from autosci.engine.cycle.state.files import files_of, versions_of
 from autosci.engine.cycle.state.ledger import Ledger

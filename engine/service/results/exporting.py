@@ -5,7 +5,8 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
-from autosci.engine.api import Document, Exported, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Document, Exported
 from autosci.engine.errors import UsageError
 from autosci.engine.results.archive.export import write_archive
 from autosci.engine.results.archive.format import SUFFIX

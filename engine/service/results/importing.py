@@ -7,7 +7,8 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from autosci.engine.api import Receipt, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Receipt
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.files import remove_folder
 from autosci.engine.onboard.guessing import direction_of

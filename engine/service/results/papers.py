@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from autosci.engine.api.asking import Asking
-from autosci.engine.api.papers import WritePaper, WrittenPaper
+from autosci.engine.api.commands.papers import WritePaper, WrittenPaper
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.service.aside import ChildDied, child_lines, read_aside, scratch_folder, with_progress
 from autosci.engine.service.engine import Engine

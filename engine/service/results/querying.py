@@ -5,8 +5,8 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
-from autosci.engine.api import QueryResult, commands
-from autosci.engine.api.replies import View, ViewColumn, Views
+from autosci.engine.api import commands
+from autosci.engine.api.replies import QueryResult, View, ViewColumn, Views
 from autosci.engine.errors import UsageError
 from autosci.engine.service.aside import ChildDied, child_lines, read_aside, scratch_folder
 from autosci.engine.service.engine import Engine

@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from autosci.engine.api import Receipt, commands
-from autosci.engine.api.replies import CheckedOut
+from autosci.engine.api import commands
+from autosci.engine.api.replies import CheckedOut, Receipt
 from autosci.engine.cycle.execute import artifacts
 from autosci.engine.cycle.state.files import changes_of, files_of
 from autosci.engine.cycle.state.ledger import Ledger

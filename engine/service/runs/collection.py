@@ -2,7 +2,8 @@
 
 import asyncio
 
-from autosci.engine.api import Receipt, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Receipt
 from autosci.engine.errors import UsageError
 from autosci.engine.files import remove_folder
 from autosci.engine.service.cleanup.garbage import own_scratch

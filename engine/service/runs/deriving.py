@@ -3,7 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from autosci.engine.api import RunReport, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import RunReport
 from autosci.engine.cycle.state.files import changes_of, files_of, versions_of
 from autosci.engine.cycle.steer.steering import find_node
 from autosci.engine.errors import UsageError

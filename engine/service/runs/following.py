@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from autosci.engine.api import Overview, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Overview
 from autosci.engine.service.engine import Engine
 from autosci.store.records import Event, Run, Study
 

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from autosci.engine.api import Receipt, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Receipt
 from autosci.engine.cycle.judge.observing import knobs_at, teaches
 from autosci.engine.cycle.steer.steering import find_node
 from autosci.engine.errors import UsageError

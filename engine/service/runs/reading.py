@@ -2,8 +2,8 @@
 
 import asyncio
 
-from autosci.engine.api import NodeReport, RunReport, commands
-from autosci.engine.api.replies import EventPage, NodeFiles, Overview, RunList
+from autosci.engine.api import commands
+from autosci.engine.api.replies import EventPage, NodeFiles, NodeReport, Overview, RunList, RunReport
 from autosci.engine.cycle.state.files import RunFolder, files_of
 from autosci.engine.errors import UsageError
 from autosci.engine.project.diffs import readable_diff

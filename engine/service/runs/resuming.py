@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
-from autosci.engine.api import Receipt, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Receipt
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.judge.confirm import next_move
 from autosci.engine.cycle.limits import budget

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autosci.engine.api import RunReport, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import RunReport
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.limits import budget
 from autosci.engine.cycle.prepare import Prepared, describe_caller, prepare

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from autosci.engine.api import Receipt, commands
+from autosci.engine.api import commands
+from autosci.engine.api.replies import Receipt
 from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.endings import STOPPED
 from autosci.engine.cycle.judge.confirm import next_move

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import skills as api
 from autosci.engine.api.commands import Command
+from autosci.engine.api.commands import skills as api
 from autosci.engine.errors import UsageError
 from autosci.engine.project.merging import Conflict, carried_over
 from autosci.engine.service.aside import read_aside

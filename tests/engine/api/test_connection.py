@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from autosci.engine.api import AutosciError, Client, commands
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.store.database import Store
 from support.engine import cli, cli_json, eventually, running_engine
 from support.projects import make_project

@@ -5,7 +5,8 @@ import pwd
 
 import pytest
 
-from autosci.engine.api import EngineWarning, logout
+from autosci.engine.api import EngineWarning
+from autosci.engine.api.process import logout
 from support.projects import make_project
 
 SESSION = "0::/user.slice/user-1000.slice/session-42.scope\n"

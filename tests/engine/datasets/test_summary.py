@@ -1,4 +1,4 @@
-from autosci.engine.api.datasets import Column, DataReport, Finding, Table
+from autosci.engine.api.commands.datasets import Column, DataReport, Finding, Table
 from autosci.engine.datasets.summary import summary_of
 
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.forge.patchable import Base
 from autosci.store import standalone
@@ -130,7 +130,7 @@ async def test_an_approval_stands_though_the_skills_file_cannot_be_written(home)
 
 _DIES = """
 import asyncio, os, signal, sys
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.skills import library
 from autosci.store.records import Patch
 from support.patches import open_desk

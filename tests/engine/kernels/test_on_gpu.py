@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from autosci.engine.api.samples import fresh_copy
+from autosci.engine.api.client.samples import fresh_copy
 from support.kernel_tricks import TRICKS, WRONG
 from support.kernels import HONEST, kernel, running_harness
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from autosci.engine.api import UsageError
-from autosci.engine.api.samples import fresh_copy
+from autosci.engine.api.client.samples import fresh_copy
 from autosci.engine.compare.request import read_request
 from autosci.engine.kernels.feedback import profile_in
 from autosci.engine.kernels.project import HARNESS, harness_variables

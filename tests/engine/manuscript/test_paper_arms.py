@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.manuscript import Filler, check_text
 from autosci.engine.manuscript.plain import plain_draft
 from autosci.store.database import Store

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from autosci.engine.api import UsageError
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.memory import dreaming
 from autosci.engine.memory.planning import are_distinct
 from autosci.engine.service.engine import Engine

@@ -6,7 +6,7 @@ import random
 import pytest
 from scipy.stats import mannwhitneyu
 
-from autosci.engine.api.drafting import Task
+from autosci.engine.api.commands.drafting import Task
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.from_data.looking import look
 from autosci.engine.onboard.from_data.splitting import BadTask, split

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from autosci.engine.api.literature import Discovery, Found, Ingested, Ingestion
+from autosci.engine.api.commands.literature import Discovery, Found, Ingested, Ingestion
 from autosci.engine.llm import Reply
 from autosci.engine.memory.recall.views import View
 from autosci.engine.memory.schema import id_for

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from autosci.engine.api import research
+from autosci.engine.api.commands import research
 from autosci.engine.llm import Gateway
 from autosci.engine.service.research import steering
 from autosci.engine.service.research.project import describe_project

@@ -4,8 +4,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from autosci.engine.api import skills as api
-from autosci.engine.api.home import Home
+from autosci.engine.api.commands import skills as api
+from autosci.engine.api.process.home import Home
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.skills import commands

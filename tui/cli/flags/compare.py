@@ -2,9 +2,7 @@
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_launch, add_report, add_yes
-from autosci.tui.cli.flags.settings import (
-    add_run_settings,
-)
+from autosci.tui.cli.flags.settings import add_run_settings
 
 
 def compare(command: Command) -> None:

@@ -2,9 +2,7 @@
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_limit, add_project
-from autosci.tui.cli.flags.settings import (
-    add_model_settings,
-)
+from autosci.tui.cli.flags.settings import add_model_settings
 
 _SOURCES = ["arxiv", "semantic_scholar", "pubmed", "github", "hugging_face"]
 

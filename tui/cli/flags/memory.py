@@ -5,10 +5,7 @@ from autosci.tui.cli.flags import memory_writes as writes
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_limit, add_project
 from autosci.tui.cli.flags.memory_writes import KINDS, add_id
-from autosci.tui.cli.flags.settings import (
-    add_model_settings,
-    add_settings,
-)
+from autosci.tui.cli.flags.settings import add_model_settings, add_settings
 
 
 def memory(command: Command) -> None:

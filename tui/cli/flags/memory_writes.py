@@ -2,9 +2,7 @@
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_limit, add_project
-from autosci.tui.cli.flags.settings import (
-    add_model_settings,
-)
+from autosci.tui.cli.flags.settings import add_model_settings
 
 KINDS = ("topic", "paper", "foundation", "concept", "method", "people", "idea", "experiment", "manuscript", "review")
 

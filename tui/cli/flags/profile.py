@@ -3,9 +3,7 @@
 import argparse
 
 from autosci.tui.cli.flags.command import Command
-from autosci.tui.cli.flags.settings import (
-    add_model_settings,
-)
+from autosci.tui.cli.flags.settings import add_model_settings
 
 
 def profile(command: Command) -> None:

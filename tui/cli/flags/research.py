@@ -4,10 +4,7 @@ from argparse import ArgumentTypeError
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_launch, add_reason, add_yes
-from autosci.tui.cli.flags.settings import (
-    Setting,
-    add_run_settings,
-)
+from autosci.tui.cli.flags.settings import Setting, add_run_settings
 
 _STAGES = ("literature", "ideation", "experiment", "writing", "rebuttal")
 

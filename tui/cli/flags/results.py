@@ -2,9 +2,7 @@
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_output, add_report
-from autosci.tui.cli.flags.settings import (
-    add_model_settings,
-)
+from autosci.tui.cli.flags.settings import add_model_settings
 
 
 def apply(command: Command) -> None:

@@ -2,10 +2,7 @@
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_launch
-from autosci.tui.cli.flags.settings import (
-    add_project_settings,
-    add_run_settings,
-)
+from autosci.tui.cli.flags.settings import add_project_settings, add_run_settings
 
 
 def demo(command: Command) -> None:

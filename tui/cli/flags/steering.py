@@ -2,10 +2,7 @@
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_reason
-from autosci.tui.cli.flags.settings import (
-    LIMITS,
-    add_budget_settings,
-)
+from autosci.tui.cli.flags.settings import LIMITS, add_budget_settings
 
 
 def pause(command: Command) -> None:

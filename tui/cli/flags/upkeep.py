@@ -2,9 +2,7 @@
 
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_yes
-from autosci.tui.cli.flags.settings import (
-    add_settings,
-)
+from autosci.tui.cli.flags.settings import add_settings
 
 
 def doctor(command: Command) -> None:

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Sequence
 
-from autosci.engine.api import UsageError, comparison_tables, cost_in_words, plan_in_words, progress_in_words
+from autosci.engine.api import UsageError
 from autosci.engine.api.text import counted, one_line, printable
+from autosci.engine.api.wording.comparisons import comparison_tables, cost_in_words, plan_in_words, progress_in_words
 from autosci.store.records import Comparison, ComparisonReport, Quote, Replicate
 from autosci.tui import wording
 from autosci.tui.cli import plain

@@ -3,7 +3,7 @@
 import shlex
 import sys
 
-from autosci.engine.api import Drafted
+from autosci.engine.api.commands.drafting import Drafted
 from autosci.engine.api.text import one_line, printable
 from autosci.tui.cli import plain
 from autosci.tui.cli.invocation import Invocation, warn

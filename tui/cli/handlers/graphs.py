@@ -5,7 +5,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from autosci.engine.api import TemplateReport, UsageError
+from autosci.engine.api import UsageError
+from autosci.engine.api.commands.operator_graphs import TemplateReport
 from autosci.engine.api.text import one_line
 from autosci.tui.cli.invocation import Invocation
 from autosci.tui.cli.plain import table

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.api import LONGEST_SMOKE, SMOKE_LIMIT, Onboarding, SeenMetric, Smoke, SmokeWatch, UsageError
+from autosci.engine.api import LONGEST_SMOKE, SMOKE_LIMIT, Onboarding, SmokeWatch, UsageError
+from autosci.engine.api.commands.onboarding import SeenMetric, Smoke
 from autosci.engine.api.text import duration, one_line, printable
 from autosci.tui.cli import plain
 from autosci.tui.cli.invocation import Invocation, warn

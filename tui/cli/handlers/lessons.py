@@ -1,6 +1,6 @@
 """The verbs of `lessons`."""
 
-from autosci.engine.api import Receipt
+from autosci.engine.api.replies import Receipt
 from autosci.engine.api.text import one_line
 from autosci.store.records import Lesson, LessonReport
 from autosci.tui.cli.invocation import Invocation, warn

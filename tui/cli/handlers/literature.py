@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from autosci.engine.api import Discovery, Found, Ingested, Ingestion
+from autosci.engine.api.commands.literature import Discovery, Found, Ingested, Ingestion
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import Spend
 from autosci.tui import wording

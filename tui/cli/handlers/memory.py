@@ -4,7 +4,7 @@ import shutil
 from textwrap import fill, indent
 from typing import Any
 
-from autosci.engine.api import MemoryPage, WikiReport
+from autosci.engine.api.commands.recall import MemoryPage, WikiReport
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import MemoryHit
 from autosci.tui.cli.busy import busy

@@ -4,7 +4,8 @@ import difflib
 from pathlib import Path
 from textwrap import indent
 
-from autosci.engine.api import AutosciError, Forged, UsageError
+from autosci.engine.api import AutosciError, UsageError
+from autosci.engine.api.commands.signals import Forged
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import Patch
 from autosci.tui.cli.busy import busy

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from autosci.engine.api.datasets import Hints
+from autosci.engine.api.commands.datasets import Hints
 from autosci.engine.api.text import one_line
 from autosci.tui.cli.invocation import Invocation, warn
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.api import EngineGone, RerunReport, UsageError
+from autosci.engine.api import EngineGone, UsageError
+from autosci.engine.api.replies import RerunReport
 from autosci.tui import wording
 from autosci.tui.cli.invocation import Invocation, warn
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import ProgrammeReport, UsageError
+from autosci.engine.api import UsageError
+from autosci.engine.api.commands.research import ProgrammeReport
 from autosci.engine.api.review_files import text_of_review
 from autosci.engine.api.text import one_line, printable
 from autosci.store.records import Stage, Study

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import ListSkills, SkillChange, skill_scope
+from autosci.engine.api.commands.skills import ListSkills, SkillChange, skill_scope
 from autosci.engine.api.text import one_line
 from autosci.store.records import SkillReport, SkillSummary
 from autosci.tui import wording

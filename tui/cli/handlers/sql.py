@@ -4,7 +4,8 @@ import json
 import sys
 from collections.abc import Sequence
 
-from autosci.engine.api import QueryResult, UsageError, View
+from autosci.engine.api import UsageError
+from autosci.engine.api.replies import QueryResult, View
 from autosci.engine.api.text import counted, decoded, one_line
 from autosci.tui.cli import plain
 from autosci.tui.cli.documents import print_document

@@ -2,7 +2,8 @@
 
 import sys
 
-from autosci.engine.api import RunReport, UsageError
+from autosci.engine.api import UsageError
+from autosci.engine.api.replies import RunReport
 from autosci.tui.cli import plain
 from autosci.tui.cli.busy import busy
 from autosci.tui.cli.handlers.watching import conclude, open_ui

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from autosci.engine.api import Receipt, UsageError
+from autosci.engine.api import UsageError
+from autosci.engine.api.replies import Receipt
 from autosci.tui.cli.busy import busy
 from autosci.tui.cli.invocation import Invocation, warn
 

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Sequence
 
-from autosci.engine.api import UsageError, suite_in_words
+from autosci.engine.api import UsageError
 from autosci.engine.api.text import counted, one_line, printable
+from autosci.engine.api.wording.suites import suite_in_words
 from autosci.store.records import KernelSuite, KernelSuiteReport
 from autosci.tui import wording
 from autosci.tui.cli import plain

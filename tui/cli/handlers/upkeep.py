@@ -5,7 +5,7 @@ import shutil
 import textwrap
 from pathlib import PurePath
 
-from autosci.engine.api import Checkup, Cleanup, EngineStatus, Reclaimed
+from autosci.engine.api.replies import Checkup, Cleanup, EngineStatus, Reclaimed
 from autosci.engine.api.text import counted, size
 from autosci.tui import wording
 from autosci.tui.cli.busy import busy

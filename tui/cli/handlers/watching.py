@@ -2,7 +2,8 @@
 
 import sys
 
-from autosci.engine.api import RunReport, UsageError
+from autosci.engine.api import UsageError
+from autosci.engine.api.replies import RunReport
 from autosci.engine.api.text import printable
 from autosci.store.records import GateItem, InboxItem, PatchItem, QuarantineItem
 from autosci.tui.cli import plain

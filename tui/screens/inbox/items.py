@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, NodeReport, ShowStudy, commands
+from autosci.engine.api import AutosciError, commands
+from autosci.engine.api.commands.research import ShowStudy
+from autosci.engine.api.replies import NodeReport
 from autosci.engine.api.text import one_line
 from autosci.store.records import InboxItem, Patch, Run, Study, StudyArtifact, Written, now
 from autosci.tui.actions import Action, Situation

@@ -8,7 +8,9 @@ from contextlib import suppress
 from textual.containers import Container
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, Document, ListComparisons, ShowComparison, UsageError
+from autosci.engine.api import AutosciError, UsageError
+from autosci.engine.api.commands.comparisons import ListComparisons, ShowComparison
+from autosci.engine.api.replies import Document
 from autosci.store.records import Comparison, ComparisonReport
 from autosci.tui.actions import Situation
 from autosci.tui.screens.base import BaseScreen

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from autosci.engine.api import Client, UsageError, cost_in_words, plan_in_words
+from autosci.engine.api import Client, UsageError
+from autosci.engine.api.wording.comparisons import cost_in_words, plan_in_words
 from autosci.store.records import ComparisonReport, Run
 from autosci.tui.screens.dialogs import Field
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, ShowSuite, UsageError
+from autosci.engine.api import AutosciError, UsageError
+from autosci.engine.api.commands.suites import ShowSuite
 from autosci.store.records import KernelSuiteReport, Run
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Menu, Option

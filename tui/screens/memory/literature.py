@@ -14,7 +14,8 @@ from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from autosci.engine.api import AutosciError, Discovery, Ingestion, UsageError
+from autosci.engine.api import AutosciError, UsageError
+from autosci.engine.api.commands.literature import Discovery, Ingestion
 from autosci.engine.api.text import one_line
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Box, Field, Menu, Option

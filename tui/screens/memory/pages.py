@@ -7,7 +7,7 @@ from typing import get_args
 
 from textual.widget import Widget
 
-from autosci.engine.api import Link, MemoryHits, MemoryPage
+from autosci.engine.api.commands.recall import Link, MemoryHits, MemoryPage
 from autosci.engine.api.text import counted
 from autosci.store.records import Kind, MemoryHit, Recalled
 from autosci.tui.actions import Action

@@ -5,7 +5,7 @@ from typing import Any
 
 from textual.widget import Widget
 
-from autosci.engine.api import NodeReport
+from autosci.engine.api.replies import NodeReport
 from autosci.engine.api.text import duration
 from autosci.store.records import Run
 from autosci.tui import wording

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, NodeReport, commands
+from autosci.engine.api import AutosciError, commands
+from autosci.engine.api.replies import NodeReport
 from autosci.store.records import BASELINE, Curves, Node
 from autosci.tui.actions import Situation
 from autosci.tui.screens.runs.steering import SteeringScreen

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from autosci.engine.api import Receipt, RerunReport, RunReport, UsageError
+from autosci.engine.api import UsageError
+from autosci.engine.api.replies import Receipt, RerunReport, RunReport
 from autosci.engine.api.text import duration, one_line
 from autosci.store.records import Node, Run
 from autosci.tui import wording

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from autosci.engine.api import Applied, Document, Receipt, UsageError
+from autosci.engine.api import UsageError
+from autosci.engine.api.replies import Applied, Document, Receipt
 from autosci.engine.api.text import duration, one_line, size
 from autosci.store.records import Node, Run
 from autosci.tui import wording

@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import Onboarding, RunReport, UsageError
+from autosci.engine.api import Onboarding, UsageError
+from autosci.engine.api.replies import RunReport
 from autosci.store.records import Run
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field

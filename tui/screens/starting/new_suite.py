@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import AutosciError, RunReport
+from autosci.engine.api import AutosciError
+from autosci.engine.api.replies import RunReport
 from autosci.engine.api.text import one_line
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field

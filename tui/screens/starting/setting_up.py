@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import LONGEST_SMOKE, AutosciError, Onboarding, RunReport, UsageError
+from autosci.engine.api import LONGEST_SMOKE, AutosciError, Onboarding, UsageError
+from autosci.engine.api.replies import RunReport
 from autosci.engine.api.text import one_line
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option

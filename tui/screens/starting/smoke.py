@@ -6,7 +6,8 @@ from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from autosci.engine.api import SMOKE_LIMIT, SeenMetric, SmokeWatch
+from autosci.engine.api import SMOKE_LIMIT, SmokeWatch
+from autosci.engine.api.commands.onboarding import SeenMetric
 from autosci.engine.api.text import duration, one_line
 from autosci.tui.screens.dialogs import Box
 

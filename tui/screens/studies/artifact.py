@@ -6,7 +6,7 @@ from typing import Literal
 
 from textual.widget import Widget
 
-from autosci.engine.api import StudyReport
+from autosci.engine.api.commands.research import StudyReport
 from autosci.engine.api.text import counted
 from autosci.store.records import StudyArtifact
 from autosci.tui.actions import Action

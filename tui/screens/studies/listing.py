@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, ProgrammeReport, ShowProgramme, StudyReport
+from autosci.engine.api import AutosciError
+from autosci.engine.api.commands.research import ProgrammeReport, ShowProgramme, StudyReport
 from autosci.store.records import Budget, Study
 from autosci.tui.actions import Situation
 from autosci.tui.screens.studies import new_study

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api import Client, ProgrammeReport, StudyReport, UsageError
+from autosci.engine.api import Client, UsageError
+from autosci.engine.api.commands.research import ProgrammeReport, StudyReport
 from autosci.store.records import STAGES, Study
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field

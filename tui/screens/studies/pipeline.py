@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from textual.containers import Container
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, ShowStudy, StudyReport
+from autosci.engine.api import AutosciError
+from autosci.engine.api.commands.research import ShowStudy, StudyReport
 from autosci.store.records import Budget, Gate, Idea, Study, StudyArtifact, StudyRun
 from autosci.tui.actions import Situation
 from autosci.tui.screens.memory.pages import MemoryScreen

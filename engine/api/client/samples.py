@@ -18,7 +18,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.home import Home
+from autosci.engine.api.process.home import Home
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.store.records import Record
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from autosci.engine.api.host import network_file_system, this_host
-from autosci.engine.api.owner import last_owner
+from autosci.engine.api.process.host import network_file_system, this_host
+from autosci.engine.api.process.owner import last_owner
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.text import storable
 

@@ -14,9 +14,9 @@ from typing import Any, Generic, Self, cast
 from pydantic import ValidationError
 
 from autosci.engine.api.commands import Command, R
-from autosci.engine.api.home import Home
-from autosci.engine.api.host import this_host
-from autosci.engine.api.owner import InUseElsewhere, is_dead, last_owner, release_claim
+from autosci.engine.api.process.home import Home
+from autosci.engine.api.process.host import this_host
+from autosci.engine.api.process.owner import InUseElsewhere, is_dead, last_owner, release_claim
 from autosci.engine.errors import AutosciError, UsageError
 
 _START_PATIENCE, _RESTART_PATIENCE = 120.0, 300.0
@@ -151,7 +151,7 @@ def launch_engine(home: Home) -> socket.socket:
     """Several clients may do this at once: the lock lets one engine stay."""
     import subprocess
 
-    from autosci.engine.api.logout import surviving_prefix
+    from autosci.engine.api.process.logout import surviving_prefix
     from autosci.engine.secrets import without_secrets
 
     home.create()

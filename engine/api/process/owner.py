@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.build import Build
-from autosci.engine.api.host import Host, network_file_system, this_host
+from autosci.engine.api.process.build import Build
+from autosci.engine.api.process.host import Host, network_file_system, this_host
 from autosci.engine.errors import AutosciError
 from autosci.engine.text import one_line
 

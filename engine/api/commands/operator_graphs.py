@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from autosci.engine.api.commands import Command
-from autosci.engine.api.signals import Forged
+from autosci.engine.api.commands.signals import Forged
 from autosci.store.records import Record, TemplateVersion, Trace, TraceReport
 
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from autosci.engine.api import commands
-from autosci.engine.api.build import Build, recently_installed_build
-from autosci.engine.api.connection import Replies
-from autosci.engine.api.home import Home
-from autosci.engine.api.owner import last_owner
+from autosci.engine.api.process.build import Build, recently_installed_build
+from autosci.engine.api.process.connection import Replies
+from autosci.engine.api.process.home import Home
+from autosci.engine.api.process.owner import last_owner
 from autosci.engine.api.replies import OtherHost
 from autosci.engine.errors import AutosciError
 from autosci.engine.text import storable
@@ -59,7 +59,7 @@ class Notices:
                 self._tell(Notice("old_client", text))
 
     def check_logout(self) -> None:
-        from autosci.engine.api.logout import logout_risk
+        from autosci.engine.api.process.logout import logout_risk
 
         with suppress(AutosciError):
             [status] = Replies(self._home, commands.GetStatus(), False)

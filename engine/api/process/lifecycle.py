@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from autosci.engine.api import commands
-from autosci.engine.api.build import Build, installed_build
 from autosci.engine.api.commands import Command, R
-from autosci.engine.api.connection import EngineGone, Replies, engine_holds_lock, launch_engine
-from autosci.engine.api.home import Home
-from autosci.engine.api.notices import difference, running_build
+from autosci.engine.api.commands.research import ResumeStudy
+from autosci.engine.api.process.build import Build, installed_build
+from autosci.engine.api.process.connection import EngineGone, Replies, engine_holds_lock, launch_engine
+from autosci.engine.api.process.home import Home
+from autosci.engine.api.process.notices import difference, running_build
 from autosci.engine.api.replies import Checkup, EngineStatus, HeldRun, HeldRuns, Restarted
-from autosci.engine.api.research import ResumeStudy
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.text import one_line
 

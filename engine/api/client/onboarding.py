@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from autosci.engine.api import commands
 from autosci.engine.api.asking import expanded
-from autosci.engine.api.onboarding import Initialised, SeenMetric, Smoke, Survey
+from autosci.engine.api.commands.onboarding import Initialised, SeenMetric, Smoke, Survey
 from autosci.engine.errors import AutosciError, UsageError
 
 if TYPE_CHECKING:
