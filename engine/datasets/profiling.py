@@ -8,9 +8,9 @@ from pathlib import Path
 
 from autosci.engine.api.commands.datasets import DataReport, Hints
 from autosci.engine.datasets.child import Progress, survey
-from autosci.engine.datasets.kinds import kind_of
-from autosci.engine.datasets.meaning import with_meanings
-from autosci.engine.datasets.readers import Readers, Written
+from autosci.engine.datasets.files.kinds import kind_of
+from autosci.engine.datasets.for_models.meaning import with_meanings
+from autosci.engine.datasets.for_models.readers import Readers, Written
 from autosci.engine.datasets.request import Request
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import ModelRefused, ModelUnavailable, OverBudget, ReplyError

@@ -12,18 +12,18 @@ import duckdb
 
 from autosci.engine.api.commands.datasets import DataReport, Finding, Link, Skipped, in_order
 from autosci.engine.datasets import formats
-from autosci.engine.datasets.cleaning import can_be_cleaned, write_clean
-from autosci.engine.datasets.kinds import TABULAR, kind_of, suffix_of
-from autosci.engine.datasets.labels import check_label, target_of
+from autosci.engine.datasets.checks.labels import check_label, target_of
+from autosci.engine.datasets.checks.links import FileIndex, file_links, key_links
+from autosci.engine.datasets.checks.quality import check
+from autosci.engine.datasets.checks.splits import overlaps
+from autosci.engine.datasets.files.kinds import TABULAR, kind_of, suffix_of
+from autosci.engine.datasets.files.walking import File, Walk
 from autosci.engine.datasets.limits import MOST_MEMORY, Unreadable
-from autosci.engine.datasets.links import FileIndex, file_links, key_links
-from autosci.engine.datasets.measuring import Measured, measure
-from autosci.engine.datasets.quality import check
 from autosci.engine.datasets.request import Request, Surveyed
-from autosci.engine.datasets.source import Reader, Source
-from autosci.engine.datasets.splits import overlaps
-from autosci.engine.datasets.staging import stage
-from autosci.engine.datasets.walking import File, Walk
+from autosci.engine.datasets.tables.cleaning import can_be_cleaned, write_clean
+from autosci.engine.datasets.tables.measuring import Measured, measure
+from autosci.engine.datasets.tables.source import Reader, Source
+from autosci.engine.datasets.tables.staging import stage
 from autosci.engine.errors import UsageError
 from autosci.engine.text import counted, one_line, size, storable
 

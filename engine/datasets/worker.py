@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.children import limit_own_memory
+from autosci.engine.datasets.files.walking import Walk
 from autosci.engine.datasets.limits import MOST_MEMORY
 from autosci.engine.datasets.request import News, Request, Surveyed
-from autosci.engine.datasets.source import Database, Reader, connect
 from autosci.engine.datasets.survey import Survey, walk_of
-from autosci.engine.datasets.walking import Walk
+from autosci.engine.datasets.tables.source import Database, Reader, connect
 from autosci.engine.errors import UsageError
 from autosci.engine.files import replacing
 from autosci.engine.text import storable

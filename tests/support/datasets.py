@@ -7,8 +7,8 @@ from contextlib import chdir
 
 from autosci.engine.api.commands.datasets import Hints
 from autosci.engine.datasets.request import Request
-from autosci.engine.datasets.source import SMALL, Reader, connect
 from autosci.engine.datasets.survey import Survey, walk_of
+from autosci.engine.datasets.tables.source import SMALL, Reader, connect
 
 
 def report_of(path, small=SMALL, request=(), **hints):

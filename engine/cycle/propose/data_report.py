@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from autosci.engine.cycle.state.files import RunFolder
-from autosci.engine.datasets.kinds import TABULAR, kind_of
+from autosci.engine.datasets.files.kinds import TABULAR, kind_of
 from autosci.engine.errors import AutosciError
 from autosci.engine.files import remove_folder
 from autosci.store.records import Run, Setup
@@ -45,8 +45,8 @@ class DataBriefing:
         if not await asyncio.to_thread(_may_hold_data, Path(run.project), setup, protected):
             return ""
         from autosci.engine.datasets.child import survey
+        from autosci.engine.datasets.for_models.summary import summary_of
         from autosci.engine.datasets.request import Request
-        from autosci.engine.datasets.summary import summary_of
 
         project, base, show_rows = Path(run.project), self._folder.base, run.settings.profile.show_rows
         hidden = [*setup.hidden, *map(os.path.expanduser, run.settings.sandbox.hide)]

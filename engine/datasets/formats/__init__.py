@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from autosci.engine.datasets.kinds import TABULAR, kind_of
+from autosci.engine.datasets.files.kinds import TABULAR, kind_of
+from autosci.engine.datasets.files.unpacking import start_of, unpacked
 from autosci.engine.datasets.limits import Unreadable
-from autosci.engine.datasets.source import Reader, Source
-from autosci.engine.datasets.unpacking import start_of, unpacked
+from autosci.engine.datasets.tables.source import Reader, Source
 
 NEVER_UNPICKLED = "it is a pickle, which could run code and so is never loaded. Save it as Parquet, CSV or .npy"
 

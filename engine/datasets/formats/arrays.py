@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from autosci.engine.datasets.files.unpacking import copied, start_of
 from autosci.engine.datasets.formats.containers import checked_members
 from autosci.engine.datasets.limits import DEEPEST_FOLDER, MB, MOST_MEMBERS, MOST_TABLES, Unreadable, check_expansion
-from autosci.engine.datasets.source import Reader, Source, distinct_names, fresh_name
-from autosci.engine.datasets.unpacking import copied, start_of
+from autosci.engine.datasets.tables.source import Reader, Source, distinct_names, fresh_name
 from autosci.engine.datasets.words import split_of
 from autosci.engine.text import storable
 

@@ -7,8 +7,9 @@ from datetime import date, time, timedelta
 from pathlib import Path
 
 from autosci.engine.datasets import formats
-from autosci.engine.datasets.kinds import TABULAR, kind_of
-from autosci.engine.datasets.layout import grid_source
+from autosci.engine.datasets.files.kinds import TABULAR, kind_of
+from autosci.engine.datasets.files.unpacking import copied, start_of
+from autosci.engine.datasets.grid.layout import grid_source
 from autosci.engine.datasets.limits import (
     LARGEST_WORKBOOK,
     MOST_CELLS,
@@ -17,8 +18,7 @@ from autosci.engine.datasets.limits import (
     Unreadable,
     check_expansion,
 )
-from autosci.engine.datasets.source import Reader, Source, distinct_names, plain_link
-from autosci.engine.datasets.unpacking import copied, start_of
+from autosci.engine.datasets.tables.source import Reader, Source, distinct_names, plain_link
 from autosci.engine.text import storable
 
 _MOST_SHEET_CELLS = 50_000_000

@@ -11,11 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from autosci.engine.datasets.footers import footers_in
-from autosci.engine.datasets.layout import HEAD, Row, find_layout, grid_source, head_of, stripped
+from autosci.engine.datasets.files.unpacking import as_utf8, is_binary, start_of
+from autosci.engine.datasets.grid.footers import footers_in
+from autosci.engine.datasets.grid.layout import HEAD, Row, find_layout, grid_source, head_of, stripped
 from autosci.engine.datasets.limits import LONGEST_ROW, MB, Unreadable
-from autosci.engine.datasets.source import Reader, Source, csv_query, fresh_name, literal, plain_link
-from autosci.engine.datasets.unpacking import as_utf8, is_binary, start_of
+from autosci.engine.datasets.tables.source import Reader, Source, csv_query, fresh_name, literal, plain_link
 from autosci.engine.datasets.words import looks_typed
 from autosci.engine.text import counted
 

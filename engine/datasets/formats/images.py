@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from PIL import Image
 
+from autosci.engine.datasets.files.walking import File
 from autosci.engine.datasets.limits import DECODED_IMAGES, MOST_IMAGES, MOST_PIXELS
-from autosci.engine.datasets.source import Source, written
-from autosci.engine.datasets.walking import File
+from autosci.engine.datasets.tables.source import Source, written
 from autosci.engine.datasets.words import is_split
 from autosci.engine.text import counted, storable
 

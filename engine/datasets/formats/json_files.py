@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.datasets.layout import grid_source
+from autosci.engine.datasets.files.unpacking import as_utf8
+from autosci.engine.datasets.grid.layout import grid_source
 from autosci.engine.datasets.limits import DEEPEST_JSON, LARGEST_JSON, LONGEST_ROW, MB, Unreadable, check_width
-from autosci.engine.datasets.source import Reader, Source, distinct_names, written
-from autosci.engine.datasets.unpacking import as_utf8
+from autosci.engine.datasets.tables.source import Reader, Source, distinct_names, written
 from autosci.engine.text import counted, storable
 
 _FEWEST_PAIRS = 10

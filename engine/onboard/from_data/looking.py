@@ -3,14 +3,14 @@
 from collections import Counter
 from pathlib import Path
 
-from autosci.engine.datasets.kinds import COMPRESSED, kind_of
+from autosci.engine.datasets.files.kinds import COMPRESSED, kind_of
+from autosci.engine.datasets.files.walking import Walk
+from autosci.engine.datasets.for_models.summary import table_lines
 from autosci.engine.datasets.limits import Unreadable
-from autosci.engine.datasets.measuring import measure
-from autosci.engine.datasets.source import Database, Reader
-from autosci.engine.datasets.staging import stage
-from autosci.engine.datasets.summary import table_lines
 from autosci.engine.datasets.survey import as_unreadable, readme_of
-from autosci.engine.datasets.walking import Walk
+from autosci.engine.datasets.tables.measuring import measure
+from autosci.engine.datasets.tables.source import Database, Reader
+from autosci.engine.datasets.tables.staging import stage
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.from_data.contents import Contents
 from autosci.engine.onboard.from_data.tables import is_table, whole_source

@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from autosci.engine.api.commands.drafting import Split, Task
-from autosci.engine.datasets.walking import Walk
+from autosci.engine.datasets.files.walking import Walk
 from autosci.engine.datasets.words import MISSING
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.from_data.tables import load, quoted

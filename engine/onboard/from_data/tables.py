@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from autosci.engine.datasets import formats, source
-from autosci.engine.datasets.kinds import kind_of
+from autosci.engine.datasets import formats
+from autosci.engine.datasets.files.kinds import kind_of
 from autosci.engine.datasets.limits import Unreadable
-from autosci.engine.datasets.source import Database, Reader, Source
-from autosci.engine.datasets.staging import stage
 from autosci.engine.datasets.survey import as_unreadable
+from autosci.engine.datasets.tables import source
+from autosci.engine.datasets.tables.source import Database, Reader, Source
+from autosci.engine.datasets.tables.staging import stage
 from autosci.engine.errors import UsageError
 
 

@@ -17,7 +17,7 @@ def profile_data(engine: Engine, command: ProfileData) -> AsyncIterator[Profilin
 
 
 async def _profile(engine: Engine, command: ProfileData, tell: Callable[[Profiling], None]) -> Profiling:
-    from autosci.engine.datasets.hiding import hidden_around
+    from autosci.engine.datasets.for_models.hiding import hidden_around
     from autosci.engine.datasets.profiling import profile
 
     async with models_for(engine, command.asking) as models, scratch_folder(engine) as scratch:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.api.commands.literature import Discovery, Ingested, Ingestion
-from autosci.engine.datasets.hiding import hidden_by
+from autosci.engine.datasets.for_models.hiding import hidden_by
+from autosci.engine.datasets.for_models.summary import summary_of
 from autosci.engine.datasets.profiling import profile
-from autosci.engine.datasets.summary import summary_of
 from autosci.engine.errors import AutosciError
 from autosci.engine.literature import discovery, ingestion
 from autosci.engine.literature.reading import Reader

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from rich.console import Console
 
-from autosci.engine.datasets.summary import summary_of
+from autosci.engine.datasets.for_models.summary import summary_of
 from autosci.tui.wording.data_report import rendered
 from support.datasets import found, put, report_of, shape
 

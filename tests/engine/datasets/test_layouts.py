@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from autosci.engine.datasets.child import survey
+from autosci.engine.datasets.for_models.summary import summary_of
 from autosci.engine.datasets.request import Request
-from autosci.engine.datasets.summary import summary_of
 from support.datasets import found, put, report_of, shape
 
 HEADER = ["id", "site", "weight", "height"]

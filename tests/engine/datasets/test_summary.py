@@ -1,5 +1,5 @@
 from autosci.engine.api.commands.datasets import Column, DataReport, Finding, Table
-from autosci.engine.datasets.summary import summary_of
+from autosci.engine.datasets.for_models.summary import summary_of
 
 
 def test_a_family_of_columns_and_its_findings_are_told_once():

@@ -9,10 +9,10 @@ from itertools import islice, permutations
 import numpy as np
 
 from autosci.engine.api.commands.datasets import Column, Finding, Link
-from autosci.engine.datasets.measuring import Measured
-from autosci.engine.datasets.quality import examples_of, finding
-from autosci.engine.datasets.source import Database
-from autosci.engine.datasets.walking import File
+from autosci.engine.datasets.checks.quality import examples_of, finding
+from autosci.engine.datasets.files.walking import File
+from autosci.engine.datasets.tables.measuring import Measured
+from autosci.engine.datasets.tables.source import Database
 from autosci.engine.datasets.words import is_identifier, split_of, tidy, words_of
 from autosci.engine.text import counted, storable
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autosci.engine.api.commands.datasets import Column, Finding
-from autosci.engine.datasets.measuring import FEW_VALUES, Measured
-from autosci.engine.datasets.quality import finding, share
-from autosci.engine.datasets.source import Database
+from autosci.engine.datasets.checks.quality import finding, share
+from autosci.engine.datasets.tables.measuring import FEW_VALUES, Measured
+from autosci.engine.datasets.tables.source import Database
 from autosci.engine.datasets.words import is_identifier, is_split, split_of, words_of
 
 Values = NDArray[np.float64]

@@ -9,8 +9,8 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from autosci.engine.datasets.source import Database, Reader, Source, fresh_name
-from autosci.engine.datasets.spelling import (
+from autosci.engine.datasets.tables.source import Database, Reader, Source, fresh_name
+from autosci.engine.datasets.tables.spelling import (
     MOSTLY,
     Kind,
     Sample,

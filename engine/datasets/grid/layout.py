@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
 
-from autosci.engine.datasets.footers import MOST_FOOTERS, count_footers
-from autosci.engine.datasets.headers import has_usual_name, is_text_data, joined, needs_row_above, needs_row_below
+from autosci.engine.datasets.grid.footers import MOST_FOOTERS, count_footers
+from autosci.engine.datasets.grid.headers import has_usual_name, is_text_data, joined, needs_row_above, needs_row_below
 from autosci.engine.datasets.limits import Unreadable, check_width
-from autosci.engine.datasets.source import Source, distinct_names, no_rows, written
+from autosci.engine.datasets.tables.source import Source, distinct_names, no_rows, written
 from autosci.engine.datasets.words import BLANKS, MISSING, UNITS, cell_at, is_word, looks_typed
 from autosci.engine.text import counted
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from autosci.engine.datasets.kinds import suffix_of
+from autosci.engine.datasets.files.kinds import suffix_of
 from autosci.engine.datasets.limits import MOST_MEMORY
 from autosci.engine.llm import ReplyError, Section
 from autosci.engine.llm.models import Models, ask_for

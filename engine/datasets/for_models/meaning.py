@@ -1,7 +1,7 @@
 """Asks a model what the tables and columns mean."""
 
 from autosci.engine.api.commands.datasets import DataReport, Finding, Table, in_order
-from autosci.engine.datasets.summary import summary_of
+from autosci.engine.datasets.for_models.summary import summary_of
 from autosci.engine.llm import Section
 from autosci.engine.llm.models import Models, ask_for
 from autosci.engine.text import one_line

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autosci.engine.api.commands.datasets import Column, ColumnType, Frequent, Table, Value
-from autosci.engine.datasets.source import Database
-from autosci.engine.datasets.staging import Staged, aggregated, distinct_hashes, is_declared_integer
+from autosci.engine.datasets.tables.source import Database
+from autosci.engine.datasets.tables.staging import Staged, aggregated, distinct_hashes, is_declared_integer
 from autosci.engine.datasets.words import is_identifier
 from autosci.engine.text import one_line, storable
 

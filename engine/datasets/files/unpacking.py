@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from autosci.engine.datasets.limits import MB, Unreadable, check_expansion
-from autosci.engine.datasets.source import fresh_name
+from autosci.engine.datasets.tables.source import fresh_name
 
 _OPENERS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _MARKS = (

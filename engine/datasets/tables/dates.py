@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from autosci.engine.datasets.source import literal
+from autosci.engine.datasets.tables.source import literal
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split()) + ")"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from autosci.engine.api.commands.datasets import Finding, Level
-from autosci.engine.datasets.measuring import Measured
-from autosci.engine.datasets.source import Database
-from autosci.engine.datasets.staging import distinct_hashes, listed
+from autosci.engine.datasets.tables.measuring import Measured
+from autosci.engine.datasets.tables.source import Database
+from autosci.engine.datasets.tables.staging import distinct_hashes, listed
 from autosci.engine.datasets.words import is_identifier
 from autosci.engine.text import counted, one_line
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import combinations, islice
 
 from autosci.engine.api.commands.datasets import Finding, Level
-from autosci.engine.datasets.measuring import Measured
-from autosci.engine.datasets.quality import finding, share
-from autosci.engine.datasets.source import Database, literal
-from autosci.engine.datasets.staging import distinct_hashes
+from autosci.engine.datasets.checks.quality import finding, share
+from autosci.engine.datasets.tables.measuring import Measured
+from autosci.engine.datasets.tables.source import Database, literal
+from autosci.engine.datasets.tables.staging import distinct_hashes
 from autosci.engine.datasets.words import is_identifier, is_split, split_of, words_of
 from autosci.engine.text import counted
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from autosci.engine.api.spreadsheet import csv_text
-from autosci.engine.datasets.kinds import COMPRESSED
-from autosci.engine.datasets.measuring import Measured
-from autosci.engine.datasets.source import Database
+from autosci.engine.datasets.files.kinds import COMPRESSED
+from autosci.engine.datasets.tables.measuring import Measured
+from autosci.engine.datasets.tables.source import Database
 
 _CELLS_AT_ONCE = 200_000
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from autosci.engine.api.commands.datasets import Hints
-from autosci.engine.datasets.dates import Shape, date_sql, shape_of
-from autosci.engine.datasets.source import literal, literals
+from autosci.engine.datasets.tables.dates import Shape, date_sql, shape_of
+from autosci.engine.datasets.tables.source import literal, literals
 from autosci.engine.datasets.words import (
     BLANKS,
     COMMA_NUMBER,

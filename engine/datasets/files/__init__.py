@@ -1,0 +1,1 @@
+"""The files of a data folder: finding them, telling their formats by name, and unpacking them."""
