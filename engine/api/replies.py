@@ -144,6 +144,17 @@ class Cleanup(Record):
     """What was left alone, and why."""
 
 
+class Sample(Record):
+    name: str
+    summary: str
+    folder: str
+    needs: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    """Those of `needs` that are not installed."""
+    install: str | None = None
+    """The command that installs them."""
+
+
 class RunList(Record):
     runs: list[Run]
 

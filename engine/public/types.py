@@ -1,6 +1,5 @@
 """What the client's methods return, for annotations. Their fields are the keys that `--json` prints."""
 
-from autosci.engine.api.client.samples import Sample
 from autosci.engine.api.commands.datasets import DataReport
 from autosci.engine.api.commands.drafting import Drafted
 from autosci.engine.api.commands.literature import Discovery, Ingestion
@@ -30,6 +29,7 @@ from autosci.engine.api.replies import (
     RerunReport,
     Restarted,
     RunReport,
+    Sample,
     View,
 )
 from autosci.store.records import (

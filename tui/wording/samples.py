@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autosci.engine.api.client.samples import Sample
+from autosci.engine.api.replies import Sample
 
 
 def remark(sample: Sample) -> str:

@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from autosci.engine.api.process.home import Home
+from autosci.engine.api.replies import Sample
 from autosci.engine.errors import AutosciError, UsageError
-from autosci.store.records import Record
 
 DEFAULT_SAMPLE = "digits"
 
@@ -35,17 +35,6 @@ _MANAGERS: dict[str, tuple[str, dict[str, str]]] = {
     "apk": ("sudo apk add", {"g++": "g++ linux-headers"}),
     "conda": ("conda install -c conda-forge", {"g++": "gxx"}),
 }
-
-
-class Sample(Record):
-    name: str
-    summary: str
-    folder: str
-    needs: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
-    """Those of `needs` that are not installed."""
-    install: str | None = None
-    """The command that installs them."""
 
 
 def list_samples() -> list[Sample]:

@@ -9,11 +9,11 @@ from autosci.engine.api import commands
 from autosci.engine.api.asking import Asking, absolute, expanded
 from autosci.engine.api.client.channel import Channel, FilePath
 from autosci.engine.api.client.onboarding import SMOKE_LIMIT, Onboarding
-from autosci.engine.api.client.samples import DEFAULT_SAMPLE, Sample, fresh_copy, list_samples
+from autosci.engine.api.client.samples import DEFAULT_SAMPLE, fresh_copy, list_samples
 from autosci.engine.api.commands.datasets import DataReport, Hints, ProfileData
 from autosci.engine.api.commands.drafting import Drafted
 from autosci.engine.api.commands.onboarding import Initialised, Survey
-from autosci.engine.api.replies import RunReport
+from autosci.engine.api.replies import RunReport, Sample
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.text import storable
 
