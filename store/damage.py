@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 
 _FILE_HEADERS = 3 * 4096
 # The write-ahead log is a header, and then frames: 8 bytes of length, 8 of checksum, and the content.

@@ -21,9 +21,9 @@ from pydantic_core import from_json
 from autosci.store import journal
 from autosci.store.cache import RowCache
 from autosci.store.counters import count
+from autosci.store.errors import DiskFull, StoreError
 from autosci.store.file import DatabaseFile
 from autosci.store.journal import TABLES, Attachments, Backlog, Entry, Row, digest_of, entry_of
-from autosci.store.migrations import StoreError
 from autosci.store.records import (
     Curves,
     Event,
@@ -40,7 +40,6 @@ from autosci.store.records import (
     Source,
     Verdict,
 )
-from autosci.store.room import DiskFull
 
 __all__ = ["Attachments", "Store", "digest_of"]
 

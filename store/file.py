@@ -15,8 +15,9 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from autosci.store import damage
-from autosci.store.migrations import StoreError, bundled_migrations, migrate
-from autosci.store.room import PIECE, RESERVE, DiskFull, Reserve, is_lack_of_room
+from autosci.store.errors import DiskFull, StoreError
+from autosci.store.migrations import bundled_migrations, migrate
+from autosci.store.room import PIECE, RESERVE, Reserve, is_lack_of_room
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection, Statement
 from pydantic_core import from_json, to_json
 
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Curves, Event, ModelCall, Setup
 
 Row = tuple[Any, ...]

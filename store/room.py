@@ -6,18 +6,12 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.store.migrations import StoreError
-
 RESERVE = 16 << 20
 MARGIN = 8 << 20
 """Free beside a whole reserve, before a disk no longer counts as full."""
 PIECE = 256 << 10
 
 _NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
-
-
-class DiskFull(StoreError):
-    """The same write can succeed once there is room."""
 
 
 def is_lack_of_room(error: BaseException) -> bool:

@@ -18,10 +18,9 @@ from itertools import islice, takewhile
 from typing import Any, Protocol, TypeVar
 
 from autosci.store.database import Store
+from autosci.store.errors import DiskFull, StoreError
 from autosci.store.journal import Attachments, Entry, entry_of
-from autosci.store.migrations import StoreError
 from autosci.store.records import Event
-from autosci.store.room import DiskFull
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.errors import AutosciError
 from autosci.engine.secrets import Secrets, without_secrets
 from autosci.engine.text import mentions, one_line
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import BASELINE
 
 _TAIL_LINES = 20

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from autosci.engine.children import end_child, single_threaded, start_child
 from autosci.engine.errors import UsageError
 from autosci.engine.files import remove_folder
-from autosci.engine.service.engine import STARTING, Engine
+from autosci.engine.service.engine import STAGING_PREFIX, Engine
 from autosci.store.database import Store
 
 T = TypeVar("T")
@@ -53,9 +53,9 @@ async def read_aside(engine: Engine, read: Callable[[Store, threading.Event], T]
 
 
 @asynccontextmanager
-async def scratch_folder(engine: Engine) -> AsyncIterator[Path]:
+async def staging_folder(engine: Engine) -> AsyncIterator[Path]:
     """The next engine removes one that is left behind."""
-    folder = Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs))
+    folder = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=engine.home.runs))
     try:
         yield folder
     finally:

@@ -46,11 +46,12 @@ from autosci.engine.skills.library import Library
 from autosci.engine.stats.referee import load_distributions
 from autosci.engine.tasks import cancel_all
 from autosci.store.database import Store
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Event, Execution, History, InboxItem, Run
 from autosci.store.threaded import ThreadedStore
 
-STARTING = ".starting-"
+STAGING_PREFIX = ".starting-"
+"""Of the temporary folders among the runs' own: for a start, an import, a query or a paper."""
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +127,7 @@ class Engine:
                 await settle_open_calls(ledger)
         for run in [run for run in self.runs.values() if run.state == "interrupted" and not run.imported]:
             self._hold_unattended(run, (await self.store(partial(Store.snapshot, run=run.id))).running)
-        for abandoned in self.home.runs.glob(f"{STARTING}*"):
+        for abandoned in self.home.runs.glob(f"{STAGING_PREFIX}*"):
             await stop_abandoned_smoke(abandoned)
             await asyncio.to_thread(remove_folder, abandoned)
         await self.studies.recover(self.runs)

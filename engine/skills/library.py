@@ -25,7 +25,7 @@ from autosci.engine.skills.files import (
 from autosci.engine.skills.skill import built_in_skills
 from autosci.engine.text import one_line, storable
 from autosci.store import standalone
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records.skill import SkillCause, SkillStep, SkillVersion
 from autosci.store.standalone import Row
 from autosci.store.threaded import ThreadedStore

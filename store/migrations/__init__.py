@@ -9,11 +9,9 @@ from pathlib import Path
 
 import duckdb
 
+from autosci.store.errors import StoreError
+
 _COPY = "import os, shutil, sys; os.fsync(os.open(shutil.copy(*sys.argv[1:]), os.O_RDWR))"
-
-
-class StoreError(Exception):
-    """The store cannot be opened or written. The message is for the user."""
 
 
 def bundled_migrations() -> list[str]:

@@ -13,8 +13,9 @@ import duckdb
 import pytest
 
 from autosci.store.database import Store
+from autosci.store.errors import StoreError
 from autosci.store.journal import TABLES
-from autosci.store.migrations import StoreError, bundled_migrations, schema_version
+from autosci.store.migrations import bundled_migrations, schema_version
 from support.commits import add_nodes, begin, whole_nodes
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.duckdb.xz"

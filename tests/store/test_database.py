@@ -6,7 +6,7 @@ import pytest
 
 from autosci.engine.cycle.state.ledger import Ledger
 from autosci.store.database import Attachments, Store
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Event, ModelCall, Note, Verdict
 from autosci.store.threaded import ThreadedStore
 from support.commits import BASE, CONTENT, begin

@@ -12,9 +12,9 @@ import pytest
 from autosci.engine.cycle.state.files import changes_of
 from autosci.engine.cycle.state.ledger import Ledger
 from autosci.store.database import Store
+from autosci.store.errors import DiskFull, StoreError
 from autosci.store.file import DatabaseFile
-from autosci.store.migrations import StoreError
-from autosci.store.room import RESERVE, DiskFull, is_lack_of_room
+from autosci.store.room import RESERVE, is_lack_of_room
 from autosci.store.threaded import ThreadedStore
 from support.commits import add_nodes, begin, content_of, propose, whole_nodes
 from support.engine import running_engine

@@ -13,7 +13,7 @@ from autosci.engine.cycle.state.ledger import Ledger
 from autosci.store import summaries, transfer
 from autosci.store.cache import RowCache
 from autosci.store.database import Attachments, Store
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Event, Execution, Handle, InboxItem, Node, Verdict, now
 from autosci.store.sql.copies import copy_tables
 from autosci.store.threaded import ThreadedStore

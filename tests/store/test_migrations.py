@@ -5,7 +5,8 @@ import sys
 import duckdb
 import pytest
 
-from autosci.store.migrations import StoreError, bundled_migrations, migrate, schema_version
+from autosci.store.errors import StoreError
+from autosci.store.migrations import bundled_migrations, migrate, schema_version
 
 FIRST = "CREATE TABLE things (name VARCHAR); INSERT INTO things VALUES ('kept')"
 SECOND = "ALTER TABLE things ADD COLUMN size INTEGER DEFAULT 7"

@@ -10,7 +10,7 @@ from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.lessons.life import news_of
 from autosci.engine.text import one_line
 from autosci.store.database import Attachments
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Event, Execution, History, Node, Note, Source, Spend, Verdict, now
 from autosci.store.threaded import AuthorsView, ThreadedStore
 

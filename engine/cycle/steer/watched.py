@@ -13,7 +13,7 @@ from autosci.engine.cycle.steer import steering
 from autosci.engine.errors import UsageError
 from autosci.engine.project.settings_file import overlay, read_table, validated
 from autosci.engine.text import one_line, printable
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Budget, Note
 
 NOTES_FILE = "NOTES.md"

@@ -16,7 +16,7 @@ from autosci.engine.cycle.execute.artifacts import is_safe
 from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.errors import UsageError
 from autosci.engine.service.cleanup import garbage
-from autosci.engine.service.engine import STARTING, Engine
+from autosci.engine.service.engine import STAGING_PREFIX, Engine
 from autosci.engine.service.results import wandb
 from autosci.engine.text import counted, size, storable
 from autosci.store.records import Run, Setup
@@ -125,7 +125,7 @@ class _Sweep:
     def state_folder(self, engine: Engine, runs: Sequence[Run]) -> None:
         home, abandoned = engine.home, time.time() - _SURELY_ABANDONED
         for entry in garbage.entries(home.runs):
-            if entry.name.startswith(STARTING) and garbage.last_change(entry) < abandoned:
+            if entry.name.startswith(STAGING_PREFIX) and garbage.last_change(entry) < abandoned:
                 self._take("staging", None, entry, [entry])
         for demo in (copy for number in garbage.entries(home.demos) for copy in garbage.entries(number)):
             users = [run for run in runs if Path(run.project).is_relative_to(demo)]

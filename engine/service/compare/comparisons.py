@@ -11,7 +11,7 @@ from autosci.engine.compare import analyse
 from autosci.engine.errors import UsageError
 from autosci.engine.tasks import cancel_all
 from autosci.store import comparisons as stored
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Analysis, Comparison, Replicate, now
 from autosci.store.threaded import ThreadedStore
 

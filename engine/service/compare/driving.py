@@ -17,7 +17,7 @@ from autosci.engine.service.runs.hook import run_hook
 from autosci.engine.service.runs.starting import NewRun, start_run
 from autosci.engine.skills.folders import read_skills, versions_of
 from autosci.engine.text import one_line
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Analysis, Announcement, Comparison, Replicate, Result, Run
 
 _UNTIL_ROOM = 2.0

@@ -27,7 +27,7 @@ from autosci.engine.project.formats import SettingsSource
 from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.workspace import files_in
 from autosci.engine.secrets import Secrets
-from autosci.engine.service.engine import STARTING, Engine
+from autosci.engine.service.engine import STAGING_PREFIX, Engine
 from autosci.engine.service.names import check_new_name
 from autosci.engine.service.runs.starting import caller_of, freeze
 from autosci.engine.service.skills.telling import skill_warnings
@@ -83,7 +83,7 @@ async def create(
     checked = replace(checked, settings={arm: await engine.graphs.frozen(own) for arm, own in checked.settings.items()})
     quote, project = checked.quote, Path(checked.quote.project)
     control = checked.settings[quote.plan.arms[0].name]
-    staging = Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs))
+    staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=engine.home.runs))
     try:
         frozen = await freeze(engine, project, control, environment, staging / PROJECT)
         for arm, settings in checked.settings.items():

@@ -19,7 +19,7 @@ from autosci.engine.service.forge.signals import Signals
 from autosci.engine.tasks import cancel_all
 from autosci.store import signals as stored
 from autosci.store.database import Store
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Event, Patch
 
 _GATHERING = 10.0

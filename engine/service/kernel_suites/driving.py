@@ -14,7 +14,7 @@ from autosci.engine.service.runs import resuming
 from autosci.engine.service.runs.starting import NewRun, start_run
 from autosci.engine.tasks import uncancelled
 from autosci.engine.text import one_line
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import KernelSuite, Run, next_moment, now
 
 log = logging.getLogger(__name__)

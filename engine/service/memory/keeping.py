@@ -15,7 +15,7 @@ from autosci.engine.service.memory.writing_back import Access, withdraw_unshared
 from autosci.engine.tasks import cancel_all
 from autosci.store import memory, memory_upkeep
 from autosci.store.database import Store
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Entity, Event
 
 _BETWEEN_DREAMS = 7 * 86400

@@ -21,7 +21,7 @@ from autosci.engine.onboard.from_data.project import Draft, check_is_free, setti
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.settings_file import validated
 from autosci.engine.secrets import Secrets
-from autosci.engine.service.aside import ChildDied, child_lines, scratch_folder, with_progress
+from autosci.engine.service.aside import ChildDied, child_lines, staging_folder, with_progress
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.models import settings_for
 from autosci.engine.skills import skills_held
@@ -56,7 +56,7 @@ async def draft_with(
     """The caller's models are asked, so the cost and the record of the requests are the caller's."""
     project, data, environment = Path(command.path), Path(command.data), command.environment
     settings = _checked(command)
-    async with scratch_folder(engine) as scratch:
+    async with staging_folder(engine) as scratch:
         staged = scratch / "project"
 
         async def try_split(task: Task) -> Split | str:

@@ -19,7 +19,7 @@ from autosci.engine.onboard.recognising import survey_of, write_for
 from autosci.engine.onboard.survey import provisional
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.secrets import Secrets
-from autosci.engine.service.aside import scratch_folder, with_progress
+from autosci.engine.service.aside import staging_folder, with_progress
 from autosci.engine.service.engine import Engine
 from autosci.engine.tasks import uncancelled
 from autosci.store.records import BASELINE, Budget, History, Node, Run
@@ -62,7 +62,7 @@ async def _smoke(engine: Engine, command: commands.SmokeTest, tell: Callable[[Sm
     settings = settings.but(budget=Budget(experiments=0), backend="local", scratch=None)
     cards = await asyncio.to_thread(engine.machine.usable_gpus, environment)
     caller = await asyncio.to_thread(describe_caller, project, settings, environment, cards)
-    async with scratch_folder(engine) as root:
+    async with staging_folder(engine) as root:
         folder = RunFolder(root)
         prepared = await uncancelled(asyncio.to_thread(prepare, project, settings, caller, folder, engine.home.root))
         run = Run(id=smoke.NAME, name=smoke.NAME, project=found.project, settings=settings)

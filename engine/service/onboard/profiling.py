@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from autosci.engine.api.commands.datasets import ProfileData, Profiling
-from autosci.engine.service.aside import scratch_folder, with_progress
+from autosci.engine.service.aside import staging_folder, with_progress
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.models import models_for
 
@@ -20,7 +20,7 @@ async def _profile(engine: Engine, command: ProfileData, tell: Callable[[Profili
     from autosci.engine.datasets.for_models.hiding import hidden_around
     from autosci.engine.datasets.profiling import profile
 
-    async with models_for(engine, command.asking) as models, scratch_folder(engine) as scratch:
+    async with models_for(engine, command.asking) as models, staging_folder(engine) as scratch:
         settings, path, hidden = models.settings, Path(command.path), []
         if models.has("research") or models.has("summarise"):
             hidden = await asyncio.to_thread(hidden_around, path, command.asking.project, engine.home.root)

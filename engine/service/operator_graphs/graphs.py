@@ -22,7 +22,7 @@ from autosci.engine.research.work import Work
 from autosci.engine.service.operator_graphs.templates import Templates
 from autosci.engine.service.patches.patches import Patches
 from autosci.store import standalone, traces
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import (
     UNSETTLED,
     Event,

@@ -22,7 +22,7 @@ from autosci.engine.service.process.tenure import Tenure
 from autosci.engine.service.runs import rerunning
 from autosci.engine.service.skills.watching import watch_skills
 from autosci.store.database import Store
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.threaded import ThreadedStore
 
 _IDLE_EXIT = 3600.0

@@ -21,7 +21,7 @@ from autosci.engine.service.engine import Engine
 from autosci.engine.service.handlers import HANDLERS, STREAMS
 from autosci.engine.service.process.clients import Clients, Connection
 from autosci.engine.tasks import cancel_all
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Record
 
 _LAST_ANSWERS = 1.0

@@ -11,7 +11,7 @@ from autosci.engine.memory.recall.segment import FORMAT, Segment, built
 from autosci.engine.service.recall.long_reads import read_much
 from autosci.store import recall
 from autosci.store.database import Store
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records.memory import Entity
 from autosci.store.threaded import ThreadedStore
 

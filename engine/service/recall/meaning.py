@@ -19,7 +19,7 @@ from autosci.engine.secrets import is_secret
 from autosci.engine.service.recall.long_reads import read_much
 from autosci.engine.text import counted
 from autosci.store import memory, recall
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records.recall import RecallSettings
 from autosci.store.threaded import ThreadedStore
 

@@ -16,7 +16,7 @@ from autosci.engine.service.research.stages import STAGE_WORK
 from autosci.engine.service.research.studies import Driver, Kept
 from autosci.engine.service.runs.hook import run_hook
 from autosci.engine.tasks import uncancelled
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Announcement, Route
 
 log = logging.getLogger(__name__)

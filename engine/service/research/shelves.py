@@ -17,7 +17,7 @@ from autosci.engine.literature.web import Web
 from autosci.engine.llm import Section
 from autosci.engine.memory.recall.views import View
 from autosci.engine.research.library import warn_of_all
-from autosci.engine.service.aside import scratch_folder
+from autosci.engine.service.aside import staging_folder
 from autosci.engine.service.research.bench import Bench
 from autosci.engine.service.research.experiment import pilot
 from autosci.engine.service.research.project import describe_project
@@ -74,7 +74,7 @@ class Shelves:
         settings, show_rows = study.settings, study.settings.profile.show_rows
         try:
             hidden = await asyncio.to_thread(hidden_by, Path(study.project), settings)
-            async with scratch_folder(engine) as scratch:
+            async with staging_folder(engine) as scratch:
                 report = await profile(
                     Path(path),
                     scratch,

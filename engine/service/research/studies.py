@@ -15,7 +15,7 @@ from autosci.engine.research.budget import share_of
 from autosci.engine.tasks import cancel_all
 from autosci.engine.text import one_line
 from autosci.store import studies as stored
-from autosci.store.migrations import StoreError
+from autosci.store.errors import StoreError
 from autosci.store.records import Budget, Programme, Run, Study, StudyArtifact, StudyCall, StudyStep, now
 from autosci.store.threaded import ThreadedStore
 

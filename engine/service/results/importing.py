@@ -15,7 +15,7 @@ from autosci.engine.onboard.guessing import direction_of
 from autosci.engine.results import history_file
 from autosci.engine.results.archive import unpack
 from autosci.engine.results.past_run import SETUP, past_run
-from autosci.engine.service.aside import ChildDied, child_lines, scratch_folder
+from autosci.engine.service.aside import ChildDied, child_lines, staging_folder
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.runs.collection import check_name, unused_id
 from autosci.engine.text import counted, one_line, storable
@@ -36,7 +36,7 @@ async def import_run(engine: Engine, command: commands.ImportRun) -> Receipt:
         raise UsageError(f"{shown} {problem}. Give a file that `autosci-tui export` wrote, or a results.tsv.")
     if await asyncio.to_thread(history_file.is_history, file):
         return await _import_history(engine, file, command.name)
-    async with _TURN, scratch_folder(engine) as folder:
+    async with _TURN, staging_folder(engine) as folder:
         check_name(engine, command.name)
         try:
             async for _ in child_lines(unpack.__name__, {"file": command.path, "shown": shown}, folder):

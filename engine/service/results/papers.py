@@ -9,7 +9,7 @@ from pathlib import Path
 from autosci.engine.api.asking import Asking
 from autosci.engine.api.commands.papers import WritePaper, WrittenPaper
 from autosci.engine.errors import AutosciError, UsageError
-from autosci.engine.service.aside import ChildDied, child_lines, read_aside, scratch_folder, with_progress
+from autosci.engine.service.aside import ChildDied, child_lines, read_aside, staging_folder, with_progress
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.models import models_for
 from autosci.engine.tasks import uncancelled
@@ -99,7 +99,7 @@ async def render_paper(engine: Engine, manuscript: Manuscript, folder: Path, ove
 
     refuse_if_blocked(manuscript)
     request = manuscript.model_dump(mode="json")
-    async with scratch_folder(engine) as staged:
+    async with staging_folder(engine) as staged:
         try:
             async with asyncio.timeout(_LONGEST_RENDERING):
                 [line] = [

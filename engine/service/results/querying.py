@@ -8,7 +8,7 @@ from contextlib import aclosing
 from autosci.engine.api import commands
 from autosci.engine.api.replies import QueryResult, View, ViewColumn, Views
 from autosci.engine.errors import UsageError
-from autosci.engine.service.aside import ChildDied, child_lines, read_aside, scratch_folder
+from autosci.engine.service.aside import ChildDied, child_lines, read_aside, staging_folder
 from autosci.engine.service.engine import Engine
 from autosci.engine.text import duration, storable
 from autosci.store.sql import limits
@@ -40,7 +40,7 @@ async def query(engine: Engine, command: commands.Query) -> AsyncIterator[QueryR
     if len(command.sql) > _LONGEST_QUERY or "\0" in command.sql or storable(command.sql) != command.sql:
         raise UsageError(f"A query is UTF-8 text of up to {_LONGEST_QUERY:,} characters.")
     request = {"sql": command.sql, "timeout": timeout, "max_rows": max_rows}
-    async with _TURNS, scratch_folder(engine) as folder:
+    async with _TURNS, staging_folder(engine) as folder:
         await read_aside(engine, lambda reader, _: copy_tables(reader, command.sql, folder))
         try:
             async with aclosing(child_lines("autosci.store.sql.worker", request, folder)) as pages:

@@ -26,7 +26,7 @@ from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.source_text import Files, differences
 from autosci.engine.secrets import Secrets
-from autosci.engine.service.engine import STARTING, Engine
+from autosci.engine.service.engine import STAGING_PREFIX, Engine
 from autosci.engine.service.onboard.initialising import origin_of
 from autosci.engine.service.runs.collection import check_name, unused_id
 from autosci.engine.service.runs.reading import show_run
@@ -93,7 +93,7 @@ async def start_run(engine: Engine, new: NewRun) -> Run:
     budget.check_can_end(settings, uses_cards=bool(caller.cards_each))
     recorder = CallRecorder()
     gateway = Gateway(settings, environment, recorder, worker=new.beside.share_worker() if new.beside else None)
-    staging = RunFolder(Path(tempfile.mkdtemp(prefix=STARTING, dir=engine.home.runs)))
+    staging = RunFolder(Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=engine.home.runs)))
     try:
         check_name(engine, new.name)
         prepared = await asyncio.to_thread(prepare, project, settings, caller, staging, engine.home.root, new.frozen)
