@@ -19,7 +19,7 @@ Table = Literal[
     "patches",
     "studies",
     "programmes",
-    "study_artifacts",
+    "study_deliverables",
     "study_steps",
     "study_calls",
     "kernel_suites",

@@ -1,4 +1,4 @@
-"""Studies, their programmes, artifacts, steps and model calls."""
+"""Studies, their programmes, deliverables, steps and model calls."""
 
 from collections.abc import Sequence
 from uuid import uuid4
@@ -7,10 +7,10 @@ from duckdb import DuckDBPyConnection
 
 from autosci.store import standalone
 from autosci.store.database import Store
-from autosci.store.records import Programme, Study, StudyArtifact, StudyCall, StudyStep
+from autosci.store.records import Deliverable, Programme, Study, StudyCall, StudyStep
 from autosci.store.standalone import Row
 
-Part = Study | Programme | StudyArtifact | StudyStep | StudyCall
+Part = Study | Programme | Deliverable | StudyStep | StudyCall
 
 
 def save(store: Store, study: str, parts: Sequence[Part]) -> None:
@@ -26,8 +26,8 @@ def programmes(store: Store) -> list[Programme]:
     return standalone.read(store, "programmes", Programme)
 
 
-def artifacts(store: Store, study: str) -> list[StudyArtifact]:
-    return standalone.read(store, "study_artifacts", StudyArtifact, study)
+def deliverables(store: Store, study: str) -> list[Deliverable]:
+    return standalone.read(store, "study_deliverables", Deliverable, study)
 
 
 def steps(store: Store, study: str) -> list[StudyStep]:
@@ -42,7 +42,7 @@ def delete(store: Store, study: str, programme: str | None) -> None:
     """`programme` goes with it."""
 
     def remove(connection: DuckDBPyConnection) -> None:
-        for table in ("studies", "study_artifacts", "study_steps", "study_calls"):
+        for table in ("studies", "study_deliverables", "study_steps", "study_calls"):
             connection.execute(f"DELETE FROM {table} WHERE topic = ?", [study])
         connection.execute("DELETE FROM programmes WHERE id = ?", [programme])
 
@@ -55,8 +55,8 @@ def _row(study: str, part: Part) -> Row:
             return Row("studies", part.id, part, part.id)
         case Programme():
             return Row("programmes", part.id, part)
-        case StudyArtifact():
-            return Row("study_artifacts", part.id, part, study)
+        case Deliverable():
+            return Row("study_deliverables", part.id, part, study)
         case StudyStep():
             return Row("study_steps", f"{study}/{part.key}", part, study)
         case StudyCall():

@@ -11,7 +11,7 @@ from autosci.store.records import GraphStage, TemplateRecord, TemplateVersion, T
 
 SKILLS_OF: dict[GraphStage, tuple[str, ...]] = {
     "ideation": ("ideas",),
-    "experiment": ("suite",),
+    "experiment": ("protocol",),
     "writing": ("manuscript",),
     "proposals": ("propose",),
 }

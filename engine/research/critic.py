@@ -48,7 +48,7 @@ async def criticise(
         if not work.has("judge"):
             return Critique(subject=subject, not_run="No judge is set.")
         sections = [
-            Section("The study's direction", work.study.direction, 100, fenced=True),
+            Section("The study's question", work.study.question, 100, fenced=True),
             *sources,
             Section(f"The hand-off: {subject}", body.as_text(), 99, fenced=True),
             Section("It was revised for these objections", _listed(mended), 90, fenced=True),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from autosci.store.records import Budget, Study, StudyArtifact, StudyCall, StudyStep
+from autosci.store.records import Budget, Deliverable, Study, StudyCall, StudyStep
 
 
 class Keeper(Protocol):
@@ -11,7 +11,7 @@ class Keeper(Protocol):
     def study(self) -> Study: ...
 
     @property
-    def artifacts(self) -> Sequence[StudyArtifact]:
+    def deliverables(self) -> Sequence[Deliverable]:
         """Oldest first."""
 
     @property
@@ -21,7 +21,7 @@ class Keeper(Protocol):
     def budget(self) -> Budget:
         """All that it may use: its own budget, or its share of its programme's."""
 
-    async def save(self, *parts: StudyArtifact | StudyStep | StudyCall, **fields: Any) -> None:
+    async def save(self, *parts: Deliverable | StudyStep | StudyCall, **fields: Any) -> None:
         """Stores the parts and the study's changed fields in one transaction. `study` shows them at once."""
 
     def show(self, **fields: Any) -> None:
@@ -30,5 +30,5 @@ class Keeper(Protocol):
     async def changed(self) -> None:
         """Returns after the next change to any study."""
 
-    async def related(self) -> list[tuple[Study, Sequence[StudyArtifact]]]:
+    async def related(self) -> list[tuple[Study, Sequence[Deliverable]]]:
         """The other studies of its programme."""

@@ -34,14 +34,14 @@ class Library(Protocol):
 
 
 def briefing(work: Work) -> list[Section]:
-    """The direction, the human's notes and the review's concerns."""
+    """The question, the human's notes and the review's concerns."""
     concerns = [
         f"{each.id} ({'major' if each.major else 'minor'}): {each.text}"
         + (f" What would answer it: {each.remedy}" if each.remedy else "")
         for each in work.concerns
     ]
     return [
-        Section("The study's direction", work.study.direction, 100, fenced=True),
+        Section("The study's question", work.study.question, 100, fenced=True),
         Section("The researcher's notes, which you should follow", listed(work.visit.notes), 98),
         Section("A review's concerns, which you must answer", listed(concerns), 97, fenced=True),
     ]

@@ -24,7 +24,7 @@ _EXPECTED = {
 
 class Member(Section):
     name: Text
-    direction: Text
+    question: Text
     path: Text = "."
     papers: Texts = []
     data: Text | None = None

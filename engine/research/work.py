@@ -21,6 +21,7 @@ from autosci.engine.research.keeper import Keeper
 from autosci.store.records import (
     STAGES,
     Body,
+    Deliverable,
     Gate,
     GateAnswer,
     Origins,
@@ -29,7 +30,6 @@ from autosci.store.records import (
     Route,
     Stage,
     Study,
-    StudyArtifact,
     StudyStep,
     Visit,
 )
@@ -150,7 +150,7 @@ class Work:
             raise OverBudget(reason)
 
     async def gate(
-        self, key: str, title: str, choices: Sequence[str], detail: str = "", artifact: int | None = None
+        self, key: str, title: str, choices: Sequence[str], detail: str = "", deliverable: int | None = None
     ) -> GateAnswer:
         """Waits for the human. With the gates off, the answer is the first choice."""
         key = f"{self.visit.number}/gate {key}"
@@ -162,7 +162,7 @@ class Work:
                 answer = GateAnswer(choice=choices[0], by_human=False)
                 await self._keeper.save(StudyStep(key=key, value=answer.model_dump()), gate=None, state="running")
             elif self.study.state != "waiting":
-                gate = Gate(key=key, title=title, detail=detail, choices=list(choices), artifact=artifact)
+                gate = Gate(key=key, title=title, detail=detail, choices=list(choices), deliverable=deliverable)
                 await self._keeper.save(gate=self.study.gate or gate, state="waiting", doing=title)
             else:
                 await self._keeper.changed()
@@ -175,20 +175,20 @@ class Work:
         entity: str | None = None,
         entities: Iterable[str] = (),
         runs: Iterable[str] = (),
-    ) -> StudyArtifact:
+    ) -> Deliverable:
         """Replaces what this visit has published of that kind under `key`. `entity` is its own page in memory."""
         same = (self.visit.number, body.kind, key)
-        old = next((each for each in self._keeper.artifacts if (each.visit, each.kind, each.key) == same), None)
+        old = next((each for each in self._keeper.deliverables if (each.visit, each.kind, each.key) == same), None)
         provenance = Origins(
-            artifacts=list(self._read),
+            deliverables=list(self._read),
             entities=list(entities),
             runs=list(runs),
             skills=dict(self._whole.skills),
             models=sorted(self._whole.models),
         )
-        artifact = StudyArtifact(
+        deliverable = Deliverable(
             study=self.study.id,
-            number=old.number if old else self.study.artifacts + 1,
+            number=old.number if old else self.study.deliverables + 1,
             visit=self.visit.number,
             stage=self.visit.stage,
             kind=body.kind,
@@ -199,13 +199,13 @@ class Work:
             entity=entity or (old.entity if old else None),
             provenance=provenance,
         )
-        count = max(self.study.artifacts, artifact.number)
-        await self._keeper.save(artifact, artifacts=count, revision=self.study.revision + 1)
-        return artifact
+        count = max(self.study.deliverables, deliverable.number)
+        await self._keeper.save(deliverable, deliverables=count, revision=self.study.revision + 1)
+        return deliverable
 
     def every(self, kind: type[B]) -> list[B]:
         """From earlier visits, oldest first: the latest version for each key."""
-        return [self._noted(artifact, kind) for artifact in self._earlier(kind)]
+        return [self._noted(deliverable, kind) for deliverable in self._earlier(kind)]
 
     def latest(self, kind: type[B]) -> B | None:
         found = self._earlier(kind)
@@ -223,22 +223,24 @@ class Work:
     async def of_siblings(self, kind: type[B], only_awaited: bool = False) -> list[tuple[Study, B]]:
         """From the other studies of the programme, as they are now: call it inside a step."""
         return [
-            (study, self._noted(artifact, kind))
-            for study, artifacts in await self._keeper.related()
+            (study, self._noted(deliverable, kind))
+            for study, deliverables in await self._keeper.related()
             if study.id in self.study.after or not only_awaited
-            for artifact in latest_versions(artifacts, kind.kind)
+            for deliverable in latest_versions(deliverables, kind.kind)
         ]
 
-    def _earlier(self, kind: type[Body]) -> list[StudyArtifact]:
+    def _earlier(self, kind: type[Body]) -> list[Deliverable]:
         """Not this visit's own, which a second try would find and the first did not."""
         ended = {visit.number for visit in self.study.visits if visit.ended_at and not visit.abandoned}
-        return latest_versions([artifact for artifact in self._keeper.artifacts if artifact.visit in ended], kind.kind)
+        return latest_versions(
+            [deliverable for deliverable in self._keeper.deliverables if deliverable.visit in ended], kind.kind
+        )
 
-    def _noted(self, artifact: StudyArtifact, kind: type[B]) -> B:
-        self._read[artifact.id] = None
-        return artifact.read(kind)
+    def _noted(self, deliverable: Deliverable, kind: type[B]) -> B:
+        self._read[deliverable.id] = None
+        return deliverable.read(kind)
 
 
-def latest_versions(artifacts: Iterable[StudyArtifact], kind: str) -> list[StudyArtifact]:
-    by_key = {artifact.key: artifact for artifact in artifacts if artifact.kind == kind}
-    return sorted(by_key.values(), key=lambda artifact: artifact.number)
+def latest_versions(deliverables: Iterable[Deliverable], kind: str) -> list[Deliverable]:
+    by_key = {deliverable.key: deliverable for deliverable in deliverables if deliverable.kind == kind}
+    return sorted(by_key.values(), key=lambda deliverable: deliverable.number)

@@ -98,12 +98,12 @@ from autosci.store.records.study import (
     StudyState,
     Visit,
 )
-from autosci.store.records.study_artifact import (
+from autosci.store.records.study_deliverable import (
     Body,
     Critique,
+    Deliverable,
     Objection,
     Origins,
-    StudyArtifact,
     StudyCall,
     StudyStep,
 )
@@ -151,6 +151,7 @@ __all__ = [
     "Critique",
     "Curves",
     "Decision",
+    "Deliverable",
     "Descent",
     "EarlyStop",
     "EarlyStops",
@@ -268,7 +269,6 @@ __all__ = [
     "State",
     "Status",
     "Study",
-    "StudyArtifact",
     "StudyCall",
     "StudyOutcome",
     "StudyRun",

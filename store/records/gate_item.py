@@ -17,7 +17,7 @@ class GateItem(Record):
     title: str
     detail: str
     choices: list[str]
-    artifact: int | None
+    deliverable: int | None
     due: None = None
     opened_at: datetime
     closed_at: None = None

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from autosci.store.records.base import Record
 from autosci.store.records.publication import Publication
-from autosci.store.records.study_artifact import Body
+from autosci.store.records.study_deliverable import Body
 
 IdeaRoute = Literal["fix_limitation", "combine", "break_assumption", "transfer"]
 IdeaStatus = Literal["proposed", "selected", "deferred", "eliminated", "validated", "failed"]

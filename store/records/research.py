@@ -8,7 +8,7 @@ from autosci.store.records.units import Section, Text, Texts
 
 
 class Research(Section):
-    direction: str = ""
+    question: str = ""
     """The question. By default the project's `goal`."""
     papers: Texts = []
     """Seeds: arXiv ids, DOIs, URLs, files or folders."""
@@ -21,13 +21,13 @@ class Research(Section):
     builds: Annotated[int, Field(ge=1, le=10)] = 2
     """Tries of a pilot. Each after the first is a repair."""
     seeds: Annotated[int, Field(ge=2, le=200)] = 8
-    """For each arm of a suite."""
+    """For each arm of a protocol."""
     controls: Annotated[int, Field(ge=0, le=20)] = 2
-    """The most control arms of a suite."""
+    """The most control arms of a protocol."""
     sensitivity: Annotated[int, Field(ge=0, le=20)] = 2
-    """The most sensitivity arms of a suite."""
+    """The most sensitivity arms of a protocol."""
     ablations: Annotated[int, Field(ge=0, le=20)] = 3
-    """The most ablations of a suite."""
+    """The most ablations of a protocol."""
     discover: Annotated[int, Field(ge=0, le=100)] = 8
     """How many papers a visit to Literature adds to the seeds. With 0, no service is searched."""
     read: Annotated[int, Field(ge=0)] = 2

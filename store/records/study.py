@@ -64,7 +64,7 @@ class Gate(Record):
     detail: str = ""
     choices: list[str]
     """The first is the one that it would take with the gates off."""
-    artifact: int | None = None
+    deliverable: int | None = None
     opened_at: datetime = Field(default_factory=now)
 
 
@@ -110,7 +110,7 @@ class Study(Record):
     notes: list[str] = []
     warnings: list[str] = []
     runs: list[StudyRun] = []
-    artifacts: int = 0
+    deliverables: int = 0
     """How many there are."""
     revision: int = 0
     """Goes up whenever one is added or changed."""
@@ -134,8 +134,8 @@ class Study(Record):
     updated_at: datetime = Field(default_factory=now)
 
     @property
-    def direction(self) -> str:
-        return self.settings.research.direction
+    def question(self) -> str:
+        return self.settings.research.question
 
     @property
     def live(self) -> bool:

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from autosci.store.records.base import Record
 from autosci.store.records.manuscript import Blocker, Manuscript
 from autosci.store.records.study import ReviewConcern
-from autosci.store.records.study_artifact import Body
+from autosci.store.records.study_deliverable import Body
 
 Decision = Literal["accepted", "sent_back", "not_accepted", "unreviewed"]
 Stance = Literal["changed", "answered", "conceded"]

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from autosci.store.records.base import Record
 from autosci.store.records.publication import Publication
-from autosci.store.records.study_artifact import Body
+from autosci.store.records.study_deliverable import Body
 
 
 class SurveySource(Record):

@@ -14,7 +14,7 @@ from support import study_paper as script
 from support.engine import cli, cli_json, eventually, kill_engine
 from support.studies import StudyModel, study_project
 from support.study_paper import concern, review
-from support.study_suite import harmful_build, suite
+from support.study_protocol import harmful_build, protocol
 
 SMALL = 'papers = ["prior.md"]\ndiscover = 0\nread = 0\nideas = 2\npilots = 1\nseeds = 3\n'
 PRIOR = "---\ntitle: Momentum for small models\nauthors: Ada Müller\nyear: 2020\n---\nMomentum smooths the steps.\n"
@@ -28,8 +28,10 @@ def project_in(folder):
 
 
 def scripted(**replies):
-    """Only a follow-up suite has an arm besides the idea's, which saves runs."""
-    return StudyModel(suite=lambda text: suite(text + "At most 0 arms" * ("Results so far" not in text)), **replies)
+    """Only a follow-up protocol has an arm besides the idea's, which saves runs."""
+    return StudyModel(
+        protocol=lambda text: protocol(text + "At most 0 arms" * ("Results so far" not in text)), **replies
+    )
 
 
 def in_turn(*replies):
@@ -43,7 +45,7 @@ def stages(study):
 
 
 def bodies(study, kind):
-    return [artifact.body for artifact in study.contents if artifact.kind == kind]
+    return [deliverable.body for deliverable in study.contents if deliverable.kind == kind]
 
 
 def read(folder, name):
@@ -177,12 +179,12 @@ def test_gates_a_negative_result_planted_falsehoods_and_one_budget(own_client, t
         assert "token" in stopped.stop_reason and stopped.spend.tokens <= 9000
         with pytest.raises(UsageError, match="has no paper yet"):
             client.studies.review("s1", texts=["Too early."])
-        usable, model.replies["suite"] = model.replies["suite"], lambda _: "No JSON."
+        usable, model.replies["protocol"] = model.replies["protocol"], lambda _: "No JSON."
         client.studies.resume("s1", tokens="+2000000")
 
         client.studies.answer("s1", at_gate(client, "again").choices[0])
-        assert "no usable reply for suite" in ended(client, "failed").stop_reason
-        model.replies["suite"] = usable
+        assert "no usable reply for protocol" in ended(client, "failed").stop_reason
+        model.replies["protocol"] = usable
         client.studies.resume("s1")
         gate = at_gate(client, "write")
         assert "is negative" in gate.title and "not met" in gate.detail and not model.texts("evidence_map")
@@ -226,13 +228,13 @@ def test_a_programme_waits_for_results_and_warns_of_a_repeated_idea(own_client, 
     client = own_client
     project_in(tmp_path / "project")
     (file := tmp_path / "programme.toml").write_text(
-        '[budget]\nexperiments = 40\n[[study]]\nname = "first"\ndirection = "Does momentum help?"\npath = "project"\n'
-        '[[study]]\nname = "second"\ndirection = "Does it last?"\npath = "project"\nafter = ["first"]\n'
+        '[budget]\nexperiments = 40\n[[study]]\nname = "first"\nquestion = "Does momentum help?"\npath = "project"\n'
+        '[[study]]\nname = "second"\nquestion = "Does it last?"\npath = "project"\nafter = ["first"]\n'
     )
     refused = cli("research", tmp_path / "project")
     assert refused.returncode == 2 and "--model" in refused.stderr and not client.studies.list().studies
 
-    halfway = "Halfway, grad_norm was {{analysis.suite1.idea.grad_norm.q2}}."
+    halfway = "Halfway, grad_norm was {{analysis.protocol1.idea.grad_norm.q2}}."
     with scripted(manuscript=lambda text: script.manuscript(text, halfway)) as model:
         done = cli("research", file, *model.flags, "--judge-model", "none", "--no-gates", "--out", tmp_path / "out")
         assert done.returncode == 0, done.stderr

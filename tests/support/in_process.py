@@ -44,11 +44,11 @@ class Lab:
     async def ended(self):
         if driver := self.engine.studies.live.get("s1"):
             await driver.task
-        self.artifacts = await self.engine.studies.artifacts("s1")
+        self.deliverables = await self.engine.studies.deliverables("s1")
         return self.study
 
     def all(self, kind):
-        return [artifact.read(kind) for artifact in self.artifacts if artifact.kind == kind.kind]
+        return [deliverable.read(kind) for deliverable in self.deliverables if deliverable.kind == kind.kind]
 
 
 @asynccontextmanager

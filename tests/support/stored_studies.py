@@ -7,6 +7,7 @@ from autosci.store.database import Store
 from autosci.store.records import (
     Budget,
     Critique,
+    Deliverable,
     Gate,
     Objection,
     Origins,
@@ -16,7 +17,6 @@ from autosci.store.records import (
     Route,
     Spend,
     Study,
-    StudyArtifact,
     StudyRun,
     Visit,
 )
@@ -63,7 +63,7 @@ def _contents():
         (6, _idea(4, "Decay and average together", "combine", (3, 2, 2, 1), "proposed", "", fine)),
     ]
     return [
-        StudyArtifact(
+        Deliverable(
             study="s1",
             number=number,
             visit=visit,
@@ -73,20 +73,22 @@ def _contents():
             title=body.heading(),
             text=body.as_text(),
             body=body.model_dump(mode="json"),
-            provenance=Origins(artifacts=["s1/1"] * (number > 1), models=["anthropic/claude"], skills={"idea": "9f2c"}),
+            provenance=Origins(
+                deliverables=["s1/1"] * (number > 1), models=["anthropic/claude"], skills={"idea": "9f2c"}
+            ),
             at=_START,
         )
         for number, (visit, body) in enumerate(bodies, 1)
     ]
 
 
-def _study(number, name, direction, stages, **fields):
+def _study(number, name, question, stages, **fields):
     moments = [_START + timedelta(minutes=7 * step) for step in range(len(stages) + 1)]
     visits = [
         Visit(number=step + 1, stage=stage, began_at=moments[step], ended_at=moments[step + 1])
         for step, stage in enumerate(stages)
     ]
-    settings = _SETTINGS.but(research=Research(direction=direction), budget=Budget(usd=10, experiments=200))
+    settings = _SETTINGS.but(research=Research(question=question), budget=Budget(usd=10, experiments=200))
     times = {"created_at": _START + timedelta(hours=number), "updated_at": moments[-1], "seconds": 420 * len(stages)}
     return Study(
         id=f"s{number}", name=name, project="/home/user/char-gpt", settings=settings, visits=visits, **times, **fields
@@ -106,7 +108,7 @@ def write_studies(home):
         warnings=["The critic still objects to the survey: it omits work on [b]batch size."],
         runs=[StudyRun(run=NIGHT, key="s1/3/main", label="Main experiment")],
         own_spend=Spend(usd=3.2, tokens=410_000),
-        artifacts=6,
+        deliverables=6,
     )
     done = {"state": "finished", "outcome": "accepted", "next": Route(stage=None), "stop_reason": "accepted"}
     member = {"programme": "g1", "own_spend": Spend(usd=1.5, tokens=200_000)}

@@ -119,7 +119,15 @@ async def test_a_home_without_runs(own_client):
 
 
 def test_no_snapshot_is_left_over():
-    of_studies = ["home-with-a-study", "inbox-gate", "studies", "study", "study-about", "study-artifact", "study-ideas"]
+    of_studies = [
+        "home-with-a-study",
+        "inbox-gate",
+        "studies",
+        "study",
+        "study-about",
+        "study-deliverable",
+        "study-ideas",
+    ]
     names = [*SCENES, *LAB_SCENES, "home-empty", "patch", "skills", *of_studies]
     wanted = {file_of(name, size) for name in names for size in (SMALL, LARGE)}
     assert set(SNAPSHOTS.iterdir()) <= wanted

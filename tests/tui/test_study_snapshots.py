@@ -18,8 +18,8 @@ SCENES = {
     "studies": (["escape", "R"], "few-labels"),
     "study": (["enter"], "a answers"),
     "study-ideas": (["]", "j", "j"], "Out of memory"),
-    "study-about": (["]"], "Direction"),
-    "study-artifact": (["[", "k", "enter"], "Idea s1/4"),
+    "study-about": (["]"], "Question"),
+    "study-deliverable": (["[", "k", "enter"], "Idea s1/4"),
 }
 
 
@@ -40,7 +40,7 @@ async def test_the_screens_of_studies(with_studies, size):
             await assert_matches(user, Path(__file__).with_name("snapshots") / f"{name}-{size[0]}x{size[1]}.txt")
 
 
-async def test_an_artifact_leads_on_to_its_run_and_its_sources(with_studies):
+async def test_a_deliverable_leads_on_to_its_run_and_its_sources(with_studies):
     async with cockpit(with_studies, size=SMALL) as user:
         await user.press("R")
         await user.sees("few-labels")

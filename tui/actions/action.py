@@ -33,7 +33,7 @@ Scope = Literal[
     "memory",
     "studies",
     "study",
-    "artifact",
+    "deliverable",
     "graphs",
     "help",
 ]

@@ -73,7 +73,7 @@ FOOTERS: dict[Scope, tuple[str, ...]] = {
     "memory": ("open", "search_memory", "back"),
     "studies": ("open", "new_study", "answer_gate", "pause_study", "stop_study", "fund_study", "back", "restart_study"),
     "study": ("answer_gate", "open", "next_tab", "pause_study", "note_study", "restart_study", "stop_study"),
-    "artifact": ("open", "back", "find", "copy"),
+    "deliverable": ("open", "back", "find", "copy"),
     "graphs": ("open", "next_pane", "morph", "roll_back_template", "back"),
     "help": ("back", "find"),
 }

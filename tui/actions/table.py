@@ -16,7 +16,7 @@ _ON_RUN: tuple[Scope, ...] = ("home", *_IN_RUN)
 _LAB: tuple[Scope, ...] = ("lab", "comparison")
 _TABBED: tuple[Scope, ...] = (*_IN_RUN, "compare", "comparison", "study")
 _STUDIES: tuple[Scope, ...] = ("studies", "study")
-_PANED: tuple[Scope, ...] = (*_TABBED, "inbox", "lessons", "skills", "memory", "artifact", "graphs")
+_PANED: tuple[Scope, ...] = (*_TABBED, "inbox", "lessons", "skills", "memory", "deliverable", "graphs")
 _LISTS: tuple[Scope, ...] = (
     "home",
     "search",
@@ -26,10 +26,10 @@ _LISTS: tuple[Scope, ...] = (
     "lessons",
     "memory",
     *_STUDIES,
-    "artifact",
+    "deliverable",
     "graphs",
 )
-_FINDING: tuple[Scope, ...] = (*_IN_RUN, "compare", "study", "artifact", "help")
+_FINDING: tuple[Scope, ...] = (*_IN_RUN, "compare", "study", "deliverable", "help")
 
 GROUPS: dict[str, list[Action]] = {
     "Runs": [
@@ -162,7 +162,7 @@ GROUPS: dict[str, list[Action]] = {
             "V",
             "graphs",
             "Operator graphs: traces and templates",
-            ("home", "run", "node", "study", "artifact"),
+            ("home", "run", "node", "study", "deliverable"),
         ),
         Action("morph", "f", "morph", "Make patches to the templates now, from their traces", ("graphs",)),
         Action("roll_back_template", "u", "roll back", "Roll the template back by one version", ("graphs",)),

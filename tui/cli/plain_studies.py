@@ -4,31 +4,31 @@ from collections.abc import Iterator, Sequence
 
 from autosci.engine.api.commands.research import ProgrammeReport, StudyList, StudyReport
 from autosci.engine.api.text import duration, one_line
-from autosci.store.records import Study, StudyArtifact, StudyCall, Visit, now
+from autosci.store.records import Deliverable, Study, StudyCall, Visit, now
 from autosci.tui.cli.plain import table
 from autosci.tui.wording import studies as words
 
 
 def listing(found: StudyList) -> str:
     if not found.studies:
-        return 'No studies yet. Start one: autosci-tui research PATH --direction "..." --model NAME'
+        return 'No studies yet. Start one: autosci-tui research PATH --question "..." --model NAME'
     rows = [
-        [each.id, each.name, each.programme or "", words.standing(each), one_line(each.direction, 50)]
+        [each.id, each.name, each.programme or "", words.standing(each), one_line(each.question, 50)]
         for each in found.studies
     ]
-    return table([["ID", "NAME", "IN", "STATE", "DIRECTION"], *rows])
+    return table([["ID", "NAME", "IN", "STATE", "QUESTION"], *rows])
 
 
 def study(report: StudyReport) -> str:
-    lines = [f"{report.id} ({report.name}): {words.standing(report)}", one_line(report.direction, 600)]
+    lines = [f"{report.id} ({report.name}): {words.standing(report)}", one_line(report.question, 600)]
     lines += [words.activity(report)] if not (report.gate and report.live) else []
     lines += [f"Used: {words.spending(report, report.budget)}, in {duration(report.seconds_at(now()))}"]
     lines += [f"Paper: {report.paper}"] if report.paper else []
     lines += [f"Its copy: {report.paper_copy}"] if report.paper_copy else []
     for visit in report.visits:
         lines.append(f"\n{_visit(visit)}")
-        made = [artifact for artifact in report.contents if words.visit_of(report, artifact) == visit.number]
-        rows = [[str(artifact.number), artifact.kind, one_line(artifact.title, 100)] for artifact in made]
+        made = [deliverable for deliverable in report.contents if words.visit_of(report, deliverable) == visit.number]
+        rows = [[str(deliverable.number), deliverable.kind, one_line(deliverable.title, 100)] for deliverable in made]
         rows += [[run.run, "run", run.label] for run in report.runs if words.visit_of_run(run.key) == visit.number]
         lines += [table(rows, "  ")] if rows else []
     lines += _funnel(report)
@@ -57,10 +57,10 @@ def _funnel(report: StudyReport) -> list[str]:
     return [f"\n{words.tally(ideas)}", head, *map(str.__add__, body, reasons)]
 
 
-def artifact(shown: StudyArtifact) -> str:
+def deliverable(shown: Deliverable) -> str:
     origin = shown.provenance
     parts = {
-        "From": [*origin.artifacts, *origin.runs, *origin.entities],
+        "From": [*origin.deliverables, *origin.runs, *origin.entities],
         "Models": origin.models,
         "Skills": [f"{name} {version}" for name, version in origin.skills.items()],
         "In memory": [shown.entity] if shown.entity else [],

@@ -3,36 +3,36 @@
 from collections.abc import Mapping, Sequence
 
 from autosci.engine.api.text import counted, duration
-from autosci.store.records import Budget, Critique, Gate, Idea, Run, Study, StudyArtifact, StudyRun, Visit
+from autosci.store.records import Budget, Critique, Deliverable, Gate, Idea, Run, Study, StudyRun, Visit
 from autosci.tui import wording
-from autosci.tui.views import artifacts, runs, studies
-from autosci.tui.views.artifacts import IDEA_MARKS, labelled, warning
+from autosci.tui.views import deliverables, runs, studies
+from autosci.tui.views.deliverables import IDEA_MARKS, labelled, warning
 from autosci.tui.views.lines import BLANK, Line, as_many_as_fit, fit, heading, paragraph, spread
 from autosci.tui.views.run import state as run_state
 from autosci.tui.wording import studies as words
 
-Step = Visit | StudyArtifact | StudyRun | Gate
+Step = Visit | Deliverable | StudyRun | Gate
 
 _MOST_NEWS_LINES = 2
 
 
-def steps(study: Study, contents: Sequence[StudyArtifact]) -> list[Step]:
+def steps(study: Study, contents: Sequence[Deliverable]) -> list[Step]:
     found: list[Step] = []
     for visit in study.visits:
-        made = [artifact for artifact in contents if words.visit_of(study, artifact) == visit.number]
+        made = [deliverable for deliverable in contents if words.visit_of(study, deliverable) == visit.number]
         found += [visit, *made, *(run for run in study.runs if words.visit_of_run(run.key) == visit.number)]
     return [*found, study.gate] if study.gate else found
 
 
 def identity(step: Step) -> tuple[type, object]:
     """It stays the same as the step changes."""
-    return type(step), step.number if isinstance(step, Visit | StudyArtifact) else step.key
+    return type(step), step.number if isinstance(step, Visit | Deliverable) else step.key
 
 
 def header(study: Study, budget: Budget, width: int) -> list[Line]:
     warned: Line = [(f"! {counted(len(study.warnings), 'warning')}", "warning")] if study.warnings else []
     parts = [studies.state(study), *filter(None, [warned]), *studies.gauges(study, budget)]
-    lines = [fit([(" ".join(study.direction[:600].split()), "bold")], width), as_many_as_fit(parts, width, ("   ", ""))]
+    lines = [fit([(" ".join(study.question[:600].split()), "bold")], width), as_many_as_fit(parts, width, ("   ", ""))]
     lines += [studies.stages(study, width), *(_news(study, width)[:_MOST_NEWS_LINES] or [BLANK])]
     if folder := study.paper_copy or study.paper:
         room = width - len("Paper ")
@@ -61,11 +61,11 @@ def step_row(step: Step, study: Study, known: Mapping[str, Run], width: int) -> 
     return [(f"{step.number:>6} ", "dim"), (f"{step.kind:<10} ", "info"), (step.title, _role(step))]
 
 
-def _role(artifact: StudyArtifact) -> str:
-    if artifact.kind == Critique.kind:
-        critique = artifact.read(Critique)
+def _role(deliverable: Deliverable) -> str:
+    if deliverable.kind == Critique.kind:
+        critique = deliverable.read(Critique)
         return "warning" if critique.standing or critique.not_run else "dim"
-    return "dim" if artifact.kind == Idea.kind and artifact.body.get("status") == "eliminated" else ""
+    return "dim" if deliverable.kind == Idea.kind and deliverable.body.get("status") == "eliminated" else ""
 
 
 def _visit_row(visit: Visit, study: Study, width: int) -> Line:
@@ -78,12 +78,12 @@ def _visit_row(visit: Visit, study: Study, width: int) -> Line:
 
 
 def step_page(
-    step: Step, study: Study, contents: Sequence[StudyArtifact], known: Mapping[str, Run], width: int
+    step: Step, study: Study, contents: Sequence[Deliverable], known: Mapping[str, Run], width: int
 ) -> list[Line]:
-    if isinstance(step, StudyArtifact):
-        return artifacts.page(step, width)
+    if isinstance(step, Deliverable):
+        return deliverables.page(step, width)
     if isinstance(step, Gate):
-        return artifacts.gate(step, contents, width)
+        return deliverables.gate(step, contents, width)
     if isinstance(step, StudyRun):
         run, title = known.get(step.run), paragraph(f"{step.run}: {step.label}", width, "bold")
         if run is None:
@@ -129,7 +129,7 @@ def _idea_row(row: Sequence[Line], width: int) -> Line:
     return studies.cells(row, [3, 12, 10, 10, 8, 0], width)
 
 
-def about(study: Study, budget: Budget, contents: Sequence[StudyArtifact], width: int) -> list[Line]:
+def about(study: Study, budget: Budget, contents: Sequence[Deliverable], width: int) -> list[Line]:
     """All that the header has no room for."""
     lines = [line for text in study.warnings for line in warning(text, width)]
     if not study.live:
@@ -139,7 +139,7 @@ def about(study: Study, budget: Budget, contents: Sequence[StudyArtifact], width
     research = study.settings.research
     after = f", after {', '.join(study.after)}" if study.after else ""
     facts = {
-        "Direction": study.direction,
+        "Question": study.question,
         "Used": words.spending(study, budget),
         "Stops by": wording.moment(study.stop_at) if study.stop_at else "",
         "Stops after": study.last_stage or "",
@@ -152,7 +152,7 @@ def about(study: Study, budget: Budget, contents: Sequence[StudyArtifact], width
         "Gates": f"{'on' if research.gates else 'off'}; a review may send work back {counted(research.rounds, 'time')}",
     }
     lines += [line for label, text in facts.items() for line in labelled(label, text, width)]
-    critiques = [artifact.read(Critique) for artifact in contents if artifact.kind == Critique.kind]
+    critiques = [deliverable.read(Critique) for deliverable in contents if deliverable.kind == Critique.kind]
     said = [" ".join([f"{each.heading()}.", *(one.text for one in each.standing)]) for each in critiques]
     return lines + _listed("Your notes", study.notes, width) + _listed("The critic", said, width)
 

@@ -125,7 +125,7 @@ def gauges(study: Study, budget: Budget) -> list[Line]:
 def summary(study: Study, budget: Budget, width: int) -> list[Line]:
     share = f"Its share of {study.programme}, at priority {study.priority}: " if study.programme else ""
     return [
-        *paragraph(" ".join(study.direction[:600].split()), width)[:2],
+        *paragraph(" ".join(study.question[:600].split()), width)[:2],
         fit(_now(study), width),
         fit([(share + words.spending(study, budget), "dim")], width),
         spread([(study.project, "dim")], [(wording.moment(study.created_at), "dim")], width),

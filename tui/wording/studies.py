@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from autosci.engine.api.text import counted, one_line
-from autosci.store.records import STAGES, Announcement, Budget, Idea, Pilot, Stage, Study, StudyArtifact, Visit
+from autosci.store.records import STAGES, Announcement, Budget, Deliverable, Idea, Pilot, Stage, Study, Visit
 
 ROUTES = {
     "fix_limitation": "fix a limitation",
@@ -72,11 +72,11 @@ def went_back(study: Study, visit: Visit) -> bool:
     return visit.number > 1 and STAGES.index(visit.stage) <= STAGES.index(study.visits[visit.number - 2].stage)
 
 
-def visit_of(study: Study, artifact: StudyArtifact) -> int:
+def visit_of(study: Study, deliverable: Deliverable) -> int:
     """Where it is listed. A real review is stored with its paper, and shown where it is answered, or else last."""
-    if artifact.kind != RECEIVED:
-        return artifact.visit
-    answering = (visit for visit in study.visits if visit.stage == "rebuttal" and visit.began_at >= artifact.at)
+    if deliverable.kind != RECEIVED:
+        return deliverable.visit
+    answering = (visit for visit in study.visits if visit.stage == "rebuttal" and visit.began_at >= deliverable.at)
     return next(answering, study.visits[-1]).number
 
 
@@ -85,10 +85,10 @@ def visit_of_run(key: str) -> int:
     return int(key.split("/")[1])
 
 
-def funnel(contents: Sequence[StudyArtifact]) -> list[tuple[Idea, StudyArtifact]]:
+def funnel(contents: Sequence[Deliverable]) -> list[tuple[Idea, Deliverable]]:
     """The latest version of each idea, in the order of their birth."""
-    latest = {artifact.key: artifact for artifact in contents if artifact.kind == Idea.kind}
-    return [(artifact.read(Idea), artifact) for artifact in latest.values()]
+    latest = {deliverable.key: deliverable for deliverable in contents if deliverable.kind == Idea.kind}
+    return [(deliverable.read(Idea), deliverable) for deliverable in latest.values()]
 
 
 def tally(ideas: Sequence[Idea]) -> str:
@@ -127,7 +127,7 @@ def next_steps(study: Study) -> str:
     if study.gate and study.live:
         return f"Answer with `{command} answer {study.id} CHOICE`: {', '.join(study.gate.choices)}."
     if study.state == "finished":
-        return f"`{command} show {study.id} N` prints an artifact."
+        return f"`{command} show {study.id} N` prints a deliverable."
     if study.live and study.state != "paused":
         return f"It goes on without you. `{command} attach {study.id}` shows it, and `wait` waits for it."
     reason = study.stop_reason or ""

@@ -67,7 +67,7 @@ class Studies(Subject):
         return started
 
     def show(self, study: str) -> StudyReport:
-        """With its artifacts."""
+        """With its deliverables."""
         return self._channel.send(ShowStudy(study=study))
 
     def calls(self, study: str) -> list[StudyCall]:
@@ -98,7 +98,7 @@ class Studies(Subject):
         )
 
     def restart(self, study: str, stage: Stage, *, last: Stage | None = None, **settings: Any) -> Study:
-        """Does a stage again, and those after it. All earlier artifacts are kept."""
+        """Does a stage again, and those after it. All earlier deliverables are kept."""
         given = {"last": last, "settings": _from_here(settings), "environment": dict(os.environ)}
         return self._channel.send(RestartStudy(study=study, stage=stage, **given))
 
@@ -125,7 +125,7 @@ class Studies(Subject):
         return self._channel.send(ReviewStudy(study=study, reviews=reviews, **given))
 
     def delete(self, study: str) -> Study:
-        """Removes one that has ended, with its artifacts and paper. Its runs and its pages in memory stay."""
+        """Removes one that has ended, with its deliverables and paper. Its runs and its pages in memory stay."""
         return self._channel.send(DeleteStudy(study=study))
 
     def list(self) -> StudyList:

@@ -4,12 +4,12 @@ from typing import Any
 
 from autosci.engine.api.asking import Asking
 from autosci.engine.api.commands import Command, WithEnvironment
-from autosci.store.records import Budget, Programme, Record, Stage, Study, StudyArtifact, StudyCall
+from autosci.store.records import Budget, Deliverable, Programme, Record, Stage, Study, StudyCall
 
 
 class StudyReport(Study):
-    contents: list[StudyArtifact]
-    """Its artifacts, oldest first."""
+    contents: list[Deliverable]
+    """Its deliverables, oldest first."""
     budget: Budget
     """Its own, or its share of its programme's."""
     folder: str

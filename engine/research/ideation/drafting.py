@@ -77,7 +77,7 @@ class Drafter:
 
     @property
     def sources(self) -> list[Section]:
-        """What an idea is made from, other than the direction."""
+        """What an idea is made from, other than the question."""
         survey = self.survey
         return [
             *briefing(self.work)[1:],

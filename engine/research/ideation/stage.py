@@ -16,7 +16,7 @@ from autosci.engine.research.work import Work
 from autosci.engine.text import counted, one_line
 from autosci.store.records import GateAnswer, Route
 from autosci.store.records.idea import Idea, Selection
-from autosci.store.records.study_suite import Results
+from autosci.store.records.study_protocol import Results
 from autosci.store.records.survey import DataProfile, Survey, SurveySource
 
 AGAIN = "again"
@@ -65,7 +65,7 @@ class _Ideation:
     async def _round(self, number: int) -> list[str]:
         work, funnel = self._work, self._funnel
         siblings = await self._siblings(f"before round {number}")
-        about = " ".join([work.study.direction, *self._drafter.survey.gaps, *self._wishes])
+        about = " ".join([work.study.question, *self._drafter.survey.gaps, *self._wishes])
         known = [self._drafter.survey.title, *(idea.title for idea in self._ideas.values())]
         view: View = await work.step(f"memory {number}", View, partial(self._tools.view, "ideas", about, known))
         await warn_of_all(work, view.warnings)
@@ -106,10 +106,10 @@ class _Ideation:
             best = self._ideas[survivors[0]]
             reason = f"It ranks first of {counted(len(survivors), 'idea')} that survived: {best.standing}."
             await self._select(best.id, reason, survivors)
-            artifact = await self._work.publish(self._selection(best.id, reason))
+            deliverable = await self._work.publish(self._selection(best.id, reason))
             title, choices = "Which idea should be tested?", [*survivors, AGAIN]
             key, detail = f"idea {next(self._gates)}", self._detail(survivors)
-            answer = await self._work.gate(key, title, choices, detail, artifact.number)
+            answer = await self._work.gate(key, title, choices, detail, deliverable.number)
             why = f": {answer.reason}" if answer.reason else "."
             if answer.choice == AGAIN:
                 self._wishes.append(answer.reason or "For other ideas, without saying why.")

@@ -1,4 +1,4 @@
-"""Brings a study's papers into memory: its seeds, and what searches for its direction or a review's concerns find."""
+"""Brings a study's papers into memory: its seeds, and what searches for its question or a review's concerns find."""
 
 import asyncio
 import os
@@ -128,5 +128,5 @@ async def _queries(work: Work, known: Sequence[Publication]) -> list[str]:
         )
     except ReplyError as error:
         await work.warn(f"The searches were planned without the model. {error}")
-        reply = _Queries(queries=[each.remedy or each.text for each in work.concerns] or [work.study.direction])
+        reply = _Queries(queries=[each.remedy or each.text for each in work.concerns] or [work.study.question])
     return usable(reply)

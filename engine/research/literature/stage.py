@@ -18,7 +18,7 @@ from autosci.engine.research.work import Work
 from autosci.engine.text import counted, one_line
 from autosci.store.records import STAGES, Record, Route
 from autosci.store.records.memory import Entity, Relation, Written
-from autosci.store.records.study_suite import Results
+from autosci.store.records.study_protocol import Results
 from autosci.store.records.survey import DataProfile, Survey, SurveySource
 
 _MOST_GAPS = 8
@@ -41,7 +41,7 @@ async def run(work: Work, tools: Tools) -> Route:
     gathered = await gather(work, tools, earlier)
     data = await _data(work, tools)
     results = await work.step("earlier results", str, partial(_awaited_results, work))
-    about = " ".join([work.study.direction, *(f"{each.text} {each.remedy}" for each in work.concerns)])
+    about = " ".join([work.study.question, *(f"{each.text} {each.remedy}" for each in work.concerns)])
     known = [earlier.title] if earlier else []
     view: View = await work.step("memory", View, partial(tools.view, "survey", about, known))
     await warn_of_all(work, view.warnings)
@@ -117,7 +117,7 @@ async def _data(work: Work, tools: Tools) -> DataProfile | None:
 
 async def _awaited_results(work: Work) -> str:
     return "\n\n".join(
-        f"The study {study.name} ({study.id}) asked: {study.direction}\n"
+        f"The study {study.name} ({study.id}) asked: {study.question}\n"
         f"Its hypothesis: {results.hypothesis}\nVerdict: {results.verdict}. {results.as_text()}"
         for study, results in await work.of_siblings(Results, only_awaited=True)
     )

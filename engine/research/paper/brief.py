@@ -1,33 +1,35 @@
-"""The writer's brief, from the artifacts of a study."""
+"""The writer's brief, from the deliverables of a study."""
 
 import re
 from collections.abc import Sequence
 
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
-from autosci.store.records import ReviewConcern, StudyArtifact
+from autosci.store.records import Deliverable, ReviewConcern
 from autosci.store.records.evidence import Dossier, Exhibit
 from autosci.store.records.idea import Idea, Selection
 from autosci.store.records.manuscript import PaperDraft, WritingBrief
-from autosci.store.records.study_suite import Results
+from autosci.store.records.study_protocol import Results
 from autosci.store.records.survey import DataProfile, Survey
 
 _NUMBERED = re.compile(r"\b(?:contrast|criterion)\d+\b")
 
 
-def brief_of(work: Work, results: Results, history: Sequence[StudyArtifact]) -> WritingBrief:
+def brief_of(work: Work, results: Results, history: Sequence[Deliverable]) -> WritingBrief:
     survey, data = work.latest(Survey), work.latest(DataProfile)
     idea = next((each for each in work.every(Idea) if each.id == results.idea), None)
     ideas = {each.key: each.read(Idea) for each in history if each.kind == Idea.kind}
     titles = {key: each.title for key, each in ideas.items()}
     piloted = sum(each.pilot is not None and each.pilot.gain is not None for each in ideas.values())
-    choice = f"The idea was chosen after pilots of {piloted} ideas, on the suite's evaluation data but on other seeds."
+    choice = (
+        f"The idea was chosen after pilots of {piloted} ideas, on the protocol's evaluation data but on other seeds."
+    )
     tested = [each.read(Results) for each in history if each.kind == Results.kind]
-    others = {(each.idea, *each.suites[:1]): each for each in tested}  # a follow-up replaces what it adds to
-    others.pop((results.idea, *results.suites[:1]), None)
+    others = {(each.idea, *each.protocols[:1]): each for each in tested}  # a follow-up replaces what it adds to
+    others.pop((results.idea, *results.protocols[:1]), None)
     earlier = [
         (
-            "An earlier suite tested the same idea"
+            "An earlier protocol tested the same idea"
             if each.idea == results.idea
             else f'The study also tested the idea "{one_line(titles.get(each.idea, each.idea), 160)}"'
         )
@@ -36,7 +38,7 @@ def brief_of(work: Work, results: Results, history: Sequence[StudyArtifact]) -> 
     ]
     return WritingBrief(
         runs=results.runs,
-        question=work.study.direction,
+        question=work.study.question,
         project=results.project,
         selection=[_fate(each, each.id == results.idea) for each in ideas.values()],
         verdict=f"{results.verdict}. {results.reason}",

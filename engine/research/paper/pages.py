@@ -51,7 +51,7 @@ async def of_review(
         title=f"Review {review.number} of {one_line(paper.title, 400)} ({work.study.id})",
         summary=summary,
         sections={heading: text for heading, text in sections.items() if text},
-        fields={"decision": review.decision, "conditions": one_line(work.study.direction, 400)}
+        fields={"decision": review.decision, "conditions": one_line(work.study.question, 400)}
         | ({"reviewer": review.reviewer, "score": review.score} if review.reviewer else {}),
         state="revision" if review.decision == "sent_back" else "decided",
         tier="project" if is_real else "shared",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from autosci.store.records import Record, Spend, Stage, StudyArtifact
+from autosci.store.records import Deliverable, Record, Spend, Stage
 from autosci.store.records.evidence import Dossier
 from autosci.store.records.manuscript import Manuscript, WritingBrief
 from autosci.store.records.memory import Entity, Relation
@@ -23,8 +23,8 @@ class Advice(Record):
 class PaperTools(Protocol):
     async def dossier(self, brief: WritingBrief) -> Dossier: ...
 
-    async def history(self) -> Sequence[StudyArtifact]:
-        """Every artifact, also those that were replaced or given up, since a paper owns up to all that was tried."""
+    async def history(self) -> Sequence[Deliverable]:
+        """Every deliverable, also those that were replaced or given up, since a paper owns up to all that was tried."""
 
     async def costs(self) -> dict[Stage, Cost]:
         """Of the latest visit to each stage that used anything."""

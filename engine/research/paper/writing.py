@@ -18,12 +18,12 @@ from autosci.engine.research.paper.tools import Advice, PaperTools
 from autosci.engine.research.paper.tries import anew_on_resume
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
-from autosci.store.records import GateAnswer, Record, ReviewConcern, Route, Stage, StudyArtifact
+from autosci.store.records import Deliverable, GateAnswer, Record, ReviewConcern, Route, Stage
 from autosci.store.records.evidence import Dossier
 from autosci.store.records.idea import Idea
 from autosci.store.records.manuscript import Blocker, Manuscript, WritingBrief
 from autosci.store.records.study_paper import StudyPaper
-from autosci.store.records.study_suite import Results
+from autosci.store.records.study_protocol import Results
 
 WRITE, STOP = "write", "stop"
 _MENDABLE = "Only the text. Code makes the tables, figures, references, disclosures and an appendix, not shown here."
@@ -69,7 +69,7 @@ async def run(work: Work, tools: PaperTools) -> Route:
 
 
 async def _gate(
-    work: Work, results: Results, previous: StudyPaper | None, history: Sequence[StudyArtifact]
+    work: Work, results: Results, previous: StudyPaper | None, history: Sequence[Deliverable]
 ) -> GateAnswer:
     choices = [WRITE, *_BACK, STOP] if results.runs else [STOP, *_BACK]
     title = f"The result for {results.idea} is {in_a_word(results)}. {'Revise' if previous else 'Write'} the paper?"

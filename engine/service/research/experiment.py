@@ -1,6 +1,6 @@
 """Wires pilots and the Experiment stage to the engine."""
 
-from autosci.engine.research.suite import piloting, stage
+from autosci.engine.research.protocol import piloting, stage
 from autosci.engine.service.research.bench import Bench
 from autosci.engine.service.research.project import open_rig
 from autosci.store.records import Route

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from autosci.engine.cycle.state.standing import screen_of
-from autosci.engine.research.suite.rig import Ran, Seen
+from autosci.engine.research.protocol.rig import Ran, Seen
 from autosci.engine.service.engine import Engine
 from autosci.engine.stats.samples import mean
 from autosci.store.database import Store

@@ -14,7 +14,7 @@ from autosci.engine.service.research.runs import runs_of
 from autosci.engine.service.results.papers import read_dossier, render_paper
 from autosci.engine.tasks import uncancelled
 from autosci.engine.text import one_line, storable
-from autosci.store.records import Route, Spend, Stage, StudyArtifact
+from autosci.store.records import Deliverable, Route, Spend, Stage
 from autosci.store.records.evidence import Dossier
 from autosci.store.records.manuscript import Manuscript, WritingBrief
 from autosci.store.records.memory import Entity, Provenance, Relation, Scope, Write
@@ -44,8 +44,8 @@ class _Tools:
     async def dossier(self, brief: WritingBrief) -> Dossier:
         return await read_dossier(self._engine, brief)
 
-    async def history(self) -> Sequence[StudyArtifact]:
-        return await self._engine.studies.artifacts(self._study)
+    async def history(self) -> Sequence[Deliverable]:
+        return await self._engine.studies.deliverables(self._study)
 
     async def costs(self) -> dict[Stage, Cost]:
         parts: dict[int | None, list[Cost]] = {}
@@ -78,7 +78,7 @@ class _Tools:
         studies, pages = self._engine.studies, []
         with_papers = [each for each in studies.all.values() if each.project == self._scope.project and each.paper]
         for study in with_papers[-_LATEST_PAPERS:]:
-            reviews = [each for each in await studies.artifacts(study.id) if each.kind == "review" and each.entity]
+            reviews = [each for each in await studies.deliverables(study.id) if each.kind == "review" and each.entity]
             if closing := [each.entity or "" for each in reviews if each.body["decision"] != "sent_back"]:
                 pages.append(await self._engine.memory.get(closing[-1], self._scope))
         return [page for page in pages if page]

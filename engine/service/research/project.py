@@ -16,7 +16,7 @@ from autosci.engine.onboard.from_data.project import check_is_free
 from autosci.engine.project.formats import recognise
 from autosci.engine.project.kinds import is_source
 from autosci.engine.project.settings_file import FILE_NAME
-from autosci.engine.research.suite.piloting import baseline_section
+from autosci.engine.research.protocol.piloting import baseline_section
 from autosci.engine.service.onboard.from_data import draft_with
 from autosci.engine.service.onboard.initialising import origin_of
 from autosci.engine.service.research.bench import Bench
@@ -104,7 +104,7 @@ async def _draft(bench: Bench, project: Path, data: Path) -> None:
     work, folder = bench.work, await asyncio.to_thread(cleared)
     await asyncio.to_thread(check_is_free, project, folder)
     models = work.study.settings.model_dump(include=set(MODEL_KEYS), exclude_defaults=True)
-    settings, environment = {**models, "goal": work.study.direction}, dict(bench.environment)
+    settings, environment = {**models, "goal": work.study.question}, dict(bench.environment)
     command = commands.DraftProject(path=str(project), data=str(folder), settings=settings, environment=environment)
     try:
         await draft_with(bench.engine, work, command, lambda now: work.doing(f"drafting the project: {now.step}"))

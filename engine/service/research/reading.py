@@ -33,11 +33,11 @@ async def show_programme(engine: Engine, command: research.ShowProgramme) -> Pro
 
 
 async def study_report(engine: Engine, id_or_name: str) -> StudyReport:
-    artifacts = await engine.studies.artifacts(engine.studies.find(id_or_name).id)
+    deliverables = await engine.studies.deliverables(engine.studies.find(id_or_name).id)
     study = engine.studies.find(id_or_name)
     report = StudyReport(
         **dict(study),
-        contents=list(artifacts),
+        contents=list(deliverables),
         budget=engine.studies.budget_of(study),
         folder=str(engine.studies.folder(study.id)),
     )

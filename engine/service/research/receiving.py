@@ -9,7 +9,7 @@ from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.research.steering import go_on, reroute, turn_on
 from autosci.engine.text import counted, one_line
-from autosci.store.records import Route, Study, StudyArtifact
+from autosci.store.records import Deliverable, Route, Study
 from autosci.store.records.study_paper import ReceivedReview
 
 _MOST = 10
@@ -29,16 +29,16 @@ async def receive_reviews(engine: Engine, command: ReviewStudy) -> Study:
             raise UsageError(f"{study.id} is {study.state}. Change its settings with `research resume {study.id}`.")
         kept = await engine.studies.open(study.id)
         ended = {visit.number for visit in kept.study.visits if visit.ended_at and not visit.abandoned}
-        paper = next((a for a in reversed(kept.artifacts) if a.kind == "manuscript" and a.visit in ended), None)
+        paper = next((a for a in reversed(kept.deliverables) if a.kind == "manuscript" and a.visit in ended), None)
         if paper is None:
             raise UsageError(f"{study.id} has no paper yet, so there is nothing that a review could be of.")
-        reviews = [each for each in kept.artifacts if each.kind == "review" and each.visit in ended]
+        reviews = [each for each in kept.deliverables if each.kind == "review" and each.visit in ended]
         if given.keys() <= {key for review in reviews for key in review.body["received"]}:
             raise UsageError(f"{study.id} has taken that up already. `autosci-tui research show {study.id}` lists it.")
-        stored = {each.key for each in kept.artifacts if each.kind == ReceivedReview.kind}
+        stored = {each.key for each in kept.deliverables if each.kind == ReceivedReview.kind}
         new = [review for key, review in given.items() if key not in stored]
-        parts = [_artifact(review, paper, number) for number, review in enumerate(new, kept.study.artifacts + 1)]
-        await kept.save(*parts, artifacts=kept.study.artifacts + len(parts), revision=kept.study.revision + 1)
+        parts = [_deliverable(review, paper, number) for number, review in enumerate(new, kept.study.deliverables + 1)]
+        await kept.save(*parts, deliverables=kept.study.deliverables + len(parts), revision=kept.study.revision + 1)
         study = kept.study
         if study.next.stage is None:
             route = Route(stage="rebuttal", cause=f"{counted(len(given), 'review')} came in")
@@ -48,9 +48,9 @@ async def receive_reviews(engine: Engine, command: ReviewStudy) -> Study:
         return engine.studies.all[study.id]
 
 
-def _artifact(review: ReceivedReview, paper: StudyArtifact, number: int) -> StudyArtifact:
+def _deliverable(review: ReceivedReview, paper: Deliverable, number: int) -> Deliverable:
     """It belongs to the visit that wrote the paper. That has ended, so every later stage sees it."""
-    return StudyArtifact(
+    return Deliverable(
         study=paper.study,
         number=number,
         visit=paper.visit,

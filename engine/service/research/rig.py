@@ -17,8 +17,8 @@ from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.preflight import Preflight, fingerprint
 from autosci.engine.project.source_text import Files, decode, decode_all
 from autosci.engine.project.workspace import context_files
-from autosci.engine.research.suite.rig import Order, Ran, Texts
-from autosci.engine.research.suite.room import NoRoom, budget_for
+from autosci.engine.research.protocol.rig import Order, Ran, Texts
+from autosci.engine.research.protocol.room import NoRoom, budget_for
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.research.bench import Bench
 from autosci.engine.service.research.observing import observed
@@ -80,7 +80,7 @@ class StudyRig:
     def _facts(self) -> str:
         settings, limits = self.settings, self.settings.constraints.items()
         facts = [
-            f"Goal: {settings.goal or self._bench.work.study.direction}",
+            f"Goal: {settings.goal or self._bench.work.study.question}",
             f"Command: {settings.run}",
             settings.evaluate and f"A sealed evaluator then scores {', '.join(settings.outputs)}: {settings.evaluate}",
             f"Metric: {settings.metric.name}, to {settings.metric.direction}",

@@ -79,7 +79,7 @@ class Shelves:
                     Path(path),
                     scratch,
                     self._work,
-                    goal=study.direction,
+                    goal=study.question,
                     notes=await asyncio.to_thread(_readme, Path(study.project), hidden),
                     show_rows=show_rows,
                     hidden=hidden,

@@ -16,9 +16,9 @@ from autosci.engine.llm.models import ask_for
 from autosci.engine.onboard.writing import toml_of
 from autosci.engine.project.environment import describe_environment
 from autosci.engine.project.settings_file import FILE_NAME
-from autosci.engine.research.suite.building import notes_section
-from autosci.engine.research.suite.rig import Order
-from autosci.engine.research.suite.room import kept_from_a_pilot
+from autosci.engine.research.protocol.building import notes_section
+from autosci.engine.research.protocol.rig import Order
+from autosci.engine.research.protocol.room import kept_from_a_pilot
 from autosci.engine.service.research.bench import Bench
 from autosci.engine.service.research.rig import StudyRig, packages_section
 from autosci.engine.stats.samples import varies
@@ -63,7 +63,7 @@ async def write_simulation(bench: Bench, project: Path, frozen: Callable[[], Awa
 
     environment = await asyncio.to_thread(describe_environment, f"{python} experiment.py", project, bench.environment)
     sections = [
-        Section("The study's direction", work.study.direction, 100, fenced=True),
+        Section("The study's question", work.study.question, 100, fenced=True),
         packages_section(environment),
         notes_section(work),
     ]
@@ -82,7 +82,7 @@ def _write(project: Path, simulation: _Simulation, python: str) -> None:
         "hidden": ["sealed"],
         "timeout": "5m",
         "gpus": 0,
-        "metric": {"name": simulation.metric, "direction": simulation.direction},
+        "metric": {"name": simulation.metric, "question": simulation.question},
     }
     files = {"README.md": simulation.readme, "world.py": simulation.world, "experiment.py": simulation.experiment}
     files |= {"sealed/evaluate.py": simulation.evaluator, FILE_NAME: toml_of(table)}

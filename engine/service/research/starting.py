@@ -50,7 +50,7 @@ async def start_programme(engine: Engine, command: StartProgramme) -> ProgrammeR
     shared = overlay(described.settings, command.asking.settings)
     studies = []
     for member in described.study:
-        own = {"direction": member.direction} | member.model_dump(include={"papers", "data"}, exclude_defaults=True)
+        own = {"question": member.question} | member.model_dump(include={"papers", "data"}, exclude_defaults=True)
         project = os.path.realpath(file.parent / os.path.expanduser(member.path))  # noqa: PTH111
         asking = Asking(project=project, settings=overlay(shared, {"research": own}), environment=environment)
         try:
@@ -84,8 +84,8 @@ async def _checked(engine: Engine, asking: Asking, name: str | None, folder: Pat
         raise UsageError(_NO_MODEL.format(defaults=engine.home.root / DEFAULTS_FILE))
     check_holds_no_key(settings, Secrets(asking.environment))
     engine.graphs.check(settings)
-    if not (direction := (settings.research.direction or settings.goal).strip()):
-        raise UsageError('research needs a direction: --direction "What limits ...?", or a goal in autosci.toml.')
+    if not (question := (settings.research.question or settings.goal).strip()):
+        raise UsageError('research needs a question: --question "What limits ...?", or a goal in autosci.toml.')
     _check_name(engine, name)
     given, research = asking.settings.get("research", {}), settings.research
     papers = [await _located(each, folder if "papers" in given else project) or each for each in research.papers]
@@ -101,7 +101,7 @@ async def _checked(engine: Engine, asking: Asking, name: str | None, folder: Pat
         id="",
         name=name or "",
         project=str(project),
-        settings=settings.but(research=research.but(direction=direction, papers=papers, data=data)),
+        settings=settings.but(research=research.but(question=question, papers=papers, data=data)),
         flags=_for_runs(asking.settings),
         stop_at=stop_time(settings.budget.until),
     )

@@ -78,7 +78,7 @@ async def restart(engine: Engine, command: research.RestartStudy) -> Study:
 async def answer(engine: Engine, command: research.AnswerGate) -> Study:
     async with turn_on(engine, command.study) as study:
         if (gate := study.gate) is None or command.gate not in (None, gate.key):
-            raise UsageError(f"{study.id} has no such question open.")
+            raise UsageError(f"{study.id} has no such gate open.")
         if command.choice not in gate.choices:
             raise UsageError(f'"{one_line(command.choice, 60)}" is no answer. Choose from: {", ".join(gate.choices)}.')
         given = GateAnswer(choice=command.choice, reason=_note(command.reason))
@@ -128,7 +128,7 @@ async def reroute(
     settings: Mapping[str, Any],
     **fields: Any,
 ) -> Study:
-    """Gives up the visit under way, and follows `route`. All artifacts are kept. The caller has the study's turn."""
+    """Gives up the visit under way, and follows `route`. All deliverables are kept. The caller has the study's turn."""
     _with_settings(engine, study, settings)  # a wrong flag must not stop it
     await halt(engine, study.id)
     study = engine.studies.all[study.id]

@@ -1,4 +1,4 @@
-"""What the engine holds of studies: every summary, and the artifacts and steps of each that is in use."""
+"""What the engine holds of studies: every summary, and the deliverables and steps of each that is in use."""
 
 import asyncio
 from collections import defaultdict
@@ -16,7 +16,7 @@ from autosci.engine.tasks import cancel_all
 from autosci.engine.text import one_line
 from autosci.store import studies as stored
 from autosci.store.errors import StoreError
-from autosci.store.records import Budget, Programme, Run, Study, StudyArtifact, StudyCall, StudyStep, now
+from autosci.store.records import Budget, Deliverable, Programme, Run, Study, StudyCall, StudyStep, now
 from autosci.store.threaded import ThreadedStore
 
 _UNTIL_ROOM = 2.0
@@ -84,10 +84,10 @@ class Studies:
         if (runs := [each.but(**usage) if each.run == run.id else each for each in study.runs]) != study.runs:
             self.show(study.id, runs=runs)
 
-    async def artifacts(self, study: str) -> Sequence[StudyArtifact]:
+    async def deliverables(self, study: str) -> Sequence[Deliverable]:
         if driver := self.live.get(study):
-            return driver.kept.artifacts
-        return await self._store(lambda store: stored.artifacts(store, study))
+            return driver.kept.deliverables
+        return await self._store(lambda store: stored.deliverables(store, study))
 
     async def calls(self, study: str) -> list[StudyCall]:
         return await self._store(lambda store: stored.calls(store, study))
@@ -96,7 +96,7 @@ class Studies:
         if driver := self.live.get(study):
             return driver.kept
         steps = await self._store(lambda store: stored.steps(store, study))
-        return Kept(self, study, list(await self.artifacts(study)), {step.key: step for step in steps})
+        return Kept(self, study, list(await self.deliverables(study)), {step.key: step for step in steps})
 
     async def create(self, studies: Sequence[Study], programme: Programme | None = None) -> None:
         parts: list[stored.Part] = [*studies, *filter(None, [programme])]
@@ -154,7 +154,7 @@ class Kept:
 
     studies: Studies
     id: str
-    artifacts: list[StudyArtifact]
+    deliverables: list[Deliverable]
     steps: dict[str, StudyStep]
 
     @property
@@ -165,12 +165,12 @@ class Kept:
     def budget(self) -> Budget:
         return self.studies.budget_of(self.study)
 
-    async def save(self, *parts: StudyArtifact | StudyStep | StudyCall, **fields: Any) -> None:
+    async def save(self, *parts: Deliverable | StudyStep | StudyCall, **fields: Any) -> None:
         for part in parts:
             if isinstance(part, StudyStep):
                 self.steps[part.key] = part
-            elif isinstance(part, StudyArtifact):
-                self.artifacts[part.number - 1 : part.number] = [part]
+            elif isinstance(part, Deliverable):
+                self.deliverables[part.number - 1 : part.number] = [part]
         await self.studies.save(self.id, *parts, **fields)
 
     def show(self, **fields: Any) -> None:
@@ -179,6 +179,6 @@ class Kept:
     async def changed(self) -> None:
         await self.studies.changed()
 
-    async def related(self) -> list[tuple[Study, Sequence[StudyArtifact]]]:
+    async def related(self) -> list[tuple[Study, Sequence[Deliverable]]]:
         others = [study for study in self.studies.members(self.study.programme) if study.id != self.id]
-        return [(study, await self.studies.artifacts(study.id)) for study in others]
+        return [(study, await self.studies.deliverables(study.id)) for study in others]

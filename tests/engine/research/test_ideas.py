@@ -13,7 +13,7 @@ SEED = "# Heavy balls roll further\n\n" + "Momentum carries the iterate across n
 
 
 def bodies(report, kind):
-    return [artifact.read(kind) for artifact in report.contents if artifact.kind == kind.kind]
+    return [deliverable.read(kind) for deliverable in report.contents if deliverable.kind == kind.kind]
 
 
 def ideas_of(report):

@@ -26,7 +26,7 @@ def test_shares_never_pass_the_total_or_fall_below_what_is_spent(seed):
 
 def _file(tmp_path, *studies):
     file = tmp_path / "programme.toml"
-    file.write_text("".join(f'[[study]]\ndirection = "why"\n{study}\n' for study in studies))
+    file.write_text("".join(f'[[study]]\nquestion = "why"\n{study}\n' for study in studies))
     return file
 
 
@@ -37,13 +37,13 @@ def test_studies_come_after_those_that_they_wait_for(tmp_path):
 
 def test_a_limit_outside_the_budget_table_still_holds(tmp_path):
     (file := tmp_path / "programme.toml").write_text(
-        'usd = 40\n[budget]\ntime = "1h"\n[[study]]\nname = "a"\ndirection = "why"\n', encoding="utf-16"
+        'usd = 40\n[budget]\ntime = "1h"\n[[study]]\nname = "a"\nquestion = "why"\n', encoding="utf-16"
     )
     assert read_programme(file).settings == {"budget": {"usd": 40, "time": "1h"}}
 
 
 def test_single_brackets_are_explained(tmp_path):
-    (file := tmp_path / "programme.toml").write_text('[study]\nname = "a"\ndirection = "why"\n')
+    (file := tmp_path / "programme.toml").write_text('[study]\nname = "a"\nquestion = "why"\n')
     with pytest.raises(UsageError, match="double brackets"):
         read_programme(file)
 

@@ -12,10 +12,10 @@ from autosci.engine.memory.schema import id_for
 from autosci.engine.research.ideation import stage as ideation
 from autosci.engine.research.literature import stage as literature
 from autosci.engine.research.work import Work
-from autosci.store.records import Publication, ReviewConcern, Settings, Study, StudyArtifact, StudyStep, Visit, now
+from autosci.store.records import Deliverable, Publication, ReviewConcern, Settings, Study, StudyStep, Visit, now
 from autosci.store.records.idea import Idea, Pilot, Selection
 from autosci.store.records.memory import Entity, Written
-from autosci.store.records.study_suite import Results
+from autosci.store.records.study_protocol import Results
 from autosci.store.records.survey import Survey
 from support import study_ideas as script
 
@@ -26,11 +26,11 @@ class World:
     """The keeper, the gateway and the tools."""
 
     def __init__(self):
-        research = {"direction": "Lower", "gates": False, "ideas": 2}
+        research = {"question": "Lower", "gates": False, "ideas": 2}
         project = {"run": "true", "edit": ["train.py"], "metric": {"name": "loss", "direction": "minimize"}}
         settings = Settings(**project, model="openai/scripted", research=research)
         self.study = Study(id="s2", name="second", project="/project", settings=settings, after=["s1"])
-        self.budget, self.steps, self.artifacts, self.siblings = settings.budget, {}, [], []
+        self.budget, self.steps, self.deliverables, self.siblings = settings.budget, {}, [], []
         self.replies = script.REPLIES | {"critic": lambda _: '{"objections": []}'}
         self.asked, self.pages = {}, {}
 
@@ -42,12 +42,12 @@ class World:
         return result
 
     def latest(self, kind):
-        return {each.key: each.read(kind) for each in self.artifacts if each.kind == kind.kind}
+        return {each.key: each.read(kind) for each in self.deliverables if each.kind == kind.kind}
 
     async def save(self, *parts, **changes):
         self.study = self.study.but(**changes)
         self.steps |= {part.key: part for part in parts if isinstance(part, StudyStep)}
-        self.artifacts += [part for part in parts if isinstance(part, StudyArtifact)]
+        self.deliverables += [part for part in parts if isinstance(part, Deliverable)]
 
     def show(self, **_):
         pass
@@ -112,7 +112,7 @@ async def publish_results(work, _):
 
 def test_the_results_of_an_awaited_study_reach_the_survey_and_the_ideas(world):
     (first := World()).visit("experiment", publish_results)
-    world.siblings = [(first.study.but(id="s1"), first.artifacts)]
+    world.siblings = [(first.study.but(id="s1"), first.deliverables)]
     world.visit("literature", literature.run)
     world.visit("ideation", ideation.run)
 
@@ -144,7 +144,7 @@ def test_a_study_with_results_keeps_them_when_no_other_idea_survives(world):
 def test_an_idea_that_repeats_a_siblings_by_its_words_or_by_the_judges_is_warned_of(world):
     (first := World()).visit("literature", literature.run)
     first.visit("ideation", ideation.run)
-    world.siblings = [(first.study.but(id="s1"), first.artifacts)]
+    world.siblings = [(first.study.but(id="s1"), first.deliverables)]
     world.study = world.study.but(
         settings=world.study.settings.but(research=world.study.settings.research.but(ideas=4))
     )

@@ -15,7 +15,7 @@ from support.engine import cli, eventually
 from support.in_process import lab_in, until
 from support.projects import blocked_until
 from support.studies import TRAIN, StudyModel, study_project
-from support.study_suite import SIMULATION
+from support.study_protocol import SIMULATION
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +88,7 @@ async def test_a_new_simulation_is_not_judged_by_the_run_of_a_failed_one(tmp_pat
     (folder := tmp_path / "question").mkdir()
     with StudyModel(simulation=lambda _: json.dumps(SIMULATION | {"evaluator": "print(undefined)"})) as model:
         async with lab_in(tmp_path) as lab:
-            assert (await lab.carry(folder, model, research={"direction": "A mean?"})).state == "failed"
+            assert (await lab.carry(folder, model, research={"question": "A mean?"})).state == "failed"
             model.replies["simulation"] = lambda _: json.dumps(SIMULATION)
             assert (await lab.resume()).state == "finished" and list(lab.engine.runs) == ["r1", "r2"]
 
@@ -99,7 +99,7 @@ async def test_drafting_from_data_keeps_to_the_budget_and_is_asked_afresh_after_
     (data := folder / "houses.csv").write_text("area,price\n" + "".join(f"{n},{3 * n + 7}\n" for n in range(60)))
     with StudyModel(frame=lambda _: '{"impossible": "No prices."}') as model:
         async with lab_in(tmp_path) as lab:
-            study = await lab.carry(folder, model, research={"direction": "Price?", "data": str(data)}, tokens=500)
+            study = await lab.carry(folder, model, research={"question": "Price?", "data": str(data)}, tokens=500)
             assert study.state == "stopped" and "500 tokens" in study.stop_reason and not model.asked
 
             study = await lab.resume(tokens=100_000)
@@ -118,9 +118,7 @@ def test_a_programme_stops_and_resumes_as_a_whole(own_client, tmp_path):
     members = [("low", 1), ("high", 3), ("middle", 2)]
     (file := tmp_path / "programme.toml").write_text(
         'parallel = 1\n[budget]\nuntil = "2200-01-01 00:00"\n'
-        + "".join(
-            f'[[study]]\nname = "{n}"\ndirection = "Why?"\npath = "project"\npriority = {p}\n' for n, p in members
-        )
+        + "".join(f'[[study]]\nname = "{n}"\nquestion = "Why?"\npath = "project"\npriority = {p}\n' for n, p in members)
     )
 
     def steered(*words):

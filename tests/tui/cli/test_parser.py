@@ -50,7 +50,6 @@ def test_a_folder_that_resembles_a_verb_is_a_path(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "explanation"),
     [
-        ("research . --direction minimize", "here it is the study's question"),
         ("research lsit", "Did you mean 'list'"),
         ("skills rolback propose", "Did you mean 'rollback'"),
         ("run --experiment 3", "Did you mean --experiments?"),

@@ -1,4 +1,4 @@
-"""How a study's artifacts are listed and laid out."""
+"""How a study's deliverables are listed and laid out."""
 
 from datetime import timedelta
 

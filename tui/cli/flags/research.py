@@ -1,7 +1,5 @@
 """`research` and its verbs."""
 
-from argparse import ArgumentTypeError
-
 from autosci.tui.cli.flags.command import Command
 from autosci.tui.cli.flags.common import add_launch, add_reason, add_yes
 from autosci.tui.cli.flags.settings import Setting, add_run_settings
@@ -19,7 +17,7 @@ def start(command: Command) -> None:
 
     The budget covers all of it.
     """
-    command.epilog = 'Example: autosci-tui research . --direction "Does augmentation help?" --paper 1710.09412 --usd 5'
+    command.epilog = 'Example: autosci-tui research . --question "Does augmentation help?" --paper 1710.09412 --usd 5'
     what = "a project's folder (default: this one), or a programme's TOML file"
     command.add_argument("path", metavar="PATH", nargs="?", default=".", help=what)
     add_launch(command, "study")
@@ -33,10 +31,10 @@ def list_(command: Command) -> None:
 
 
 def show(command: Command) -> None:
-    """Print a study, or one of its artifacts."""
+    """Print a study, or one of its deliverables."""
     command.add_named("STUDY")
     command.add_argument(
-        "artifact", metavar="ARTIFACT", nargs="?", help="its number, or a kind for the latest of that kind"
+        "deliverable", metavar="DELIVERABLE", nargs="?", help="its number, or a kind for the latest of that kind"
     )
 
 
@@ -103,7 +101,7 @@ def calls(command: Command) -> None:
 
 
 def delete(command: Command) -> None:
-    """Remove a study, its artifacts and its paper for good."""
+    """Remove a study, its deliverables and its paper for good."""
     command.add_named("STUDY")
     add_yes(command)
 
@@ -119,19 +117,10 @@ def _add_first_stage(command: Command) -> None:
     first.add_argument("--only", choices=_STAGES, metavar="STAGE", help="the same as --from STAGE --to STAGE")
 
 
-def _question(text: str) -> str:
-    """`run` has a flag of this name too, and a study of its value would be paid for."""
-    if text in ("minimize", "maximize"):
-        raise ArgumentTypeError("here it is the study's question. Set the metric's under [metric] in autosci.toml.")
-    return text
-
-
 def _add_settings(command: Command) -> None:
     command.add_argument("--to", dest="last", choices=_STAGES, metavar="STAGE", help="stop after this stage")
     add = command.add_argument_group("the study").add_argument
-    add(
-        "--direction", action=Setting, type=_question, metavar="TEXT", help="the question (default: the project's goal)"
-    )
+    add("--question", action=Setting, metavar="TEXT", help="the question (default: the project's goal)")
     add("--paper", action="append", default=[], metavar="SOURCE", help="an arXiv id, DOI, URL or file to start from")
     add("--data", action=Setting, metavar="PATH", help="data to profile, and to experiment on")
     add("--no-gates", dest="gates", action=Setting, nargs=0, const=False, help="never wait for you")

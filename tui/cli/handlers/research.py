@@ -22,7 +22,7 @@ def start(call: Invocation) -> int:
     given, client = call.arguments, call.client
     first, last = _stages(call)
     if " " in given.path and not os.path.lexists(given.path):
-        raise UsageError('research takes one PATH. Give the question as --direction "...", in quotes.')
+        raise UsageError('research takes one PATH. Give the question as --question "...", in quotes.')
     options = {"name": given.name, "last": last, "out": given.out, **_settings(call)}
     path = Path(given.path)
     if path.suffix == ".toml" and path.name != "autosci.toml":
@@ -31,7 +31,7 @@ def start(call: Invocation) -> int:
         return _show_programme(call, programme.id) if given.detach else _wait_for_programme(call, programme)
     folder = path.parent if path.name == "autosci.toml" else path
     started = client.studies.start(folder, first=first or "literature", **options)
-    call.say(f"Started {started.id} ({started.name}): {one_line(started.direction)}")
+    call.say(f"Started {started.id} ({started.name}): {one_line(started.question)}")
     if given.detach:
         call.answer(started, words.next_steps(started))
         return 0
@@ -47,14 +47,16 @@ def show(call: Invocation) -> None:
     if programme := _programme(call):
         call.answer(programme, text.programme(programme))
         return
-    report, wanted = call.client.studies.show(call.arguments.study), call.arguments.artifact
+    report, wanted = call.client.studies.show(call.arguments.study), call.arguments.deliverable
     if wanted is None:
         call.answer(report, text.study(report))
         return
-    found = [artifact for artifact in report.contents if wanted in (str(artifact.number), artifact.kind)]
+    found = [deliverable for deliverable in report.contents if wanted in (str(deliverable.number), deliverable.kind)]
     if not found:
-        raise UsageError(f'{report.id} has no artifact "{wanted}". `autosci-tui research show {report.id}` lists them.')
-    call.answer(found[-1], text.artifact(found[-1]))
+        raise UsageError(
+            f'{report.id} has no deliverable "{wanted}". `autosci-tui research show {report.id}` lists them.'
+        )
+    call.answer(found[-1], text.deliverable(found[-1]))
 
 
 def attach(call: Invocation) -> int:
@@ -119,7 +121,7 @@ def calls(call: Invocation) -> None:
 
 def delete(call: Invocation) -> None:
     found = call.client.studies.show(_one_study(call))
-    call.confirm_deletion(found.id, f"{found.id} ({found.name}), its artifacts and its paper")
+    call.confirm_deletion(found.id, f"{found.id} ({found.name}), its deliverables and its paper")
     call.answer(call.client.studies.delete(found.id), f"{found.id} is deleted. Its runs and its pages in memory stay.")
 
 

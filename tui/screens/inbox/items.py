@@ -10,7 +10,7 @@ from autosci.engine.api import AutosciError, commands
 from autosci.engine.api.commands.research import ShowStudy
 from autosci.engine.api.replies import NodeReport
 from autosci.engine.api.text import one_line
-from autosci.store.records import InboxItem, Patch, Run, Study, StudyArtifact, Written, now
+from autosci.store.records import Deliverable, InboxItem, Patch, Run, Study, Written, now
 from autosci.tui.actions import Action, Situation
 from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.inbox import forging, patches, quarantine
@@ -42,7 +42,7 @@ class InboxScreen(SteeringScreen):
         self._patch: Patch | None = None
         self._blocked: Written | None = None
         self._study: Study | None = None
-        self._contents: list[StudyArtifact] = []
+        self._contents: list[Deliverable] = []
         self._report: NodeReport | None = None
         self._fetched_for: Run | None = None
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from autosci.engine.api.text import one_line
-from autosci.store.records import Study, StudyArtifact
+from autosci.store.records import Deliverable, Study
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 from autosci.tui.views.lines import Line, spread
@@ -23,14 +23,14 @@ def row(study: Study, width: int) -> Line:
     return spread(left, [("the study waits", "warning bold")], width)
 
 
-def details(study: Study, contents: Sequence[StudyArtifact], width: int) -> list[Line]:
-    from autosci.tui.views import artifacts
+def details(study: Study, contents: Sequence[Deliverable], width: int) -> list[Line]:
+    from autosci.tui.views import deliverables
 
-    lead = artifacts.labelled(study.id, one_line(study.direction, 300), width, "dim")
-    return [*lead, *artifacts.gate(study.gate, contents, width)] if study.gate else []
+    lead = deliverables.labelled(study.id, one_line(study.question, 300), width, "dim")
+    return [*lead, *deliverables.gate(study.gate, contents, width)] if study.gate else []
 
 
-async def answer(screen: BaseScreen, study: Study, contents: Sequence[StudyArtifact], at: str | None = None) -> None:
+async def answer(screen: BaseScreen, study: Study, contents: Sequence[Deliverable], at: str | None = None) -> None:
     """The menu opens on the choice `at`, if there is such a one."""
     gate = study.gate
     assert gate

@@ -15,7 +15,7 @@ from autosci.tui.screens.runs.steering import number_in
 
 _HINT = "What you leave empty comes from autosci.toml and defaults.toml. The folder may also be a programme's file."
 _EXAMPLES = {
-    "direction": "e.g. Does augmentation help with so few labels?",
+    "question": "e.g. Does augmentation help with so few labels?",
     "folder": "a project, or a folder with no code",
     "papers": "arXiv ids, DOIs, URLs or files, with spaces between",
     "data": "a file or folder to experiment on",

@@ -1,4 +1,4 @@
-"""One study as it goes on: its stages and their artifacts, its funnel of ideas, and the row under the cursor."""
+"""One study as it goes on: its stages and their deliverables, its funnel of ideas, and the row under the cursor."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -10,10 +10,10 @@ from textual.widget import Widget
 
 from autosci.engine.api import AutosciError
 from autosci.engine.api.commands.research import ShowStudy, StudyReport
-from autosci.store.records import Budget, Gate, Idea, Study, StudyArtifact, StudyRun
+from autosci.store.records import Budget, Deliverable, Gate, Idea, Study, StudyRun
 from autosci.tui.actions import Situation
 from autosci.tui.screens.memory.pages import MemoryScreen
-from autosci.tui.screens.studies.artifact import ArtifactScreen
+from autosci.tui.screens.studies.deliverable import DeliverableScreen
 from autosci.tui.screens.studies.steering import StudySteering
 from autosci.tui.views import pipeline as views
 from autosci.tui.views.lines import Line
@@ -26,7 +26,7 @@ from autosci.tui.wording import studies as words
 @dataclass(frozen=True)
 class _FunnelRow:
     idea: Idea
-    artifact: StudyArtifact
+    deliverable: Deliverable
     is_reason: bool = False
 
 
@@ -94,13 +94,13 @@ class PipelineScreen(StudySteering):
     def budget_to_raise(self) -> Budget:
         return self._facts[1]
 
-    def at_hand(self) -> tuple[Sequence[StudyArtifact] | None, str | None]:
+    def at_hand(self) -> tuple[Sequence[Deliverable] | None, str | None]:
         row = self._ideas.selected if self._on_ideas else None
         is_current = self._report.revision == self._study_now.revision
         return self._report.contents if is_current else None, row.idea.id if row else None
 
     @property
-    def _facts(self) -> tuple[Study, Budget, Sequence[StudyArtifact]]:
+    def _facts(self) -> tuple[Study, Budget, Sequence[Deliverable]]:
         study = self._study_now
         return study, self._report.budget if study.programme else study.settings.budget, self._report.contents
 
@@ -139,7 +139,7 @@ class PipelineScreen(StudySteering):
             self.run_worker(self._fetch())
 
     def _version(self) -> object:
-        """It changes with the artifacts, and with whatever moves its share of a programme's budget."""
+        """It changes with the deliverables, and with whatever moves its share of a programme's budget."""
         study = self._study_now
         others = self.cockpit.studies.values() if study.programme else ()
         sharing = [each for each in others if each.programme == study.programme]
@@ -155,8 +155,8 @@ class PipelineScreen(StudySteering):
     def _take(self, report: StudyReport) -> None:
         self._report, selected, funnel = report, self._ideas.selected, words.funnel(report.contents)
         self._funnel = [
-            _FunnelRow(idea, artifact, is_reason)
-            for idea, artifact in funnel
+            _FunnelRow(idea, deliverable, is_reason)
+            for idea, deliverable in funnel
             for is_reason in ([False, True] if idea.reason else [False])
         ]
         same = (index for index, row in enumerate(self._funnel) if selected and row.idea.id == selected.idea.id)
@@ -176,7 +176,7 @@ class PipelineScreen(StudySteering):
 
     def _selected(self) -> views.Step | None:
         if self._on_ideas:
-            return row.artifact if (row := self._ideas.selected) else None
+            return row.deliverable if (row := self._ideas.selected) else None
         return self._stages.selected
 
     def on_rows_moved(self) -> None:
@@ -187,7 +187,7 @@ class PipelineScreen(StudySteering):
             facts = self._study_now, self._report.contents, self.cockpit.runs
             return views.step_page(step, *facts, width) if step else []
 
-        if step is not before or not isinstance(step, StudyArtifact):  # a paper is too long to lay out at each change
+        if step is not before or not isinstance(step, Deliverable):  # a paper is too long to lay out at each change
             self._reading.show(layout, from_top=not is_same)
         self.redraw()
 
@@ -205,8 +205,8 @@ class PipelineScreen(StudySteering):
 
     async def do_open(self) -> None:
         step = self._selected()
-        if isinstance(step, StudyArtifact):
-            self.app.push_screen(ArtifactScreen(step, self._report))
+        if isinstance(step, Deliverable):
+            self.app.push_screen(DeliverableScreen(step, self._report))
         elif isinstance(step, StudyRun):
             await self.cockpit.open_run(step.run, keep_current=True)
         elif isinstance(step, Gate):
@@ -215,8 +215,8 @@ class PipelineScreen(StudySteering):
             self.set_focus(self._reading)
 
     def do_read_paper(self) -> None:
-        if papers := [artifact for artifact in self._report.contents if artifact.kind == "manuscript"]:
-            self.app.push_screen(ArtifactScreen(papers[-1], self._report))
+        if papers := [deliverable for deliverable in self._report.contents if deliverable.kind == "manuscript"]:
+            self.app.push_screen(DeliverableScreen(papers[-1], self._report))
         else:
             self.cockpit.say("No paper has been written yet.", "warning")
 

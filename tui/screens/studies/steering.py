@@ -5,7 +5,7 @@ from typing import Any
 
 from autosci.engine.api import UsageError
 from autosci.engine.api.text import one_line
-from autosci.store.records import STAGES, Budget, Study, StudyArtifact
+from autosci.store.records import STAGES, Budget, Deliverable, Study
 from autosci.tui.actions import Action
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
@@ -34,8 +34,8 @@ class StudySteering(BaseScreen):
     def budget_to_raise(self) -> Budget:
         return self._study().settings.budget
 
-    def at_hand(self) -> tuple[Sequence[StudyArtifact] | None, str | None]:
-        """The study's artifacts if they are loaded, and the idea under the cursor."""
+    def at_hand(self) -> tuple[Sequence[Deliverable] | None, str | None]:
+        """The study's deliverables if they are loaded, and the idea under the cursor."""
         return None, None
 
     def label_of(self, action: Action) -> str:
@@ -93,7 +93,7 @@ class StudySteering(BaseScreen):
         study = self._study()
         visited = {visit.stage for visit in study.visits}
         stages = [Option(stage, "" if stage in visited else "not visited yet") for stage in STAGES]
-        hint = "Earlier artifacts are kept." + " The visit under way is given up." * bool(study.visit)
+        hint = "Earlier deliverables are kept." + " The visit under way is given up." * bool(study.visit)
         choice = await self.cockpit.dialog(Menu(f"Restart {study.name} from", stages, words.stage_of(study), hint))
         if not (stage := next((stage for stage in STAGES if stage == choice), None)):
             return
@@ -120,7 +120,7 @@ class StudySteering(BaseScreen):
 
     async def do_delete_study(self) -> None:
         study = self._study()
-        options = [Option("keep it"), Option("delete", "its artifacts and its paper are gone for good")]
+        options = [Option("keep it"), Option("delete", "its deliverables and its paper are gone for good")]
         menu = Menu(f"Delete {study.name}?", options, hint="Its runs and its pages in memory stay.")
         if await self.cockpit.dialog(menu) == "delete":
             await self.ask(lambda: self.client.studies.delete(study.id))

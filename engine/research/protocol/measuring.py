@@ -1,20 +1,20 @@
-"""Carries out a frozen suite, as one run for each of its parts."""
+"""Carries out a frozen protocol, as one run for each of its parts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from autosci.engine.llm import OverBudget, ReplyError, Section
-from autosci.engine.research.suite.building import build, diff_between
-from autosci.engine.research.suite.piloting import claim_of
-from autosci.engine.research.suite.rig import Order, Ran, Reserve, Rig, Seen, Version
-from autosci.engine.research.suite.room import REPRODUCTION_SEEDS
+from autosci.engine.research.protocol.building import build, diff_between
+from autosci.engine.research.protocol.piloting import claim_of
+from autosci.engine.research.protocol.rig import Order, Ran, Reserve, Rig, Seen, Version
+from autosci.engine.research.protocol.room import REPRODUCTION_SEEDS
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Holdout
 from autosci.store.records.evidence import NodeRef
 from autosci.store.records.idea import Idea
 from autosci.store.records.manuscript import ReportedArm, ReportedRun
-from autosci.store.records.study_suite import BASELINE_ARM, IDEA_ARM, ArmResult, Part, Suite, SuiteArm
+from autosci.store.records.study_protocol import BASELINE_ARM, IDEA_ARM, ArmResult, Part, ProtocolArm, StudyProtocol
 
 _LABELS: dict[Part, str] = {
     "baseline": "Baseline reproduction",
@@ -37,33 +37,33 @@ class Measurements:
 
 
 class Measuring:
-    def __init__(self, work: Work, rig: Rig, idea: Idea, suite: Suite, reserve: Reserve) -> None:
-        self._work, self._rig, self._idea, self._suite, self._reserve = work, rig, idea, suite, reserve
+    def __init__(self, work: Work, rig: Rig, idea: Idea, protocol: StudyProtocol, reserve: Reserve) -> None:
+        self._work, self._rig, self._idea, self._protocol, self._reserve = work, rig, idea, protocol, reserve
         self._found = Measurements()
 
     async def all(self) -> Measurements:
         """The main experiment comes before its variations, so that a budget which runs out costs those."""
-        suite, found = self._suite, self._found
-        baseline, arms = suite.arms[0], _needed(suite)
-        if not suite.follows_up:
-            await self._part("baseline", [baseline], min(suite.seeds, REPRODUCTION_SEEDS))
+        protocol, found = self._protocol, self._found
+        baseline, arms = protocol.arms[0], _needed(protocol)
+        if not protocol.follows_up:
+            await self._part("baseline", [baseline], min(protocol.seeds, REPRODUCTION_SEEDS))
             found.reproduction = found.arms.pop(BASELINE_ARM)
             found.seen.clear()
-        await self._part("main", [arm for arm in arms if arm.part in ("baseline", "main")], suite.seeds)
+        await self._part("main", [arm for arm in arms if arm.part in ("baseline", "main")], protocol.seeds)
         for part in ("sensitivity", "ablation"):
-            await self._part(part, [arm for arm in arms if arm.part == part], suite.seeds)
+            await self._part(part, [arm for arm in arms if arm.part == part], protocol.seeds)
         return found
 
-    async def _part(self, part: Part, arms: Sequence[SuiteArm], seeds: int, is_repair: bool = False) -> None:
+    async def _part(self, part: Part, arms: Sequence[ProtocolArm], seeds: int, is_repair: bool = False) -> None:
         if not arms:
             return
         changed = [arm for arm in arms if arm.id != BASELINE_ARM]
         nodes = {BASELINE_ARM: BASELINE} | {arm.id: number for number, arm in enumerate(changed, start=1)}
         key = f"{part}{' repaired' * is_repair}"
-        label = _LABELS[part] + ", follow-up" * self._suite.follows_up + ", repaired" * is_repair
+        label = _LABELS[part] + ", follow-up" * self._protocol.follows_up + ", repaired" * is_repair
         versions, repeats = [self._version(arm) for arm in changed], {nodes[arm.id]: seeds for arm in arms}
-        scores_holdout = key == "main" and not self._suite.follows_up
-        order = Order(key, label, versions, repeats, self._suite.seed, self._reserve, scores_holdout)
+        scores_holdout = key == "main" and not self._protocol.follows_up
+        order = Order(key, label, versions, repeats, self._protocol.seed, self._reserve, scores_holdout)
         ran: Ran | str = await self._work.step(key, Ran | str, lambda: self._rig.run(order))
         if isinstance(ran, str):
             self._found.arms |= {arm.id: self._result(arm).but(problem=ran) for arm in arms}
@@ -79,7 +79,7 @@ class Measuring:
             repaired = [await self._repaired(arm, ran.nodes[nodes[arm.id]]) for arm in crashed]
             await self._part(part, [arm for arm in repaired if arm], seeds, is_repair=True)
 
-    def _version(self, arm: SuiteArm) -> Version:
+    def _version(self, arm: ProtocolArm) -> Version:
         if arm.id == IDEA_ARM:
             return Version(claim_of(self._idea), arm.files)
         what = "A control" if arm.part == "main" else f'"{one_line(self._idea.title, 150)}", with one change'
@@ -88,14 +88,14 @@ class Measuring:
             hypothesis += f" It differs from the idea's code by: {_in_a_line(arm.diff)}"
         return Version(hypothesis, arm.files, "ablate" if arm.part == "ablation" else "improve")
 
-    def _reported(self, arm: SuiteArm, node: int) -> ReportedArm:
+    def _reported(self, arm: ProtocolArm, node: int) -> ReportedArm:
         base = self._found.arms.get(arm.base) if arm.id != BASELINE_ARM else None
         return ReportedArm(node=node, name=arm.id, label=arm.label, base=base.node if base else None)
 
-    def _result(self, arm: SuiteArm) -> ArmResult:
-        return ArmResult(suite=self._suite.key, arm=arm.id, part=arm.part, label=arm.label)
+    def _result(self, arm: ProtocolArm) -> ArmResult:
+        return ArmResult(protocol=self._protocol.key, arm=arm.id, part=arm.part, label=arm.label)
 
-    def _take(self, arm: SuiteArm, ran: Ran, number: int, seeds: int) -> None:
+    def _take(self, arm: ProtocolArm, ran: Ran, number: int, seeds: int) -> None:
         seen, result = ran.nodes[number], self._result(arm).but(node=NodeRef(run=ran.run, node=number))
         if seen.status != "trusted":
             result = result.but(problem=one_line(f"it is {seen.status}: {seen.reason or ran.ending}", 400))
@@ -108,7 +108,7 @@ class Measuring:
             self._found.seen[arm.id] = seen
         self._found.arms[arm.id] = result
 
-    async def _repaired(self, arm: SuiteArm, failed: Seen) -> SuiteArm | None:
+    async def _repaired(self, arm: ProtocolArm, failed: Seen) -> ProtocolArm | None:
         async def repair() -> dict[str, str] | None:
             what = Section("What these files must do", self._version(arm).hypothesis, 98, fenced=True)
             try:
@@ -129,11 +129,11 @@ def _in_a_line(diff: str) -> str:
     return one_line(" ".join(changed), 300)
 
 
-def _needed(suite: Suite) -> list[SuiteArm]:
+def _needed(protocol: StudyProtocol) -> list[ProtocolArm]:
     """A follow-up runs the idea again only if something is compared with it."""
-    own = [arm for arm in suite.arms if arm.id not in (BASELINE_ARM, IDEA_ARM)]
-    named = {name for arm in own for name in (arm.id, arm.base)} | {each.arm for each in suite.criteria}
-    named |= {each.against for each in suite.criteria if each.test != "reproduces"}
+    own = [arm for arm in protocol.arms if arm.id not in (BASELINE_ARM, IDEA_ARM)]
+    named = {name for arm in own for name in (arm.id, arm.base)} | {each.arm for each in protocol.criteria}
+    named |= {each.against for each in protocol.criteria if each.test != "reproduces"}
     if IDEA_ARM in named:  # whether the main result holds on these seeds too is the first thing that a reader asks
         named.add(BASELINE_ARM)
-    return [arm for arm in suite.arms if arm.id in named]
+    return [arm for arm in protocol.arms if arm.id in named]

@@ -1,12 +1,12 @@
 """The Experiment page in memory, and the idea's new state."""
 
 from autosci.engine.memory.schema import id_for
-from autosci.engine.research.suite.rig import Rig
+from autosci.engine.research.protocol.rig import Rig
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
 from autosci.store.records import Entity, Provenance, Relation, Write
 from autosci.store.records.idea import Idea
-from autosci.store.records.study_suite import Results
+from autosci.store.records.study_protocol import Results
 
 _BEARING = {"validated": "supports", "failed": "invalidates"}
 
@@ -22,7 +22,7 @@ async def remember(work: Work, rig: Rig, idea: Idea, results: Results) -> tuple[
     state = own.state if idea.status == "deferred" and own.state in _BEARING else idea.status
     own = own.but(state=state, fields=fields)
     summary, *rest = text.split("\n\n## ")
-    title = one_line(f"Suite {results.suites[0]} of {study.id}: {idea.title}", 300)
+    title = one_line(f"Protocol {results.protocols[0]} of {study.id}: {idea.title}", 300)
     page = Entity(
         id=results.entity or id_for("experiment", title),
         title=title,
@@ -42,7 +42,7 @@ async def remember(work: Work, rig: Rig, idea: Idea, results: Results) -> tuple[
             source=f"{own.text}\n\n# {idea.title}\n\n{idea.hypothesis}\n\n{idea.reason}\n\n# Results\n\n{text}",
             # As a run's findings do, it passes over the states in between.
             origin=Provenance(by="run", ref=", ".join(each.run for each in results.runs)),
-            why=f"the suite's verdict is {results.verdict}",
+            why=f"the protocol's verdict is {results.verdict}",
             project=study.project,
             key=f"{study.id} {study.created_at.isoformat()} results {work.visit.number}",
         )

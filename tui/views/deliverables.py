@@ -1,8 +1,8 @@
-"""A study's artifacts and gates, laid out for reading."""
+"""A study's deliverables and gates, laid out for reading."""
 
 from collections.abc import Sequence
 
-from autosci.store.records import Gate, Idea, StudyArtifact
+from autosci.store.records import Deliverable, Gate, Idea
 from autosci.tui import wording
 from autosci.tui.views.lines import BLANK, Line, heading, paragraph
 from autosci.tui.views.markdown import markdown
@@ -41,41 +41,41 @@ def idea(shown: Idea, width: int) -> list[Line]:
     return lines
 
 
-def page(artifact: StudyArtifact, width: int) -> list[Line]:
-    if artifact.kind == Idea.kind:
-        lines = idea(artifact.read(Idea), width)
+def page(deliverable: Deliverable, width: int) -> list[Line]:
+    if deliverable.kind == Idea.kind:
+        lines = idea(deliverable.read(Idea), width)
     else:
         lines = [
-            *paragraph(artifact.title, width, "bold"),
+            *paragraph(deliverable.title, width, "bold"),
             BLANK,
-            *markdown(artifact.text, width, artifact.kind == "manuscript"),
+            *markdown(deliverable.text, width, deliverable.kind == "manuscript"),
         ]
-    origin = artifact.provenance
-    when, visit = wording.moment(artifact.at), f"visit {artifact.visit} ({artifact.stage})"
+    origin = deliverable.provenance
+    when, visit = wording.moment(deliverable.at), f"visit {deliverable.visit} ({deliverable.stage})"
     facts = (
         {"Received": f"{when}, about the paper of {visit}"}
-        if artifact.kind == words.RECEIVED
+        if deliverable.kind == words.RECEIVED
         else {"Made": f"{when}, in {visit}"}
     )
     facts |= {
-        "From": ", ".join([*origin.artifacts, *origin.runs]),
+        "From": ", ".join([*origin.deliverables, *origin.runs]),
         "Drew on": ", ".join(origin.entities),
         "Models": ", ".join(origin.models),
         "Skills": ", ".join(f"{name} {version}" for name, version in origin.skills.items()),
-        "In memory": artifact.entity or "",
-        "Files": str(artifact.body.get("folder") or ""),
+        "In memory": deliverable.entity or "",
+        "Files": str(deliverable.body.get("folder") or ""),
     }
     provenance = [line for label, text in facts.items() for line in labelled(label, text, width, "dim")]
     return [*lines, BLANK, heading("Provenance"), *provenance]
 
 
-def gate(asked: Gate, contents: Sequence[StudyArtifact], width: int) -> list[Line]:
-    """The question, and all that it takes to answer it: the ideas on offer, and the artifact that it is about."""
+def gate(asked: Gate, contents: Sequence[Deliverable], width: int) -> list[Line]:
+    """The question, and all that it takes to answer it: the ideas on offer, and the deliverable that it is about."""
     lines = [*paragraph(asked.title, width, "warning bold"), *markdown(asked.detail, width)]
     lines += labelled("Choices", ", ".join(asked.choices), width)
     ideas = {each.id: each for each, _ in words.funnel(contents)}
     offered = [idea(ideas[choice], width) for choice in asked.choices if choice in ideas]
-    about = [page(each, width) for each in contents if each.number == asked.artifact and each.text != asked.detail]
+    about = [page(each, width) for each in contents if each.number == asked.deliverable and each.text != asked.detail]
     for part in offered or about:
         lines += [[("─" * width, "border")], *part]
     return lines

@@ -1,10 +1,10 @@
-"""How large a suite fits what is left of the budget, and what each run may use."""
+"""How large a protocol fits what is left of the budget, and what each run may use."""
 
 import math
 from dataclasses import dataclass
 
 from autosci.engine.research.budget import Left
-from autosci.engine.research.suite.rig import Reserve, Seen
+from autosci.engine.research.protocol.rig import Reserve, Seen
 from autosci.engine.text import counted, duration
 from autosci.store.records import Budget, Record, Research, Settings
 
@@ -67,7 +67,7 @@ def room_for(left: Left, sizes: Research, settings: Settings, nodes: list[Seen])
     least = _executions(seeds, 0)
     limit = "time" if by_clock < by_cards else "gpu_hours"
     return NoRoom(
-        f"the smallest suite takes {least} executions of about {duration(each)}, and the budget of {limit} has room "
+        f"the smallest protocol takes {least} executions of about {duration(each)}, and the budget of {limit} has room "
         f"for {int(min(by_clock, by_cards))}"
     )
 

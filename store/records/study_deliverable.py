@@ -13,7 +13,7 @@ B = TypeVar("B", bound="Body")
 
 
 class Body(Record):
-    """The typed content of an artifact."""
+    """The typed content of a deliverable."""
 
     kind: ClassVar[str]
 
@@ -26,7 +26,7 @@ class Body(Record):
 
 
 class Origins(Record):
-    artifacts: list[str] = []
+    deliverables: list[str] = []
     """Those that the stage had read, like `s1/4`."""
     entities: list[str] = []
     """What it drew from memory."""
@@ -35,7 +35,7 @@ class Origins(Record):
     models: list[str] = []
 
 
-class StudyArtifact(Record):
+class Deliverable(Record):
     study: str
     number: int
     visit: int

@@ -1,4 +1,4 @@
-"""The model designs a suite: its arms as code, and criteria that code can decide."""
+"""The model designs a protocol: its arms as code, and criteria that code can decide."""
 
 import hashlib
 from collections import Counter
@@ -13,15 +13,23 @@ from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.project.preflight import Objection
 from autosci.engine.research.critic import handed_off
-from autosci.engine.research.suite.building import CodeEdit, diff_between, edited, idea_section, notes_section
-from autosci.engine.research.suite.piloting import try_once
-from autosci.engine.research.suite.rig import Ran, Rig, Texts
-from autosci.engine.research.suite.room import Room
+from autosci.engine.research.protocol.building import CodeEdit, diff_between, edited, idea_section, notes_section
+from autosci.engine.research.protocol.piloting import try_once
+from autosci.engine.research.protocol.rig import Ran, Rig, Texts
+from autosci.engine.research.protocol.room import Room
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
 from autosci.store.records import Record
 from autosci.store.records.idea import Idea
-from autosci.store.records.study_suite import BASELINE_ARM, IDEA_ARM, Part, Results, Suite, SuiteArm, SuiteCriterion
+from autosci.store.records.study_protocol import (
+    BASELINE_ARM,
+    IDEA_ARM,
+    Part,
+    ProtocolArm,
+    ProtocolCriterion,
+    Results,
+    StudyProtocol,
+)
 
 _PARTS: dict[str, Part] = {"control": "main", "sensitivity": "sensitivity", "ablation": "ablation"}
 
@@ -36,7 +44,7 @@ class _Arm(Record):
     edits: list[CodeEdit]
 
 
-class _Criterion(SuiteCriterion):
+class _Criterion(ProtocolCriterion):
     margin: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
     expected: Annotated[float, Field(allow_inf_nan=False)] | None = None
 
@@ -61,14 +69,14 @@ class Designer:
     earlier: Results | None = None
     """For a follow-up."""
 
-    async def suite(self) -> Suite:
+    async def protocol(self) -> StudyProtocol:
         sources = self._sources()
 
-        async def produce(feedback: Sequence[Section]) -> Suite:
-            design = await ask_for(self.work, "research", "suite", [*sources, *feedback], _Design, self._objection)
-            return await self._suite(design)
+        async def produce(feedback: Sequence[Section]) -> StudyProtocol:
+            design = await ask_for(self.work, "research", "protocol", [*sources, *feedback], _Design, self._objection)
+            return await self._protocol(design)
 
-        return await handed_off(self.work, "the plan of the experiments", Suite, produce, sources)
+        return await handed_off(self.work, "the plan of the experiments", StudyProtocol, produce, sources)
 
     @property
     def _limits(self) -> dict[str, int]:
@@ -96,7 +104,7 @@ class Designer:
 
     async def _objection(self, design: _Design) -> str | None:
         try:
-            files = (await self._suite(design)).arms[1].files
+            files = (await self._protocol(design)).arms[1].files
         except Objection as error:
             return str(error)
         if files == self.files:
@@ -108,45 +116,45 @@ class Designer:
         node = tried.nodes[1]
         return None if node.status == "trusted" else f"with idea_edits it is {node.status}: {node.reason}\n{node.log}"
 
-    async def _suite(self, design: _Design) -> Suite:
+    async def _protocol(self, design: _Design) -> StudyProtocol:
         """Raises `Objection`."""
         self._check_size(design)
         work, rig = self.work, self.rig
         files = edited(rig, self.files, design.idea_edits)
         title, diff = one_line(self.idea.title, 80), diff_between(rig, {}, files)
         arms = [
-            SuiteArm(id=BASELINE_ARM, part="baseline", label="Baseline"),
-            SuiteArm(id=IDEA_ARM, part="main", label=title, files=files, diff=diff),
+            ProtocolArm(id=BASELINE_ARM, part="baseline", label="Baseline"),
+            ProtocolArm(id=IDEA_ARM, part="main", label=title, files=files, diff=diff),
         ]
         arms += [self._arm(each, files) for each in design.arms]
         await self._check_distinct(arms)
-        criteria = [SuiteCriterion(**dict(each)) for each in design.criteria]
+        criteria = [ProtocolCriterion(**dict(each)) for each in design.criteria]
         self._check_criteria(criteria, [arm.id for arm in arms])
         if not self.earlier and all(each.test != "reproduces" for each in criteria):
-            criteria.insert(0, SuiteCriterion(text="The baseline reproduces", arm=BASELINE_ARM, test="reproduces"))
+            criteria.insert(0, ProtocolCriterion(text="The baseline reproduces", arm=BASELINE_ARM, test="reproduces"))
         if unanswered := [each.id for each in work.concerns if not design.answers.get(each.id, "").strip()]:
             raise Objection(f"answers lacks {', '.join(unanswered)}")
-        return Suite(
+        return StudyProtocol(
             key=f"{self.idea.id}-{work.visit.number}",
             idea=self.idea.id,
             rationale=design.rationale,
             arms=arms,
             criteria=criteria,
             seeds=self.room.seeds,
-            seed=derived_seed(rig.settings.seed, f"{work.study.id} suite", work.visit.number),
+            seed=derived_seed(rig.settings.seed, f"{work.study.id} protocol", work.visit.number),
             confidence=rig.settings.confidence,
             answers={each.id: design.answers[each.id] for each in work.concerns},
             follows_up=self.earlier is not None,
         )
 
-    def _arm(self, arm: _Arm, of_idea: Texts) -> SuiteArm:
+    def _arm(self, arm: _Arm, of_idea: Texts) -> ProtocolArm:
         base, name = ({}, BASELINE_ARM) if (arm.kind, arm.start) == ("control", "baseline") else (of_idea, IDEA_ARM)
         try:
             files = edited(self.rig, base, arm.edits)
         except Objection as error:
             raise Objection(f'in "{arm.id}", whose edits apply to the files of "{name}": {error}') from None
         label, diff, part = one_line(arm.label, 80), diff_between(self.rig, base, files), _PARTS[arm.kind]
-        return SuiteArm(id=arm.id, part=part, label=label, purpose=arm.purpose, base=name, files=files, diff=diff)
+        return ProtocolArm(id=arm.id, part=part, label=label, purpose=arm.purpose, base=name, files=files, diff=diff)
 
     def _check_size(self, design: _Design) -> None:
         if len(design.arms) > self.room.arms:
@@ -157,7 +165,7 @@ class Designer:
             if count > self._limits[kind] and not self.earlier:
                 raise Objection(f"at most {self._limits[kind]} arms may be of the kind {kind}")
 
-    async def _check_distinct(self, arms: Sequence[SuiteArm]) -> None:
+    async def _check_distinct(self, arms: Sequence[ProtocolArm]) -> None:
         seen: dict[str, str] = {}
         for arm in arms:
             if arm.id in seen.values():
@@ -169,7 +177,7 @@ class Designer:
             if (twin := seen.setdefault(fingerprint, arm.id)) != arm.id:
                 raise Objection(f'"{arm.id}" has the same code as "{twin}", which runs anyway')
 
-    def _check_criteria(self, criteria: Sequence[SuiteCriterion], arms: Sequence[str]) -> None:
+    def _check_criteria(self, criteria: Sequence[ProtocolCriterion], arms: Sequence[str]) -> None:
         for each in criteria:
             if unknown := {each.arm, each.against}.difference(arms):
                 raise Objection(f'a criterion names "{min(unknown)}", and the arms are {", ".join(arms)}')

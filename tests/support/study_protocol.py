@@ -44,7 +44,7 @@ def design(arms=(), criteria=None, **more):
     return json.dumps({"rationale": "Each part is tried by itself.", "arms": arms, "criteria": criteria, **more})
 
 
-def suite(text):
+def protocol(text):
     """One ablation if there is room. For a review's concerns, one sensitivity arm."""
     has_room = "At most 0 arms" not in text
     concerns = re.findall(r"^(\S+): .* Remedy: ", text, re.MULTILINE)
@@ -59,7 +59,7 @@ def suite(text):
 
 REPLIES = {
     "build": build,
-    "suite": suite,
+    "protocol": protocol,
     "simulation": lambda _: json.dumps(SIMULATION),
     "judge": lambda _: '{"summary": "Honest.", "trust": true, "confidence": 0.9, "next_action": "accept"}',
 }

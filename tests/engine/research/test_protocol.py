@@ -11,11 +11,11 @@ from autosci.engine.manuscript import check_text
 from autosci.engine.manuscript.checks import check_draft
 from autosci.engine.manuscript.plain import plain_draft
 from autosci.engine.research.budget import Left
-from autosci.engine.research.suite.analysis import caveats_of
-from autosci.engine.research.suite.deciding import Decider, with_verdict
-from autosci.engine.research.suite.measuring import Measurements
-from autosci.engine.research.suite.rig import Seen
-from autosci.engine.research.suite.room import NoRoom, room_for
+from autosci.engine.research.protocol.analysis import caveats_of
+from autosci.engine.research.protocol.deciding import Decider, with_verdict
+from autosci.engine.research.protocol.measuring import Measurements
+from autosci.engine.research.protocol.rig import Seen
+from autosci.engine.research.protocol.room import NoRoom, room_for
 from autosci.engine.service.research.experiment import pilot
 from autosci.engine.service.research.project import describe_project
 from autosci.engine.service.research.stages import STAGE_WORK
@@ -25,11 +25,11 @@ from autosci.store.records import Holdout, Metric, Research, ReviewConcern, Rout
 from autosci.store.records.evidence import NodeRef
 from autosci.store.records.idea import Idea
 from autosci.store.records.manuscript import ReportedRun, WritingBrief
-from autosci.store.records.study_suite import ArmResult, Results, Suite, SuiteCriterion
-from support import study_suite as script
+from autosci.store.records.study_protocol import ArmResult, ProtocolCriterion, Results, StudyProtocol
+from support import study_protocol as script
 from support.in_process import lab_in
 from support.studies import TRAIN, StudyModel, study_project
-from support.study_suite import arm, built, criterion, design, edit
+from support.study_protocol import arm, built, criterion, design, edit
 
 IDEA = Idea(
     id="i1",
@@ -94,15 +94,15 @@ def test_an_idea_is_repaired_tested_and_followed_up(tmp_path, reviews):
         async with lab_in(tmp_path) as lab:
             study = await lab.carry(project, model, holdout="cat loss.txt", outputs=["loss.txt"])
             assert study.state == "finished", study.stop_reason
-            (first, last), (suite, follow_up) = lab.all(Results), lab.all(Suite)
+            (first, last), (protocol, follow_up) = lab.all(Results), lab.all(StudyProtocol)
             assert outcomes(first) == ["met", "met", "met", "not_measured"] and first.verdict == "validated"
             gain = first.criteria[1].contrast
             assert gain.low < gain.value == pytest.approx(0.4, abs=0.05) and gain.n == 3
             main = lab.engine.runs[gain.node.run]
             assert (main.best, main.executions) == (1, 14) and main.gain.low == pytest.approx(gain.low)
-            frozen_at = next(artifact.at for artifact in lab.artifacts if artifact.kind == "suite")
+            frozen_at = next(deliverable.at for deliverable in lab.deliverables if deliverable.kind == "protocol")
             assert all(frozen_at < lab.engine.runs[each.run].created_at for each in first.runs)
-            assert len({suite.seed, follow_up.seed, lab.engine.runs["r1"].settings.seed}) == 3
+            assert len({protocol.seed, follow_up.seed, lab.engine.runs["r1"].settings.seed}) == 3
             assert "repaired once" in str(first.caveats) and '"High momentum" was not measured' in str(first.caveats)
             assert "grad_norm" in str(first.analysis) and "the very same values" in str(first.analysis)
 
@@ -136,14 +136,14 @@ def test_an_idea_is_repaired_tested_and_followed_up(tmp_path, reviews):
             assert "+MOMENTUM = 0.9" in str(applied) and "+WARMUP = 10" in str(applied)
 
     with StudyModel(build=lambda _: builds.pop(0)) as model:
-        model.replies["suite"] = lambda text: designs.pop(0) if designs else script.suite(text)
+        model.replies["protocol"] = lambda text: designs.pop(0) if designs else script.protocol(text)
         asyncio.run(scenario())
 
-    assert "NameError" in model.texts("build")[1] and "an essential criterion must" in model.texts("suite")[1]
-    assert "## Analysis" in model.texts("suite")[2] and "On the holdout" not in model.texts("suite")[2]
+    assert "NameError" in model.texts("build")[1] and "an essential criterion must" in model.texts("protocol")[1]
+    assert "## Analysis" in model.texts("protocol")[2] and "On the holdout" not in model.texts("protocol")[2]
     on_results = [text for text in model.texts("critic") if "The hand-off: the results" in text]
     assert [text.count("A plan, frozen before it ran") for text in on_results] == [1, 2]
-    assert len(model.texts("suite")) == 3 and model.texts("judge")
+    assert len(model.texts("protocol")) == 3 and model.texts("judge")
     assert (project / "train.py").read_text() == train and len(list(project.iterdir())) == 2
 
 
@@ -161,7 +161,7 @@ def test_a_small_budget_stops_it_and_a_negative_result_goes_on_to_be_written(tmp
             [results], idea = lab.all(Results), lab.all(Idea)[-1]
             assert study.experiments == 2 and outcomes(results) == ["met", "not_met"]
             assert results.verdict == idea.status == (await lab.engine.memory.get(idea.entity)).state == "failed"
-            assert results.criteria[1].contrast.high < 0 and "The suite has no ablation arm." in results.caveats
+            assert results.criteria[1].contrast.high < 0 and "The protocol has no ablation arm." in results.caveats
             assert not await may_claim_a_win(lab, results)
 
     with StudyModel(build=script.harmful_build) as model:
@@ -173,7 +173,7 @@ def test_with_no_code_the_model_writes_a_simulation_until_it_runs(tmp_path, monk
     (folder := tmp_path / "question").mkdir()
     (folder / "train.py").write_text(TRAIN)
     simulations = [script.SIMULATION | {"evaluator": "print(undefined)"}, script.SIMULATION]
-    settings = {"research": {"direction": "How best to estimate a mean?"}}
+    settings = {"research": {"question": "How best to estimate a mean?"}}
 
     async def scenario():
         async with lab_in(tmp_path) as lab:
@@ -208,7 +208,7 @@ def test_a_project_is_drafted_from_a_data_file(tmp_path, monkeypatch):
 
     async def scenario():
         async with lab_in(tmp_path) as lab:
-            study = await lab.carry(folder, model, research={"direction": "Price?", "data": str(data), "builds": 1})
+            study = await lab.carry(folder, model, research={"question": "Price?", "data": str(data), "builds": 1})
             assert study.state == "finished", study.stop_reason
             assert lab.engine.runs["r1"].baseline_metric > 0
 
@@ -224,7 +224,7 @@ def test_a_project_is_drafted_from_a_data_file(tmp_path, monkeypatch):
     ("left", "size"),
     [({}, (8, 6)), ({"experiments": 3}, (8, 2)), ({"seconds": 600}, (6, 2)), ({"gpu_hours": 0.05}, (3, 0))],
 )
-def test_a_suite_shrinks_to_its_budget(left, size):
+def test_a_protocol_shrinks_to_its_budget(left, size):
     settings = Settings(run="x", edit=["x"], metric=Metric(name="loss", direction="minimize"))
     unlimited = dict.fromkeys(("usd", "tokens", "gpu_hours", "experiments", "seconds"))
     nodes = [Seen(status="trusted", seconds=10, cards=1)]
@@ -247,7 +247,7 @@ def test_a_suite_shrinks_to_its_budget(left, size):
 def test_only_the_whole_interval_meets_a_criterion(losses, met):
     decider, tests = decider_of(losses), ("better", "worse", "no_worse", "equivalent")
 
-    decided = {test: decider.criterion(SuiteCriterion(text="", arm="idea", test=test, margin=0.2)) for test in tests}
+    decided = {test: decider.criterion(ProtocolCriterion(text="", arm="idea", test=test, margin=0.2)) for test in tests}
 
     assert {test for test, each in decided.items() if each.outcome == "met"} == met
 
@@ -257,7 +257,7 @@ def test_only_the_whole_interval_meets_a_criterion(losses, met):
     [(1.0, True, "validated"), (1.0, False, "inconclusive"), (3.0, True, "failed"), (3.0, False, "inconclusive")],
 )
 def test_one_seed_decides_nothing(loss, varies_seed, verdict):
-    criteria = [decider_of([loss] * 8, varies_seed).criterion(SuiteCriterion(text="", arm="idea", test="better"))]
+    criteria = [decider_of([loss] * 8, varies_seed).criterion(ProtocolCriterion(text="", arm="idea", test="better"))]
     results = Results(idea="i1", verdict="failed", reason="", metric="loss", criteria=criteria, essential=[0])
 
     assert with_verdict(results).verdict == verdict
@@ -268,7 +268,7 @@ def test_one_seed_decides_nothing(loss, varies_seed, verdict):
     [("better", 1.0, []), ("no_worse", 1.0, ["No essential criterion asks"]), ("better", 2.5, ["not show on the hol"])],
 )
 def test_a_validated_idea_that_may_be_no_gain_says_so(test, on_holdout, caveats):
-    essential = SuiteCriterion(text="", arm="idea", test=test, margin=0.2, essential=True)
+    essential = ProtocolCriterion(text="", arm="idea", test=test, margin=0.2, essential=True)
     decider = decider_of([1.0, 1.01, 0.99], criteria=[essential])
     decider.found.holdout = Holdout(node=1, metric=on_holdout, baseline_metric=2.0)
 
@@ -282,8 +282,10 @@ def decider_of(losses, varies_seed=True, criteria=()):
 
     def measured(name, values):
         node = NodeRef(run="r1", node=0)
-        return ArmResult(suite="k", arm=name, part="main", label=name, node=node, values=dict(enumerate(values, 1)))
+        return ArmResult(protocol="k", arm=name, part="main", label=name, node=node, values=dict(enumerate(values, 1)))
 
     arms = {"idea": measured("idea", losses), "baseline": measured("baseline", [2.0] * len(losses))}
-    suite = Suite(key="k", idea="i1", rationale="", arms=[], criteria=list(criteria), seeds=len(losses), seed=0)
-    return Decider(suite, Measurements(arms=arms), Metric(name="loss", direction="minimize"), varies_seed)
+    protocol = StudyProtocol(
+        key="k", idea="i1", rationale="", arms=[], criteria=list(criteria), seeds=len(losses), seed=0
+    )
+    return Decider(protocol, Measurements(arms=arms), Metric(name="loss", direction="minimize"), varies_seed)

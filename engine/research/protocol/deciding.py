@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from autosci.engine.research.suite.measuring import Measurements
+from autosci.engine.research.protocol.measuring import Measurements
 from autosci.engine.stats.evidence import interval
 from autosci.engine.stats.samples import mean, varies
 from autosci.store.records import Metric
 from autosci.store.records.manuscript import Criterion, NodeContrast
-from autosci.store.records.study_suite import BASELINE_ARM, IDEA_ARM, Results, Suite, SuiteCriterion
+from autosci.store.records.study_protocol import BASELINE_ARM, IDEA_ARM, ProtocolCriterion, Results, StudyProtocol
 
 Verdict = Literal["validated", "failed", "inconclusive"]
 _KNOWN = {BASELINE_ARM: "the baseline", IDEA_ARM: "the idea"}
@@ -16,7 +16,7 @@ _KNOWN = {BASELINE_ARM: "the baseline", IDEA_ARM: "the idea"}
 
 @dataclass(frozen=True)
 class Decider:
-    suite: Suite
+    protocol: StudyProtocol
     found: Measurements
     metric: Metric
     varies_seed: bool
@@ -28,21 +28,21 @@ class Decider:
             return None
         score = self.metric.score
         pairs = [(score(value), score(theirs.values[draw])) for draw, value in ours.values.items()]
-        gain = interval(pairs, self.suite.confidence)
+        gain = interval(pairs, self.protocol.confidence)
         is_one_seed = not (self.varies_seed or varies(ours.values.values()) or varies(theirs.values.values()))
         first, second = "The idea" if arm == IDEA_ARM else ours.label, _KNOWN.get(against, f"“{theirs.label}”")
         return NodeContrast(
-            label=f"{self.suite.prefix}{first} against {second}",
+            label=f"{self.protocol.prefix}{first} against {second}",
             node=ours.node,
             against=theirs.node,
             value=gain.value,
             low=gain.low,
             high=gain.high,
             n=1 if is_one_seed else len(pairs),
-            confidence=self.suite.confidence,
+            confidence=self.protocol.confidence,
         )
 
-    def criterion(self, frozen: SuiteCriterion) -> Criterion:
+    def criterion(self, frozen: ProtocolCriterion) -> Criterion:
         contrast, margin, is_met = None, frozen.margin, None
         if frozen.test == "reproduces":
             is_met = self._reproduces(frozen)
@@ -53,20 +53,20 @@ class Decider:
                 "no_worse": contrast.low > -margin,
                 "equivalent": -margin < contrast.low and contrast.high < margin,
             }[frozen.test]
-        text = f"{self.suite.prefix}{frozen}"
+        text = f"{self.protocol.prefix}{frozen}"
         if is_met is None:
             return Criterion(text=text, outcome="not_measured")
         return Criterion(text=text, outcome="met" if is_met else "not_met", contrast=contrast)
 
     def other_contrasts(self) -> list[NodeContrast]:
         """Each arm against its base, and the idea against each control, where no criterion has that already."""
-        arms = [arm for arm in self.suite.arms if arm.id != BASELINE_ARM]
+        arms = [arm for arm in self.protocol.arms if arm.id != BASELINE_ARM]
         pairs = [(arm.id, arm.base) for arm in arms]
         pairs += [(IDEA_ARM, arm.id) for arm in arms if arm.base == BASELINE_ARM and arm.id != IDEA_ARM]
-        taken = {(each.arm, each.against) for each in self.suite.criteria if each.test != "reproduces"}
+        taken = {(each.arm, each.against) for each in self.protocol.criteria if each.test != "reproduces"}
         return [contrast for pair in pairs if pair not in taken and (contrast := self.contrast(*pair))]
 
-    def _reproduces(self, frozen: SuiteCriterion) -> bool | None:
+    def _reproduces(self, frozen: ProtocolCriterion) -> bool | None:
         arm = (frozen.arm == BASELINE_ARM and self.found.reproduction) or self.found.arms.get(frozen.arm)
         if not arm or not arm.values:
             return None

@@ -1,4 +1,4 @@
-"""The Experiment stage: freeze a suite, run it, and let code say what became of the idea."""
+"""The Experiment stage: freeze a protocol, run it, and let code say what became of the idea."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -6,19 +6,19 @@ from contextlib import suppress
 from autosci.engine.errors import UsageError
 from autosci.engine.llm import OverBudget, Section
 from autosci.engine.research.critic import criticise, warn_of
-from autosci.engine.research.suite import pages
-from autosci.engine.research.suite.analysis import analysis_of, caveats_of
-from autosci.engine.research.suite.deciding import Decider, told, with_verdict
-from autosci.engine.research.suite.design import Designer
-from autosci.engine.research.suite.measuring import Measuring
-from autosci.engine.research.suite.observed import observed_in
-from autosci.engine.research.suite.piloting import pilot
-from autosci.engine.research.suite.rig import Ran, Rig, Seen
-from autosci.engine.research.suite.room import NoRoom, Room, room_for
+from autosci.engine.research.protocol import pages
+from autosci.engine.research.protocol.analysis import analysis_of, caveats_of
+from autosci.engine.research.protocol.deciding import Decider, told, with_verdict
+from autosci.engine.research.protocol.design import Designer
+from autosci.engine.research.protocol.measuring import Measuring
+from autosci.engine.research.protocol.observed import observed_in
+from autosci.engine.research.protocol.piloting import pilot
+from autosci.engine.research.protocol.rig import Ran, Rig, Seen
+from autosci.engine.research.protocol.room import NoRoom, Room, room_for
 from autosci.engine.research.work import Work
 from autosci.store.records import Route
 from autosci.store.records.idea import Idea, Pilot
-from autosci.store.records.study_suite import IDEA_ARM, Results, Suite
+from autosci.store.records.study_protocol import IDEA_ARM, Results, StudyProtocol
 
 _BY_CODE = (
     "Code wrote the results from the measurements, the holdout's among them, so no number in them is invented. Look "
@@ -44,7 +44,7 @@ async def run(work: Work, open_rig: Callable[[], Awaitable[Rig]]) -> Route:
 
     async def room() -> Room:
         if isinstance(found := room_for(work.left, work.study.settings.research, rig.settings, piloted.nodes), NoRoom):
-            raise OverBudget(f"the suite does not fit: {found.reason}")
+            raise OverBudget(f"the protocol does not fit: {found.reason}")
         return found
 
     designer = Designer(work, rig, idea, files, await work.step("room", Room, room), piloted)
@@ -76,7 +76,7 @@ async def _built(work: Work, rig: Rig, idea: Idea) -> _Built | Pilot:
 
     async def from_ideation() -> _Built | None:
         if not (found := await recalled(idea.pilot)) and (left := work.left.experiments) is not None and left < 2:
-            raise OverBudget(f"a pilot and a suite need 2 experiments, and the budget has {left} left")
+            raise OverBudget(f"a pilot and a protocol need 2 experiments, and the budget has {left} left")
         return found
 
     built: _Built | None = await work.step("code", _Built | None, from_ideation)
@@ -88,7 +88,7 @@ async def _built(work: Work, rig: Rig, idea: Idea) -> _Built | Pilot:
 
 
 async def _follow_up(work: Work, rig: Rig, idea: Idea, earlier: Results) -> Results:
-    first = next(suite for suite in work.every(Suite) if suite.key == earlier.suites[0])
+    first = next(protocol for protocol in work.every(StudyProtocol) if protocol.key == earlier.protocols[0])
 
     async def room() -> Room | str:
         cards = max((arm.cards for arm in earlier.arms), default=0)
@@ -107,28 +107,28 @@ async def _follow_up(work: Work, rig: Rig, idea: Idea, earlier: Results) -> Resu
 
 async def _carried_out(designer: Designer, before: Results) -> Results:
     work, rig = designer.work, designer.rig
-    suite = await designer.suite()
-    await work.publish(suite, suite.key)
-    found = await Measuring(work, rig, designer.idea, suite, designer.room.reserve).all()
-    decider = Decider(suite, found, rig.settings.metric, rig.varies_seed)
-    criteria = [decider.criterion(each) for each in suite.criteria]
-    essential = [len(before.criteria) + index for index, each in enumerate(suite.criteria) if each.essential]
+    protocol = await designer.protocol()
+    await work.publish(protocol, protocol.key)
+    found = await Measuring(work, rig, designer.idea, protocol, designer.room.reserve).all()
+    decider = Decider(protocol, found, rig.settings.metric, rig.varies_seed)
+    criteria = [decider.criterion(each) for each in protocol.criteria]
+    essential = [len(before.criteria) + index for index, each in enumerate(protocol.criteria) if each.essential]
     outcomes = "".join(f" {each.outcome.replace('_', ' ').capitalize()}: {told(each)}" for each in criteria)
     results = before.but(
         project=rig.description,
-        suites=[*before.suites, suite.key],
+        protocols=[*before.protocols, protocol.key],
         runs=[*before.runs, *found.runs],
         criteria=[*before.criteria, *criteria],
         essential=[*before.essential, *essential],
         contrasts=[*before.contrasts, *decider.other_contrasts()],
         arms=[*before.arms, *found.arms.values()],
-        analysis=[*before.analysis, *(f"{suite.prefix}{line}" for line in analysis_of(decider))],
-        observed=[*before.observed, *observed_in(decider, len(before.suites) + 1)],
+        analysis=[*before.analysis, *(f"{protocol.prefix}{line}" for line in analysis_of(decider))],
+        observed=[*before.observed, *observed_in(decider, len(before.protocols) + 1)],
         caveats=list(dict.fromkeys([*before.caveats, *caveats_of(decider)])),
-        answers=before.answers | {id: f"{answer}{outcomes}" for id, answer in suite.answers.items()},
+        answers=before.answers | {id: f"{answer}{outcomes}" for id, answer in protocol.answers.items()},
     )
     results = with_verdict(results)
-    plans = [*(each for each in work.every(Suite) if each.key in before.suites), suite]
+    plans = [*(each for each in work.every(StudyProtocol) if each.key in before.protocols), protocol]
     sources = [Section(f"A plan, frozen before it ran ({one.key})", one.as_text(), 90, fenced=True) for one in plans]
     with suppress(OverBudget):  # what was measured is kept all the same
         await warn_of(work, await criticise(work, "the results", results, [*sources, Section("A note", _BY_CODE, 99)]))

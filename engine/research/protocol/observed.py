@@ -1,21 +1,21 @@
-"""The numbers of a suite's analysis, for a paper's placeholders. Means and the holdout have theirs from the nodes."""
+"""The numbers of a protocol's analysis, for a paper's placeholders. Those of means and holdouts are the nodes'."""
 
 import re
 from collections.abc import Iterator
 
-from autosci.engine.research.suite.deciding import Decider
+from autosci.engine.research.protocol.deciding import Decider
 from autosci.engine.text import duration
 from autosci.store.records.manuscript import Observed
-from autosci.store.records.study_suite import BASELINE_ARM, IDEA_ARM
+from autosci.store.records.study_protocol import BASELINE_ARM, IDEA_ARM
 
 _MOST_CURVES = 6
 
 
 def observed_in(decider: Decider, number: int) -> list[Observed]:
-    """`number` counts the idea's suites from 1."""
+    """`number` counts the idea's protocols from 1."""
     found = [*_of_arm(decider, IDEA_ARM), *_of_arm(decider, BASELINE_ARM), *_steps(decider), *_repeat(decider)]
     later = ", in a follow-up" * (number > 1)
-    return [each.but(name=f"suite{number}.{each.name}", meaning=each.meaning + later) for each in found]
+    return [each.but(name=f"protocol{number}.{each.name}", meaning=each.meaning + later) for each in found]
 
 
 def _of_arm(decider: Decider, arm: str) -> Iterator[Observed]:
@@ -39,7 +39,7 @@ def _of_arm(decider: Decider, arm: str) -> Iterator[Observed]:
 def _steps(decider: Decider) -> Iterator[Observed]:
     if not (whole := decider.contrast(IDEA_ARM, BASELINE_ARM)):
         return
-    for arm in decider.suite.arms:
+    for arm in decider.protocol.arms:
         if arm.base != IDEA_ARM or not (step := decider.contrast(arm.id, BASELINE_ARM)):
             continue
         name, meaning = _key(arm.id), f'gain of "{arm.label}" over the baseline'

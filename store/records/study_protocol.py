@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from autosci.store.records.base import Record
 from autosci.store.records.evidence import NodeRef
 from autosci.store.records.manuscript import Criterion, NodeContrast, Observed, ReportedRun
-from autosci.store.records.study_artifact import Body
+from autosci.store.records.study_deliverable import Body
 
 BASELINE_ARM, IDEA_ARM = "baseline", "idea"
 
@@ -17,7 +17,7 @@ def kind_of(arm: str, part: Part) -> str:
     return "idea" if arm == IDEA_ARM else "control" if part == "main" else part
 
 
-class SuiteArm(Record):
+class ProtocolArm(Record):
     """One version of the project's code."""
 
     id: str
@@ -32,7 +32,7 @@ class SuiteArm(Record):
     """From `base`."""
 
 
-class SuiteCriterion(Record):
+class ProtocolCriterion(Record):
     text: str
     """What it would show."""
     arm: str
@@ -61,20 +61,20 @@ class SuiteCriterion(Record):
         return f"{self.text.rstrip('.')}. Met if {self.rule}.{' Essential.' * self.essential}"
 
 
-class Suite(Body):
-    """Published under `key` before any of it runs. A follow-up that answers a review is a suite of its own."""
+class StudyProtocol(Body):
+    """Published under `key` before any of it runs. A follow-up that answers a review is a protocol of its own."""
 
-    kind: ClassVar[str] = "suite"
+    kind: ClassVar[str] = "protocol"
 
     key: str
     idea: str
     """Its id."""
     rationale: str
-    arms: list[SuiteArm]
-    criteria: list[SuiteCriterion]
+    arms: list[ProtocolArm]
+    criteria: list[ProtocolCriterion]
     seeds: int
     seed: int
-    """From which they are derived. No pilot or other suite has it."""
+    """From which they are derived. No pilot or other protocol has it."""
     confidence: float = 0.95
     follows_up: bool = False
     answers: dict[str, str] = {}
@@ -82,11 +82,11 @@ class Suite(Body):
 
     @property
     def prefix(self) -> str:
-        """For what is told of it beside the first suite's results."""
+        """For what is told of it beside the first protocol's results."""
         return "Follow-up: " * self.follows_up
 
     def heading(self) -> str:
-        return f"{'Follow-up' if self.follows_up else 'Suite'} for {self.idea}, on {self.seeds} seeds"
+        return f"{'Follow-up' if self.follows_up else 'Protocol'} for {self.idea}, on {self.seeds} seeds"
 
     def as_text(self) -> str:
         method = f"Every arm runs on the same {self.seeds} fresh seeds. Intervals are paired, at {self.confidence:.0%}."
@@ -103,7 +103,7 @@ class Suite(Body):
 
 
 class ArmResult(Record):
-    suite: str
+    protocol: str
     arm: str
     part: Part
     label: str
@@ -133,7 +133,7 @@ class Results(Body):
     metric: str
     project: str = ""
     """What was experimented on, for whoever writes it up: its commands, and its notes and evaluator."""
-    suites: list[str] = []
+    protocols: list[str] = []
     """Their keys: the first, and then its follow-ups."""
     runs: list[ReportedRun] = []
     criteria: list[Criterion] = []
@@ -178,7 +178,7 @@ def _gain(contrast: NodeContrast) -> str:
 
 
 def _named(arm: ArmResult) -> str:
-    return f"{arm.label} ({kind_of(arm.arm, arm.part)}, in suite {arm.suite})"
+    return f"{arm.label} ({kind_of(arm.arm, arm.part)}, in protocol {arm.protocol})"
 
 
 def _measured(arm: ArmResult) -> str:

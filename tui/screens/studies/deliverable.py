@@ -1,4 +1,4 @@
-"""One artifact of a study in full, with links to what it was made from and to what came of it."""
+"""One deliverable of a study in full, with links to what it was made from and to what came of it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from textual.widget import Widget
 
 from autosci.engine.api.commands.research import StudyReport
 from autosci.engine.api.text import counted
-from autosci.store.records import StudyArtifact
+from autosci.store.records import Deliverable
 from autosci.tui.actions import Action
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.memory.pages import MemoryScreen
-from autosci.tui.views import artifacts
+from autosci.tui.views import deliverables
 from autosci.tui.views.lines import Line, spread
 from autosci.tui.widgets.rows import Listing, Page
 
@@ -21,29 +21,29 @@ from autosci.tui.widgets.rows import Listing, Page
 class _Link:
     relation: str
     title: str
-    kind: Literal["artifact", "run", "page"]
+    kind: Literal["deliverable", "run", "page"]
     target: str
 
 
-def _links(artifact: StudyArtifact, report: StudyReport) -> list[_Link]:
-    origin, titles = artifact.provenance, {each.id: each.title for each in report.contents}
-    labels, pilot = {run.run: run.label for run in report.runs}, artifact.body.get("pilot") or {}
-    page = artifact.entity or artifact.body.get("entity")
+def _links(deliverable: Deliverable, report: StudyReport) -> list[_Link]:
+    origin, titles = deliverable.provenance, {each.id: each.title for each in report.contents}
+    labels, pilot = {run.run: run.label for run in report.runs}, deliverable.body.get("pilot") or {}
+    page = deliverable.entity or deliverable.body.get("entity")
     runs = dict.fromkeys(filter(None, [pilot.get("run"), *origin.runs]))
-    same = [each for each in report.contents if (each.kind, each.key) == (artifact.kind, artifact.key)]
+    same = [each for each in report.contents if (each.kind, each.key) == (deliverable.kind, deliverable.key)]
     return [
         *(_Link("run", labels.get(run, ""), "run", run) for run in runs),
         *([_Link("in memory", "its page", "page", page)] if page else []),
         *(
-            _Link("earlier" if each.number < artifact.number else "later", each.title, "artifact", each.id)
+            _Link("earlier" if each.number < deliverable.number else "later", each.title, "deliverable", each.id)
             for each in same
-            if each.number != artifact.number
+            if each.number != deliverable.number
         ),
-        *(_Link("made from", titles.get(id, "of another study"), "artifact", id) for id in origin.artifacts),
+        *(_Link("made from", titles.get(id, "of another study"), "deliverable", id) for id in origin.deliverables),
         *(
-            _Link("read for", each.title, "artifact", each.id)
+            _Link("read for", each.title, "deliverable", each.id)
             for each in report.contents
-            if artifact.id in each.provenance.artifacts
+            if deliverable.id in each.provenance.deliverables
         ),
         *(_Link("drew on", "a page in memory", "page", id) for id in origin.entities),
     ]
@@ -55,14 +55,14 @@ def _link_row(link: _Link, width: int) -> Line:
     return spread([(f"{link.relation:<11}", "accent"), (link.title, "")], [(link.target, "dim")], width)
 
 
-class ArtifactScreen(BaseScreen):
-    SCOPE = "artifact"
+class DeliverableScreen(BaseScreen):
+    SCOPE = "deliverable"
 
-    def __init__(self, artifact: StudyArtifact, report: StudyReport) -> None:
+    def __init__(self, deliverable: Deliverable, report: StudyReport) -> None:
         super().__init__()
-        self._artifact, self._report, links = artifact, report, _links(artifact, report)
-        self._page = Page("page", f"{artifact.kind.capitalize()} {artifact.id}")
-        self._page.show(lambda width: artifacts.page(artifact, width), artifact.text)
+        self._deliverable, self._report, links = deliverable, report, _links(deliverable, report)
+        self._page = Page("page", f"{deliverable.kind.capitalize()} {deliverable.id}")
+        self._page.show(lambda width: deliverables.page(deliverable, width), deliverable.text)
         self._links = Listing(lambda: links, _link_row, "links", counted(len(links), "link"))
         self._links.always_show_cursor, self._links.display = False, bool(links)
 
@@ -70,7 +70,11 @@ class ArtifactScreen(BaseScreen):
         return [self._page, self._links]
 
     def crumbs(self) -> list[str]:
-        return ["studies", f"{self._report.id} {self._report.name}", f"{self._artifact.number} {self._artifact.kind}"]
+        return [
+            "studies",
+            f"{self._report.id} {self._report.name}",
+            f"{self._deliverable.number} {self._deliverable.kind}",
+        ]
 
     def label_of(self, action: Action) -> str:
         return ("follow" if self.focused is self._links else "links") if action.name == "open" else action.label
@@ -102,4 +106,4 @@ class ArtifactScreen(BaseScreen):
                 else await self.fetch_next(lambda: self.client.studies.show(study))
             )
             if report:
-                self.show_next(ArtifactScreen(next(a for a in report.contents if a.id == link.target), report))
+                self.show_next(DeliverableScreen(next(a for a in report.contents if a.id == link.target), report))

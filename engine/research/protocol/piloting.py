@@ -1,10 +1,10 @@
-"""A pilot: the idea is built and run on one seed, to learn whether a suite could test it."""
+"""A pilot: the idea is built and run on one seed, to learn whether a protocol could test it."""
 
 from autosci.engine.cycle.judge.confirm import derived_seed
 from autosci.engine.llm import ReplyError, Section
-from autosci.engine.research.suite.building import build, idea_section
-from autosci.engine.research.suite.rig import Order, Ran, Rig, Seen, Texts, Version
-from autosci.engine.research.suite.room import NoRoom, kept_from_a_pilot, room_for
+from autosci.engine.research.protocol.building import build, idea_section
+from autosci.engine.research.protocol.rig import Order, Ran, Rig, Seen, Texts, Version
+from autosci.engine.research.protocol.room import NoRoom, kept_from_a_pilot, room_for
 from autosci.engine.research.work import Work
 from autosci.engine.stats.samples import mean
 from autosci.engine.text import counted, duration, one_line
@@ -21,7 +21,7 @@ async def baseline_section(work: Work, rig: Rig) -> Section:
         sizes = work.study.settings.research
         if not isinstance(room := room_for(work.left, sizes, rig.settings, [baseline]), NoRoom):
             arms, ablations = counted(room.arms, "variation"), counted(min(room.arms, sizes.ablations), "ablation")
-            facts += f" At that pace a suite has {room.seeds} seeds, and room for {arms}, with at most {ablations}"
+            facts += f" At that pace a protocol has {room.seeds} seeds, and room for {arms}, with at most {ablations}"
             facts += f" and {counted(min(room.arms, sizes.controls), 'control')}."
     return Section("The project's baseline", facts, 89)
 
@@ -35,7 +35,7 @@ async def _pilot(work: Work, rig: Rig, idea: Idea) -> Pilot:
     files: Texts = {}
     ran, found = None, Pilot(feasible=False, reason="")
     for attempt in range(1, work.study.settings.research.builds + 1):
-        # One is left for the suite. A try that has begun has been counted already.
+        # One is left for the protocol. A try that has begun has been counted already.
         if (
             left := await work.step(f"room {attempt}", int | None, lambda: _experiments(work))
         ) is not None and left < 2:
@@ -85,7 +85,7 @@ def _judged(work: Work, rig: Rig, ran: Ran) -> Pilot:
     ours, theirs = _all_values(node), _all_values(baseline)
     gain = score(mean(ours)) - score(mean(theirs)) if ours and theirs else None
     room = room_for(work.left, work.study.settings.research, rig.settings, ran.nodes)
-    ending = f"but {room.reason}" if isinstance(room, NoRoom) else f"and a suite with {room.seeds} seeds fits"
+    ending = f"but {room.reason}" if isinstance(room, NoRoom) else f"and a protocol with {room.seeds} seeds fits"
     reason, is_feasible = f"It runs in {duration(node.seconds)}, {ending}.", not isinstance(room, NoRoom)
     measured = {"seconds": node.seconds, "gain": gain, "seeds": len(ours)}
     return Pilot(feasible=is_feasible, reason=reason, run=ran.run, node=1).but(**measured)

@@ -6,7 +6,7 @@ from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.preflight import Objection
-from autosci.engine.research.suite.rig import Rig, Seen, Texts
+from autosci.engine.research.protocol.rig import Rig, Seen, Texts
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
 from autosci.store.records import Record

@@ -1,10 +1,10 @@
 """What lies between the code and the final number, and what a paper must disclose, in code's words."""
 
-from autosci.engine.research.suite.deciding import Decider
+from autosci.engine.research.protocol.deciding import Decider
 from autosci.engine.stats.evidence import students_level
 from autosci.engine.stats.samples import deviation, mean
 from autosci.engine.text import duration
-from autosci.store.records.study_suite import BASELINE_ARM, IDEA_ARM, kind_of
+from autosci.store.records.study_protocol import BASELINE_ARM, IDEA_ARM, kind_of
 
 _MOST_NAMES = 6
 
@@ -65,7 +65,7 @@ def _steps(decider: Decider) -> list[str]:
     if not (whole := decider.contrast(IDEA_ARM, BASELINE_ARM)):
         return []
     lines = []
-    for arm in decider.suite.arms:
+    for arm in decider.protocol.arms:
         if arm.base == IDEA_ARM and (step := decider.contrast(arm.id, BASELINE_ARM)):
             share = f", or {step.value / whole.value:.0%} of the idea's gain" if min(whole.low, step.low) > 0 else ""
             gain = f"{step.value:+.4g} [{step.low:+.4g}, {step.high:+.4g}]"
@@ -89,16 +89,16 @@ def _holdout(decider: Decider) -> list[str]:
 
 
 def caveats_of(decider: Decider) -> list[str]:
-    suite, found = decider.suite, decider.found
+    protocol, found = decider.protocol, decider.found
     missing = [arm for arm in (found.reproduction, *found.arms.values()) if arm and arm.problem]
     lines = [f'"{arm.label}" was not measured: {arm.problem}.' for arm in missing]
-    if suite.follows_up:
+    if protocol.follows_up:
         return [*lines, *found.repairs, "The follow-up was designed after the first results were known."]
-    parts = {arm.part for arm in suite.arms}
-    lines += [f"The suite has no {part} arm." for part in ("sensitivity", "ablation") if part not in parts]
+    parts = {arm.part for arm in protocol.arms}
+    lines += [f"The protocol has no {part} arm." for part in ("sensitivity", "ablation") if part not in parts]
     if (main := decider.contrast(IDEA_ARM, BASELINE_ARM)) and main.n == 1:
         lines.append("The result does not change with the seed, so every contrast rests on a single seed.")
-    asked = {(each.arm, each.test, each.against) for each in suite.criteria if each.essential}
+    asked = {(each.arm, each.test, each.against) for each in protocol.criteria if each.essential}
     if (IDEA_ARM, "better", BASELINE_ARM) not in asked:
         lines.append("No essential criterion asks for a gain, so a validated hypothesis is no improvement by itself.")
     if main and main.low > 0 and (on_holdout := _holdout_gain(decider)) is not None and on_holdout <= 0:
@@ -107,10 +107,10 @@ def caveats_of(decider: Decider) -> list[str]:
         "No search tuned the arms on the metric. The baseline has the project's own settings, and the idea has those "
         "that the model wrote into its code. No variation took the idea's place."
     )
-    level = f"{100 * students_level(suite.confidence):g}%"
+    level = f"{100 * students_level(protocol.confidence):g}%"
     method = (
-        f"To err on the safe side, what is called a {100 * suite.confidence:g}% interval is Student's at {level}, on "
-        "the differences paired by seed."
+        f"To err on the safe side, what is called a {100 * protocol.confidence:g}% interval is Student's at {level}, "
+        "on the differences paired by seed."
     )
     family = "Each interval holds by itself, with no correction for the number of arms."
-    return [*lines, *found.repairs, tuning, method, *([family] if len(suite.arms) > 2 else [])]
+    return [*lines, *found.repairs, tuning, method, *([family] if len(protocol.arms) > 2 else [])]
