@@ -82,7 +82,7 @@ def _write(project: Path, simulation: _Simulation, python: str) -> None:
         "hidden": ["sealed"],
         "timeout": "5m",
         "gpus": 0,
-        "metric": {"name": simulation.metric, "question": simulation.question},
+        "metric": {"name": simulation.metric, "direction": simulation.direction},
     }
     files = {"README.md": simulation.readme, "world.py": simulation.world, "experiment.py": simulation.experiment}
     files |= {"sealed/evaluate.py": simulation.evaluator, FILE_NAME: toml_of(table)}
