@@ -11,7 +11,7 @@ from bench_wins import Noise, heavy_tailed, normal, rare_collapse, skewed_up, tw
 
 from autosci.engine.compare import Analysis, Arm, Plan, Result, analyse, run_plan
 from autosci.engine.stats.power import runs_needed
-from autosci.engine.stats.referee import BASELINE, SCREEN
+from autosci.engine.stats.standings import BASELINE, SCREEN
 from autosci.store.records import Metric
 
 Outcome = Callable[[int, random.Random, random.Random], Result]

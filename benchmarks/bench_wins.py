@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from autosci.engine.stats.referee import BASELINE, SCREEN, Challenge, Rules, gain, next_move
+from autosci.engine.stats.referee import gain, next_move
+from autosci.engine.stats.standings import BASELINE, SCREEN, Challenge, Rules
 
 Noise = Callable[[random.Random], float]
 Truth = Callable[[random.Random, int], list[float]]

@@ -12,8 +12,8 @@ import numpy as np
 import optuna
 
 from autosci.engine.compare import Result
-from autosci.engine.cycle.judge.confirm import derived_seed
 from autosci.engine.propose.knobs.axis import Axis
+from autosci.engine.stats.seeds import derived_seed
 from search_suite.tasks import EXECUTIONS, Task, Values
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)

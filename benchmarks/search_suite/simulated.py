@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from autosci.engine.compare import Result
-from autosci.engine.cycle.judge.confirm import next_move, seed_of
+from autosci.engine.cycle.judge.confirm import next_move
 from autosci.engine.cycle.judge.learning import Learning
 from autosci.engine.cycle.limits import budget
 from autosci.engine.cycle.propose.briefing import Briefing
@@ -20,6 +20,7 @@ from autosci.engine.judge.checks import judge_outcome
 from autosci.engine.judge.checks.notices import size_of_gain
 from autosci.engine.propose.seam import Changes, NothingLeft, ProposalFailed
 from autosci.engine.propose.tuner import Tuner
+from autosci.engine.stats.seeds import seed_of
 from autosci.store.records import (
     BASELINE,
     Event,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from autosci.engine.cycle.judge.confirm import derived_seed
+from autosci.engine.stats.seeds import derived_seed
 from autosci.store.records.plan import Arm, Plan, Replicate, Result
 
 Runner = Callable[[Arm, int], Result]

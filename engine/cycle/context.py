@@ -7,8 +7,8 @@ from pathlib import Path
 
 from autosci.engine.cycle.judge.learning import Learning
 from autosci.engine.cycle.propose.data_report import DataBriefing
-from autosci.engine.cycle.propose.remembering import Viewer
-from autosci.engine.cycle.state.at_hand import AtHand
+from autosci.engine.cycle.propose.recalling import Viewer
+from autosci.engine.cycle.state.cache import Cache
 from autosci.engine.cycle.state.files import RunFolder, files_with_seeds
 from autosci.engine.cycle.state.ledger import Ledger
 from autosci.engine.cycle.state.tree import Tree
@@ -116,8 +116,8 @@ class Context:
         )
 
     @cached_property
-    def at_hand(self) -> AtHand:
-        return AtHand(self.ledger)
+    def cache(self) -> Cache:
+        return Cache(self.ledger)
 
     @cached_property
     def data_report(self) -> DataBriefing:
@@ -132,7 +132,7 @@ class Context:
         return without_secrets(self.caller.environment, self.settings.pass_env)
 
     async def files(self, node: int) -> Files:
-        return await self.at_hand.files(node)
+        return await self.cache.files(node)
 
     def related_files(self, files: Mapping[str, str]) -> dict[str, str]:
         """Protected files that help to understand these. Blocks."""

@@ -10,8 +10,8 @@ from autosci.engine.cycle.course import Course
 from autosci.engine.cycle.crew import Crew, Step
 from autosci.engine.cycle.execute import reusing
 from autosci.engine.cycle.execute.executing import Executing
+from autosci.engine.cycle.execute.jobs import RUN
 from autosci.engine.cycle.execute.preliminaries import ProxyGate, next_purpose
-from autosci.engine.cycle.execute.stages import RUN
 from autosci.engine.cycle.judge.confirm import later_repeats, next_move
 from autosci.engine.cycle.judge.judging import Judging
 from autosci.engine.cycle.limits.allowances import Allowances
@@ -70,7 +70,7 @@ class Dispatch:
     def _start_next_command(self, node: Node) -> None:
         slot, purpose = Slot(node.id), next_purpose(self._tree, node)
         if node.id == BASELINE and purpose == "screen" and reusing.is_due(self._context):
-            self.crew.start(slot, "check", reusing.recall(self._context))
+            self.crew.start(slot, "check", reusing.reuse_baseline(self._context))
         elif node.id == BASELINE or self._tree.is_eligible(BASELINE) or self._head_start.is_open:
             self.crew.start(slot, "execute", self._executing.execute(slot, purpose))
 

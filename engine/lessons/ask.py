@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from autosci.engine.lessons.claims import Results, is_for_a_model
 from autosci.engine.lessons.life import MOST_STANDING
-from autosci.engine.lessons.seam import LONGEST_TEXT, Finding, Observation
+from autosci.engine.lessons.observations import LONGEST_TEXT, Finding, Observation
 from autosci.engine.llm import Gateway, Prompt, Section, parse_json_reply
 from autosci.engine.llm.replying import OfRun, fits, reply_to
 from autosci.engine.skills import load_skill

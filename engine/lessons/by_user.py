@@ -7,8 +7,8 @@ from typing import Any
 from autosci.engine.errors import UsageError
 from autosci.engine.lessons import life
 from autosci.engine.lessons.likeness import say_the_same
+from autosci.engine.lessons.observations import LONGEST_TEXT
 from autosci.engine.lessons.regions import is_ordered
-from autosci.engine.lessons.seam import LONGEST_TEXT
 from autosci.engine.text import one_line
 from autosci.store.records import Knob, KnobValue, Lesson, Region
 from autosci.store.records.lesson import Earlier, Side

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from autosci.engine.errors import UsageError
 from autosci.engine.lessons import life
 from autosci.engine.lessons.likeness import say_the_same
-from autosci.engine.lessons.seam import LONGEST_TEXT
+from autosci.engine.lessons.observations import LONGEST_TEXT
 from autosci.engine.text import one_line
 from autosci.store.records import Lesson, Run, Settings
 from autosci.store.records.lesson import Earlier

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from autosci.engine.lessons import life
 from autosci.engine.lessons.likeness import word_overlap
-from autosci.engine.lessons.seam import FEWEST_FOR, Finding, Observation
+from autosci.engine.lessons.observations import FEWEST_FOR, Finding, Observation
 from autosci.store.records import Lesson
 from autosci.store.records.lesson import Effect
 

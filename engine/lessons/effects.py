@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
+from autosci.engine.lessons.observations import FEWEST_FOR, Finding, Observation
 from autosci.engine.lessons.regions import regions_of
-from autosci.engine.lessons.seam import FEWEST_FOR, Finding, Observation
 from autosci.store.records import Region
 
 _FEWEST_NODES = 10

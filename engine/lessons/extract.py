@@ -7,7 +7,7 @@ from autosci.engine.lessons import life
 from autosci.engine.lessons.effects import harmful_regions, is_in, scores_of, sides_of
 from autosci.engine.lessons.failures import error_of, failed_in, failures
 from autosci.engine.lessons.likeness import claim_of
-from autosci.engine.lessons.seam import FEWEST_FOR, LATEST, Finding, Observation
+from autosci.engine.lessons.observations import FEWEST_FOR, LATEST, Finding, Observation
 from autosci.store.records import Lesson, Region
 
 RISK = 0.025

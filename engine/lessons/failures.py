@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from autosci.engine.lessons.effects import is_in
+from autosci.engine.lessons.observations import FEWEST_FOR, Finding, Observation
 from autosci.engine.lessons.regions import edge, is_ordered
-from autosci.engine.lessons.seam import FEWEST_FOR, Finding, Observation
 from autosci.engine.stats.counts import fisher_p
 from autosci.engine.text import one_line
 from autosci.store.records.lesson import Region, Side

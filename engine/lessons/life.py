@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from autosci.engine.lessons.seam import FEWEST_FOR, Finding
+from autosci.engine.lessons.observations import FEWEST_FOR, Finding
 from autosci.store.records import Lesson
 
 MOST_STANDING = 8

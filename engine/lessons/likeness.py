@@ -2,7 +2,7 @@
 
 import re
 
-from autosci.engine.lessons.seam import Finding
+from autosci.engine.lessons.observations import Finding
 from autosci.store.records import Lesson
 
 _WORD = re.compile(r"\w+")

@@ -10,7 +10,6 @@ from autosci.engine.api.commands.onboarding import Smoke
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute.leasing import thresholds_of
 from autosci.engine.cycle.execute.stages import Stage
-from autosci.engine.cycle.judge.confirm import seed_of
 from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.execute.crashes import HYDRAS_HINT, TAIL, describe_crash
 from autosci.engine.execute.gpus.lease import Claim, Lease
@@ -20,6 +19,7 @@ from autosci.engine.onboard.survey import STAND_INS
 from autosci.engine.sandbox.failed_rank import failed_rank
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess, log_tail
 from autosci.engine.sandbox.refusals import explain_refusal
+from autosci.engine.stats.seeds import seed_of
 from autosci.engine.text import duration, one_line, printable
 from autosci.store.records import BASELINE, Execution, now
 

@@ -43,7 +43,7 @@ from autosci.engine.service.runs.hook import Hook
 from autosci.engine.service.skills.telling import tell_of_skills
 from autosci.engine.skills import skills_from
 from autosci.engine.skills.library import Library
-from autosci.engine.stats.referee import load_distributions
+from autosci.engine.stats.distributions import load_distributions
 from autosci.engine.tasks import cancel_all
 from autosci.store.database import Store
 from autosci.store.errors import StoreError

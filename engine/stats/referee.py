@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from autosci.engine.stats.distributions import load_distributions
 from autosci.engine.stats.evidence import FEWEST_PAIRS, MOST_PAIRS, decide, error_allowed, interval, ties_needed
-from autosci.engine.stats.noise import noise_floor, tracks_steps
+from autosci.engine.stats.noise import noise_floor
 from autosci.engine.stats.samples import smallest_step, tolerance, varies
 from autosci.engine.stats.shortlist import LONGLIST, next_challenger, top_screens
 from autosci.engine.stats.standings import (
@@ -19,22 +18,6 @@ from autosci.engine.stats.standings import (
     Standings,
     usable,
 )
-
-__all__ = [
-    "BASELINE",
-    "SCREEN",
-    "Challenge",
-    "Interval",
-    "Repeat",
-    "Rules",
-    "Standings",
-    "gain",
-    "later_repeats",
-    "load_distributions",
-    "next_move",
-    "noise_floor",
-    "tracks_steps",
-]
 
 _BASELINE_REPEATS = 2
 _NARROW = 0.05

@@ -40,9 +40,9 @@ class Stopping:
     async def reason(self, reference: Execution, curves: Curves, seconds: float) -> str | None:
         """Why to stop it, after so many seconds and with these curves."""
         settings, noise = self._context.settings, self._tree.run.noise
-        metric, parents = settings.metric, await self._context.at_hand.curves(reference.id)
+        metric, parents = settings.metric, await self._context.cache.curves(reference.id)
         leader = next(iter(self._tree.leaders()), reference.node)
-        leaders = await self._context.at_hand.curves((self._tree.screen(leader) or reference).id)
+        leaders = await self._context.cache.curves((self._tree.screen(leader) or reference).id)
         # A change may log more often, or step more slowly. The lowest measure of its progress is the kindest.
         counted = [
             (curves[name][-1][1], parents[name][-1][1]) for name in _COUNTERS if curves.get(name) and parents.get(name)

@@ -4,12 +4,12 @@ import asyncio
 from contextlib import suppress
 
 from autosci.engine.cycle.context import Context
+from autosci.engine.cycle.execute.jobs import EVALUATE, RUN
 from autosci.engine.cycle.execute.keeping import Keeping
 from autosci.engine.cycle.execute.leasing import Leasing
 from autosci.engine.cycle.execute.oversight import Oversight
 from autosci.engine.cycle.execute.preliminaries import timeout_for
-from autosci.engine.cycle.execute.stages import EVALUATE, RUN, Changes, Stage
-from autosci.engine.cycle.judge.confirm import seed_of
+from autosci.engine.cycle.execute.stages import Changes, Stage
 from autosci.engine.cycle.judge.warnings import warnings_after
 from autosci.engine.cycle.limits.allowances import Allowances
 from autosci.engine.cycle.limits.disk import NO_ROOM, DiskGuard, mentions_lack_of_space
@@ -25,6 +25,7 @@ from autosci.engine.project.sealed import MissingOutput
 from autosci.engine.sandbox.job_folder import DISK_FULL
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.sandbox.refusals import explain_refusal
+from autosci.engine.stats.seeds import seed_of
 from autosci.engine.text import duration
 from autosci.store.database import Attachments
 from autosci.store.records import BASELINE, Curves, Execution, Protection, Purpose, Verdict, now
@@ -102,7 +103,7 @@ class Executing:
     async def _see_through(self, execution: Execution, lease: Lease, is_started: bool) -> None:
         """Each stage is recorded before it starts, so that a restart takes it up where it was."""
         context, tries = self._context, 0
-        changes = await context.at_hand.changes(execution.node)
+        changes = await context.cache.changes(execution.node)
         while execution.outcome is None:
             stage = Stage(context, execution)
             try:
@@ -239,7 +240,7 @@ class Executing:
             elif execution.cause and execution.cause.startswith(NO_ROOM):
                 self._disk.alarm(execution.cause.removeprefix(NO_ROOM))
         if curves is not None and execution.purpose == "screen":
-            self._context.at_hand.keep_curves(execution.id, curves)
+            self._context.cache.keep_curves(execution.id, curves)
         await self._context.ledger.commit(
             "execution_ended" if has_ended else "execution_advanced",
             self._news(execution) if has_ended else "",

@@ -7,7 +7,8 @@ from pathlib import Path
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute import artifacts, checkpoints
 from autosci.engine.cycle.execute.checkpoints import Checkpoint
-from autosci.engine.cycle.execute.stages import RUN, Changes, Stage
+from autosci.engine.cycle.execute.jobs import RUN
+from autosci.engine.cycle.execute.stages import Changes, Stage
 from autosci.engine.cycle.limits.allowances import Allowances
 from autosci.engine.files import remove_folder
 from autosci.store.records import Artifacts, Curves, Execution, Resumed
@@ -126,7 +127,7 @@ class Keeping:
         left = {entry.name for entry in await asyncio.to_thread(_entries, self._context.folder.workspaces)}
         for ended in [e for node in self._tree.nodes for e in self._tree.executions(node) if str(e.id) in left]:
             if ended.outcome == "ok" and not ended.is_preliminary:
-                await self._take(ended, await self._context.at_hand.changes(ended.node))
+                await self._take(ended, await self._context.cache.changes(ended.node))
 
     async def _bring_home(self) -> None:
         """One at a time, and without holding up an execution that ends meanwhile."""

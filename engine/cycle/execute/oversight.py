@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute.early_stop import Stopping
 from autosci.engine.cycle.execute.head_start import HeadStart
-from autosci.engine.cycle.execute.stages import RUN, Stage
+from autosci.engine.cycle.execute.jobs import RUN
+from autosci.engine.cycle.execute.stages import Stage
 from autosci.engine.cycle.limits.allowances import Allowances
 from autosci.engine.cycle.state.standing import standing_drop
 from autosci.engine.cycle.state.tree import slot_of

@@ -12,13 +12,13 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute.conditions import conditions_of
 from autosci.engine.cycle.execute.environment import ABOUT as ENVIRONMENT_CHANGED
 from autosci.engine.cycle.execute.jobs import EVALUATE
-from autosci.engine.cycle.judge.confirm import seed_of
 from autosci.engine.cycle.propose.evaluator_feedback import FEEDBACK_FILE
 from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.cycle.state.reused import OTHER_SEED, believed
 from autosci.engine.cycle.state.standing import screen_of
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.project.workspace import keep_downloads
+from autosci.engine.stats.seeds import seed_of
 from autosci.engine.text import counted
 from autosci.store.database import Attachments, Store
 from autosci.store.records import BASELINE, Curves, Execution, Origin, Run, Setup, now
@@ -44,7 +44,7 @@ def is_due(context: Context) -> bool:
     return run.conditions is None and run.comparison is None and not is_timed
 
 
-async def recall(context: Context) -> None:
+async def reuse_baseline(context: Context) -> None:
     conditions = await asyncio.to_thread(lambda: conditions_of(context, _gpu_models(context)))
     run, setup, donor = context.tree.run.but(conditions=conditions), context.tree.setup, None
     if context.settings.baseline.reuse:

@@ -36,8 +36,6 @@ from autosci.engine.sandbox.overlay import Overlay
 from autosci.engine.sandbox.process import Job
 from autosci.store.records import BASELINE, Execution, Protection, Purpose, Settings
 
-__all__ = ["EVALUATE", "RUN", "Changes", "Stage", "commands_of"]
-
 _NO_OVERLAY = "no-overlay"
 """In the run's folder, once a command has failed because of one."""
 

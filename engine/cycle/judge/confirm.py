@@ -3,7 +3,6 @@
 The referee makes every statistical decision. This turns its answers into the run's terms.
 """
 
-import hashlib
 from dataclasses import replace
 
 from autosci.engine.cycle.judge.rationing import must_wait
@@ -11,23 +10,12 @@ from autosci.engine.cycle.propose.planned import planned_move
 from autosci.engine.cycle.state.reused import believed, was_selected
 from autosci.engine.cycle.state.tree import Tree, rules_of
 from autosci.engine.stats import referee
-from autosci.engine.stats.referee import SCREEN, Challenge, Repeat
+from autosci.engine.stats.standings import SCREEN, Challenge, Repeat, Rules
 from autosci.engine.text import counted
-from autosci.store.records import BASELINE, ChallengeResult, Execution, Holdout, Purpose, Settings, Verdict
+from autosci.store.records import BASELINE, ChallengeResult, Execution, Holdout, Verdict
 
 _REPEATS_ON_REQUEST = 2
 _SCREENED_FIRST = 8
-
-
-def derived_seed(run_seed: int, purpose: str, number: int) -> int:
-    """Fits a signed 32-bit integer, which every library accepts."""
-    return int.from_bytes(hashlib.sha256(f"{run_seed} {purpose} {number}".encode()).digest()[:4]) >> 1
-
-
-def seed_of(settings: Settings, purpose: Purpose, draw: int) -> int:
-    if purpose == "rerun":
-        return draw  # the user's own seed
-    return derived_seed(settings.seed, "holdout" if purpose == "holdout" else "draw", draw)
 
 
 def next_move(tree: Tree, closing: bool) -> Verdict | list[Repeat]:
@@ -44,7 +32,7 @@ def next_move(tree: Tree, closing: bool) -> Verdict | list[Repeat]:
     return [*move, *(repeat for repeat in _requested(tree) if all(repeat.node != other.node for other in move))]
 
 
-def _rules_now(tree: Tree) -> referee.Rules:
+def _rules_now(tree: Tree) -> Rules:
     run, settings = tree.run, tree.run.settings
     is_early = run.experiments - len(tree.running) < _SCREENED_FIRST and not tree.challenges
     known = tree.scores(BASELINE) if run.reuse else {}

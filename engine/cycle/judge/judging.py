@@ -100,7 +100,7 @@ class Judging:
         before, after = await context.files(ancestor.id), await context.files(node.id)
         screen, baseline, reference = (self._screen(number) for number in (node.id, BASELINE, ancestor.id))
         run, record = self._tree.run, record_before(self._tree, node.id)
-        curves = await context.at_hand.curves(screen.id)
+        curves = await context.cache.curves(screen.id)
 
         def assemble() -> Case:
             files = {path: decode(content) for path, content in differences(before, after).items() if content}

@@ -13,7 +13,7 @@ from autosci.engine.lessons.ask import Story, claims_of_model
 from autosci.engine.lessons.claims import Results, is_for_a_model, merged
 from autosci.engine.lessons.extract import extract
 from autosci.engine.lessons.life import news_of, without_discredited
-from autosci.engine.lessons.seam import EVERY, FEWEST_FOR, Observation
+from autosci.engine.lessons.observations import EVERY, FEWEST_FOR, Observation
 from autosci.engine.llm import Gateway, ModelUnavailable, ReplyError
 from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.source_text import Files

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.lessons.life import without_discredited
-from autosci.engine.lessons.seam import LATEST, Observation
+from autosci.engine.lessons.observations import LATEST, Observation
 from autosci.store.records import BASELINE, KnobValue, Lesson, Node
 
 _LEADERS = 6

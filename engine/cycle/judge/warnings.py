@@ -2,7 +2,7 @@
 
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.kernels.project import kernel_warnings
-from autosci.engine.stats.referee import tracks_steps
+from autosci.engine.stats.noise import tracks_steps
 from autosci.store.records import BASELINE, Execution
 
 _FEW_DIGITS = 1e-5

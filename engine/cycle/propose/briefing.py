@@ -7,7 +7,6 @@ from itertools import islice
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute.jobs import EVALUATE
-from autosci.engine.cycle.judge.confirm import derived_seed
 from autosci.engine.cycle.propose.evaluator_feedback import artifact_feedback
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.execute.watch import RESULT_FILE
@@ -20,6 +19,7 @@ from autosci.engine.project.placeholders import rules
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.knobs.hydra import selection
 from autosci.engine.propose.seam import Attempt, Brief, Changes
+from autosci.engine.stats.seeds import derived_seed
 from autosci.store.records import BASELINE, Node, Settings
 
 _LEADERS, _LATEST, _ANCESTORS, _NOTES = 60, 140, 10, 20

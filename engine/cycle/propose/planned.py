@@ -10,7 +10,7 @@ from autosci.engine.project.gist import gist_of
 from autosci.engine.project.preflight import fingerprint
 from autosci.engine.project.source_text import Files
 from autosci.engine.stats.evidence import interval
-from autosci.engine.stats.referee import Challenge, Repeat
+from autosci.engine.stats.standings import Challenge, Repeat
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Node, Operation, Source
 

@@ -7,7 +7,7 @@ from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.propose.dead_ends import DeadEnds
 from autosci.engine.cycle.propose.grafts import diff_of, graft_of, grafted, step_in_focus
 from autosci.engine.cycle.propose.mixing import Structures, latest_turns
-from autosci.engine.cycle.propose.remembering import view_for
+from autosci.engine.cycle.propose.recalling import view_for
 from autosci.engine.cycle.propose.targeting import next_target
 from autosci.engine.cycle.state.sources import Candidate
 from autosci.engine.propose.agent import AgentProposer

@@ -100,7 +100,7 @@ class Proposing:
             attachments=attachments,
             in_passing=True,
         )
-        self._context.at_hand.keep_files(node, candidate.files)
+        self._context.cache.keep_files(node, candidate.files)
 
     async def _reject(self, target: Node, error: Exception, proposal: Proposal | None) -> None:
         node, reason = target.id, self._clean(str(error))

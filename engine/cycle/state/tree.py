@@ -12,6 +12,8 @@ from autosci.engine.cycle.state.reused import believed, reuse_of, testable
 from autosci.engine.cycle.state.shortcuts import Shortcuts
 from autosci.engine.cycle.state.standing import Facts, metrics_of, screen_of, status_of
 from autosci.engine.stats import referee
+from autosci.engine.stats.noise import noise_floor
+from autosci.engine.stats.standings import SCREEN, Challenge, Rules
 from autosci.store.records import (
     BASELINE,
     UNSETTLED,
@@ -36,15 +38,15 @@ class Slot(NamedTuple):
     """Where one thing at a time happens. Each repeat of a node has its own, and all its other steps share one."""
 
     node: int
-    draw: int = referee.SCREEN
+    draw: int = SCREEN
 
 
 def slot_of(execution: Execution) -> Slot:
     return Slot(execution.node, execution.draw)
 
 
-def rules_of(settings: Settings) -> referee.Rules:
-    return referee.Rules(settings.confidence, settings.min_gain, settings.deterministic)
+def rules_of(settings: Settings) -> Rules:
+    return Rules(settings.confidence, settings.min_gain, settings.deterministic)
 
 
 class Tree:
@@ -63,7 +65,7 @@ class Tree:
         """The nodes that may be parents, best screen first. All screens share a seed, so they compare fairly."""
         self.inbox = Inbox(history.inbox)
         self.operations: Counter[str] = Counter()
-        self.challenges: list[referee.Challenge] = []
+        self.challenges: list[Challenge] = []
         self.pace, self.shortcuts = Pace(), Shortcuts(self.run.settings.metric)
         self.closing = False
         self.to_repeat: set[int] = set()
@@ -192,7 +194,7 @@ class Tree:
             if verdict.next_action == "repeat":
                 self.to_repeat.add(verdict.node)
             if verdict.comparison:
-                self.challenges.append(referee.Challenge(verdict.node, **dict(verdict.comparison)))
+                self.challenges.append(Challenge(verdict.node, **dict(verdict.comparison)))
                 self._wins += [verdict] if verdict.comparison.outcome == "won" else []
         parts: list[Source | Execution | Verdict] = [*sources, *executions, *verdicts]
         return {node.id for node in nodes} | {part.node for part in parts}
@@ -268,7 +270,7 @@ class Tree:
 
     def _noise(self) -> Noise | None:
         repeated = (believed(self.executions(node)) for node in (BASELINE, *self._repeated))
-        floor = referee.noise_floor([e.metric for e in results if e.metric is not None] for results in repeated)
+        floor = noise_floor([e.metric for e in results if e.metric is not None] for results in repeated)
         return Noise(deviation=floor[0], executions=floor[1]) if floor else None
 
     def _summary(self) -> Run:

@@ -12,8 +12,8 @@ from autosci.engine.project.diffs import readable_diff
 from autosci.engine.project.source_text import decode
 from autosci.engine.results.report.facts import Facts, Side, read_facts
 from autosci.engine.stats.evidence import interval
-from autosci.engine.stats.referee import SCREEN
 from autosci.engine.stats.samples import mean
+from autosci.engine.stats.standings import SCREEN
 from autosci.engine.text import one_line, printable
 from autosci.store.database import Store
 from autosci.store.records import BASELINE, Execution, Gain, Node, Run

@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from autosci.engine.cycle.judge.confirm import derived_seed
 from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.project.preflight import Objection
@@ -18,6 +17,7 @@ from autosci.engine.research.protocol.piloting import try_once
 from autosci.engine.research.protocol.rig import Ran, Rig, Texts
 from autosci.engine.research.protocol.room import Room
 from autosci.engine.research.work import Work
+from autosci.engine.stats.seeds import derived_seed
 from autosci.engine.text import one_line
 from autosci.store.records import Record
 from autosci.store.records.idea import Idea

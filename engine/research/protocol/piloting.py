@@ -1,12 +1,12 @@
 """A pilot: the idea is built and run on one seed, to learn whether a protocol could test it."""
 
-from autosci.engine.cycle.judge.confirm import derived_seed
 from autosci.engine.llm import ReplyError, Section
 from autosci.engine.research.protocol.building import build, idea_section
 from autosci.engine.research.protocol.rig import Order, Ran, Rig, Seen, Texts, Version
 from autosci.engine.research.protocol.room import NoRoom, kept_from_a_pilot, room_for
 from autosci.engine.research.work import Work
 from autosci.engine.stats.samples import mean
+from autosci.engine.stats.seeds import derived_seed
 from autosci.engine.text import counted, duration, one_line
 from autosci.store.records import BASELINE
 from autosci.store.records.idea import Idea, Pilot

@@ -25,7 +25,7 @@ _UNTIL_ROOM = 2.0
 log = logging.getLogger(__name__)
 
 
-class _Hopeless(AutosciError):
+class _CannotResume(AutosciError):
     """To resume would not help."""
 
 
@@ -46,20 +46,21 @@ def conclusion(analysis: Analysis) -> str:
 
 class _Driving:
     def __init__(self, engine: Engine, number: str, driver: Driver) -> None:
-        self._engine, self._lab, self._number, self._driver = engine, engine.comparisons, number, driver
+        self._engine, self._comparisons = engine, engine.comparisons
+        self._number, self._driver = number, driver
         self._replicates: list[Replicate] = []
         self._under_way: set[int] = set()
 
     @property
     def _comparison(self) -> Comparison:
-        return self._lab.all[self._number]
+        return self._comparisons.all[self._number]
 
     async def run(self) -> None:
         ending, is_news = {"state": "interrupted", "stop_reason": "the engine was stopped"}, False
         try:
             await self._run_all()
             if self._comparison.ended == len(self._replicates):
-                verdicts = conclusion(await self._lab.analysis(self._number))
+                verdicts = conclusion(await self._comparisons.analysis(self._number))
                 ending, is_news = {"state": "finished", "conclusion": verdicts}, True
             elif self._driver.stopping.is_set():
                 ending = {"state": "stopped", "stop_reason": "stopped by the user"}
@@ -68,11 +69,11 @@ class _Driving:
             if not isinstance(error, AutosciError | StoreError | OSError):
                 log.exception("the comparison %s failed", self._number)
                 reason = f"an error in the engine ({error}); engine.log has the details"
-            ending = {"state": "failed" if isinstance(error, _Hopeless) else "interrupted", "stop_reason": reason}
+            ending = {"state": "failed" if isinstance(error, _CannotResume) else "interrupted", "stop_reason": reason}
             is_news = not self._engine.stopping.is_set()
         finally:
-            await self._lab.end(self._number, **ending)
-            del self._lab.live[self._number]
+            await self._comparisons.end(self._number, **ending)
+            del self._comparisons.live[self._number]
             self._driver.begun.set()
         if is_news and (ended := self._comparison).notify:
             text = f"{ended.name} {ended.state}: {ended.stop_reason or ended.conclusion}"
@@ -80,7 +81,7 @@ class _Driving:
             run_hook(ended.notify, ended.project, self._driver.environment, ended.id, news)
 
     async def _run_all(self) -> None:
-        self._replicates = await self._lab.replicates(self._number)
+        self._replicates = await self._comparisons.replicates(self._number)
         await self._adopt()
         for position in [position for position, each in enumerate(self._replicates) if each.result is None]:
             await self._until_at_most(self._comparison.parallel - 1)
@@ -109,7 +110,7 @@ class _Driving:
                 again = commands.Resume(run=run.id, environment=dict(self._driver.environment))
                 await resuming.resume(engine, again)
             return
-        root = self._lab.folder(comparison.id)
+        root = self._comparisons.folder(comparison.id)
         name = f"{comparison.id} {replicate.arm} #{replicate.index + 1}"
         new = NewRun(
             project=Path(comparison.project),
@@ -152,14 +153,16 @@ class _Driving:
         await self._record(position, result=result)
         first_round = [each.result for each in self._replicates[: len(self._comparison.plan.arms)]]
         if all(each and not each.curve for each in first_round):
-            raise _Hopeless(f"No arm's first replicate measured anything. {one_line(result.failure or '', 500)}")
+            raise _CannotResume(f"No arm's first replicate measured anything. {one_line(result.failure or '', 500)}")
 
     async def _record(self, position: int, **fields: object) -> None:
         """On a full disk it waits for room, as a run does."""
         changed = {position: self._replicates[position].but(**fields)}
         while True:
             try:
-                return await self._lab.save(self._number, changed, ended=self._comparison.ended + ("result" in fields))
+                return await self._comparisons.save(
+                    self._number, changed, ended=self._comparison.ended + ("result" in fields)
+                )
             except StoreError:
                 if not self._engine.store.is_full or self._is_halted:
                     raise

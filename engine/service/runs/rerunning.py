@@ -12,7 +12,6 @@ from autosci.engine.api.replies import RerunReport
 from autosci.engine.cycle.context import Caller, Context
 from autosci.engine.cycle.execute.reproduction import compared, original_of
 from autosci.engine.cycle.execute.rerunner import PrivateLedger, Rerunner
-from autosci.engine.cycle.judge.confirm import seed_of
 from autosci.engine.cycle.state.calls import CallRecorder
 from autosci.engine.cycle.state.ledger import Ledger
 from autosci.engine.cycle.state.tree import Tree
@@ -25,6 +24,7 @@ from autosci.engine.project.globs import Globs
 from autosci.engine.service.cleanup import garbage
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.runs.starting import caller_of
+from autosci.engine.stats.seeds import seed_of
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Artifacts, Execution, Node, Rerun, Settings
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autosci.engine.cycle.judge.confirm import derived_seed
+from autosci.engine.stats.seeds import derived_seed
 from support.engine import cli_json
 from support.projects import TRAIN, make_project, with_lr
 from support.runs import brief_of, outcomes, start_scripted, statuses

@@ -15,8 +15,8 @@ from autosci.engine.lessons.carry import carried_over, taken_from
 from autosci.engine.lessons.claims import Results, merged
 from autosci.engine.lessons.extract import extract
 from autosci.engine.lessons.narrow import narrowed
+from autosci.engine.lessons.observations import Finding, Observation
 from autosci.engine.lessons.regions import edge
-from autosci.engine.lessons.seam import Finding, Observation
 from autosci.store.records import Knob, Lesson, Narrowing, Region, Run, now
 from support.books import settings_with
 

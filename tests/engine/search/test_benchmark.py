@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from autosci.engine.cycle.judge.confirm import derived_seed
+from autosci.engine.stats.seeds import derived_seed
 from support.projects import make_project
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "benchmarks"))

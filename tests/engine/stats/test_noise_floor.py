@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from autosci.engine.stats.referee import noise_floor, tracks_steps
+from autosci.engine.stats.noise import noise_floor, tracks_steps
 
 
 def test_the_floor_needs_a_repeat():

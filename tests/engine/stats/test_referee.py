@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from autosci.engine.stats.evidence import FEWEST_PAIRS, error_allowed
-from autosci.engine.stats.referee import Challenge, Interval, Repeat, Rules, gain, next_move
+from autosci.engine.stats.referee import gain, next_move
+from autosci.engine.stats.standings import Challenge, Interval, Repeat, Rules
 
 
 def noisy(level, deviation=1.0, scale=1.0):

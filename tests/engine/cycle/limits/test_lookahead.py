@@ -6,9 +6,9 @@ from textwrap import indent
 
 import pytest
 
-from autosci.engine.cycle.judge.confirm import seed_of
 from autosci.engine.cycle.limits.lookahead import Lookahead
 from autosci.engine.cycle.state.tree import Tree
+from autosci.engine.stats.seeds import seed_of
 from autosci.store.records import History, Metric, Node, Run, Settings, Setup
 from support.engine import eventually, until_status
 from support.model_server import ModelServer

@@ -14,7 +14,7 @@ V = TypeVar("V")
 _KEPT = 16
 
 
-class AtHand:
+class Cache:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._files: OrderedDict[frozenset[tuple[str, str | None]], Files] = OrderedDict()
