@@ -8,7 +8,8 @@ from pathlib import Path
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from autosci.engine.execute.metrics import FileFollower, Place
+from autosci.engine.execute.metrics.files.finding import Place
+from autosci.engine.execute.metrics.files.follower import FileFollower
 from autosci.store.records import Metric
 
 ROWS = [{"step": step, "loss": 1 / (step + 1), "lr": 0.001, "val_loss": 2 / (step + 1)} for step in range(20_000)]

@@ -27,7 +27,7 @@ from autosci.engine.sandbox.forking import FORKER
 from autosci.engine.sandbox.mechanisms import choose_mechanism, overlay_works
 from autosci.engine.sandbox.overlay import Overlay
 from autosci.engine.sandbox.process import Job
-from autosci.engine.sandbox.signals import adopt_orphans
+from autosci.engine.sandbox.supervision.signals import adopt_orphans
 from autosci.store.records import Execution, Mechanism, Sandbox, Settings, now
 
 FILES = 5000

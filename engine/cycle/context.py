@@ -13,7 +13,7 @@ from autosci.engine.cycle.state.files import RunFolder, files_with_seeds
 from autosci.engine.cycle.state.ledger import Ledger
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.execute.backend import Backend
-from autosci.engine.execute.queue import ExecutionQueue
+from autosci.engine.execute.gpus.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.project.workspace import context_files

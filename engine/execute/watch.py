@@ -10,15 +10,11 @@ from pathlib import Path
 
 from autosci.engine.execute.backend import Backend
 from autosci.engine.execute.crashes import TAIL, describe_crash
-from autosci.engine.execute.metrics import (
-    FileFollower,
-    FileMetrics,
-    LogReader,
-    Place,
-    ResultFileError,
-    metrics_in_files,
-    read_result_file,
-)
+from autosci.engine.execute.metrics.files.finding import Place
+from autosci.engine.execute.metrics.files.follower import FileFollower, FileMetrics
+from autosci.engine.execute.metrics.files.survey import metrics_in_files
+from autosci.engine.execute.metrics.reader import LogReader
+from autosci.engine.execute.metrics.result_file import ResultFileError, read_result_file
 from autosci.engine.execute.wandb_runs import keep_wandb_runs
 from autosci.engine.project.globs import Globs
 from autosci.engine.sandbox.process import Exit, log_tail

@@ -6,7 +6,7 @@ from pathlib import Path
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kernel_starter import missing_candidate
-from autosci.engine.sandbox import restrict
+from autosci.engine.sandbox.confining import restrict
 from autosci.store.records import Metric, Settings
 from autosci.store.records.kernel import CORRECT, WORST_SHAPE
 

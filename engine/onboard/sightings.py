@@ -8,9 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.api.commands.onboarding import SeenMetric
-from autosci.engine.execute.metrics import LogReader, ResultFileError, metrics_in_files, read_result_file
+from autosci.engine.execute.metrics.files.survey import metrics_in_files
 from autosci.engine.execute.metrics.lines import LineSplitter
 from autosci.engine.execute.metrics.names import key_of
+from autosci.engine.execute.metrics.reader import LogReader
+from autosci.engine.execute.metrics.result_file import ResultFileError, read_result_file
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.onboard.guessing import sighting
 from autosci.engine.text import one_line

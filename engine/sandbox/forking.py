@@ -1,4 +1,4 @@
-"""The engine's side of `forker.py`."""
+"""The engine's side of `supervision/forker.py`."""
 
 import atexit
 import socket
@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-_SCRIPT = Path(__file__).with_name("forker.py")
+_SCRIPT = Path(__file__).parent / "supervision" / "forker.py"
 _MOST_IDLE = 2
 _PATIENCE = 1.0
 

@@ -5,7 +5,7 @@ import json
 import os
 from typing import Any
 
-from autosci.engine.sandbox.descendants import read
+from autosci.engine.sandbox.supervision.descendants import read
 
 LOG, STDOUT, CANCEL, EXIT, ALLOWANCE = "log", "stdout", "cancel", "exit.json", "allowance.json"
 LOCK = "lock"

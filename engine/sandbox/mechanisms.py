@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.errors import UsageError
-from autosci.engine.sandbox import bubblewrap, landlock, restrict
+from autosci.engine.sandbox.confining import bubblewrap, landlock, restrict
 from autosci.engine.text import one_line
 from autosci.store.records import Mechanism, Sandbox
 

@@ -20,12 +20,12 @@ from typing import Any, Literal
 import psutil
 
 from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.confining.launch import clean_up, confined
+from autosci.engine.sandbox.confining.reuse import Reusable
 from autosci.engine.sandbox.forking import Forker
 from autosci.engine.sandbox.job_folder import BOOT, CANCEL, DISK_FULL, EXIT, LOCK, LOG, NO_ROOM, read_record
-from autosci.engine.sandbox.launch import clean_up, confined
-from autosci.engine.sandbox.reuse import Reusable
 
-_SUPERVISOR = Path(__file__).with_name("supervisor.py")
+_SUPERVISOR = Path(__file__).parent / "supervision" / "supervisor.py"
 _MARKER = "AUTOSCI_JOB"
 _POLL = 0.25
 

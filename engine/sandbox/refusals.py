@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from autosci.engine.sandbox.access import Rules, has_network, rules_for
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.credentials import home_of
+from autosci.engine.sandbox.confining.access import Rules, has_network, rules_for
+from autosci.engine.sandbox.confining.credentials import home_of
+from autosci.engine.sandbox.confining.observations import real
 from autosci.engine.sandbox.failed_rank import failed_rank
-from autosci.engine.sandbox.observations import real
 from autosci.engine.text import one_line, printable
 
 _LAST_LINES = 40

@@ -20,8 +20,8 @@ from autosci.engine.cycle.state.scratch import scratch_root
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.cycle.steer.watched import watching_project
 from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.execute.gpus.queue import ExecutionQueue
 from autosci.engine.execute.machine import MachineMonitor
-from autosci.engine.execute.queue import ExecutionQueue
 from autosci.engine.files import remove_folder
 from autosci.engine.forge.skill_target import SkillTarget
 from autosci.engine.llm import Gateway

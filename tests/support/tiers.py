@@ -23,7 +23,7 @@ SLOW = (
     "engine/results/test_archive.py",
     "engine/results/test_report.py",
     "engine/sandbox/test_distributed.py",
-    "engine/sandbox/test_files.py::test_thousands_of_files_that_are_linked_one_by_one",
+    "engine/sandbox/confining/test_files.py::test_thousands_of_files_that_are_linked_one_by_one",
     "engine/service/process/test_kills.py",
     "samples/",
     "situations/",

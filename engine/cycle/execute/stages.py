@@ -13,7 +13,8 @@ from pathlib import Path
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute.checkpoints import OWN_FOLDER
 from autosci.engine.cycle.execute.jobs import EVALUATE, RUN, job_for
-from autosci.engine.execute.metrics import Place, note_stale_files
+from autosci.engine.execute.metrics.files.finding import Place
+from autosci.engine.execute.metrics.files.staleness import note_stale_files
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.files import remove_folder
 from autosci.engine.kernels.project import harness_paths

@@ -3,7 +3,7 @@
 import math
 import re
 
-from autosci.engine.execute.metrics import vocabulary as words_for
+from autosci.engine.execute.metrics import vocabulary
 from autosci.engine.execute.metrics.divergence import DivergenceWatch
 from autosci.engine.execute.metrics.names import parts_of
 from autosci.engine.execute.metrics.series import Series
@@ -20,9 +20,9 @@ class Alarms:
     def __init__(self, metric: Metric) -> None:
         parts = parts_of(metric.name)
         self._metric = metric
-        self._target_is_loss = metric.direction == "minimize" and not words_for.LOSSES.isdisjoint(parts)
+        self._target_is_loss = metric.direction == "minimize" and not vocabulary.LOSSES.isdisjoint(parts)
         # In reinforcement learning the loss grows with the returns.
-        self._losses_may_grow = not words_for.REWARDS.isdisjoint(parts)
+        self._losses_may_grow = not vocabulary.REWARDS.isdisjoint(parts)
         self._watches: dict[str, DivergenceWatch] = {}
         self._phase = ""
 

@@ -2,7 +2,7 @@
 
 import re
 
-from autosci.engine.execute.metrics import vocabulary as words_for
+from autosci.engine.execute.metrics import vocabulary
 from autosci.engine.execute.metrics.names import Fit, Name, Namer
 from autosci.engine.execute.metrics.numerals import NUMBER, to_float
 from autosci.engine.execute.metrics.pairs import WORD, Reading
@@ -51,9 +51,9 @@ class ColumnReader:
             return
         spaced = [_GAP.split(line.strip()), line.split()]
         for titles in [_cells(line)] if _DELIMITER.search(line) else spaced:
-            if len(titles) < 3 - any(title.lower() in words_for.COUNTERS for title in titles):
+            if len(titles) < 3 - any(title.lower() in vocabulary.COUNTERS for title in titles):
                 continue
-            if not all(_TITLE.fullmatch(title) and title.lower() not in words_for.PROSE for title in titles):
+            if not all(_TITLE.fullmatch(title) and title.lower() not in vocabulary.PROSE for title in titles):
                 continue
             columns = [self._namer.nested([title]) for title in titles]
             if any(column.fit == Fit.EXACT for column in columns):

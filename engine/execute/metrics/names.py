@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from autosci.engine.execute.metrics import vocabulary as words_for
+from autosci.engine.execute.metrics import vocabulary
 
 MOST_NAMES = 50
 LONGEST_NAME = 80
@@ -14,9 +14,9 @@ _MOST_WORDS = 4
 _PART = re.compile(r"[^\W_]++\+*+")
 _FILE_NAME = re.compile(r".\.(?:py|pyx|c|cc|cpp|cu|h|hpp|rs|go|sh|log|txt|pt|pth|ckpt|json|ya?ml)$")
 _DIGIT_GAP = re.compile(r"(?<=\d) (?=\d)")
-_ASIDE_FILLERS = words_for.COUNTERS | words_for.PREPOSITIONS | words_for.UNITS
-_HARMLESS = words_for.SPLITS | words_for.AVERAGES | words_for.COUNTERS | words_for.CONTAINERS
-_OF_TRAINING = (_HARMLESS - words_for.VALIDATION - words_for.TEST) | {"lm", "losses"}
+_ASIDE_FILLERS = vocabulary.COUNTERS | vocabulary.PREPOSITIONS | vocabulary.UNITS
+_HARMLESS = vocabulary.SPLITS | vocabulary.AVERAGES | vocabulary.COUNTERS | vocabulary.CONTAINERS
+_OF_TRAINING = (_HARMLESS - vocabulary.VALIDATION - vocabulary.TEST) | {"lm", "losses"}
 
 
 class Fit(IntEnum):
@@ -56,8 +56,8 @@ class Namer:
     def __init__(self, target: str) -> None:
         self.target_key = key_of(target)
         self._target_parts = frozenset(parts_of(target))
-        self._prose = words_for.PROSE - self._target_parts
-        self._qualifiers = words_for.QUALIFIERS | self._target_parts
+        self._prose = vocabulary.PROSE - self._target_parts
+        self._qualifiers = vocabulary.QUALIFIERS | self._target_parts
 
     def could_end_target(self, text: str) -> bool:
         """A quick test that spares most names the full one."""
@@ -74,14 +74,14 @@ class Namer:
         words = self._name_words(words)
         if not words or len(words[-1]) > LONGEST_NAME or _FILE_NAME.search(words[-1]):
             return None
-        if words[-1].lower() in words_for.NUMBERED and key_of(words[-1]) != self.target_key:
+        if words[-1].lower() in vocabulary.NUMBERED and key_of(words[-1]) != self.target_key:
             return None
         if not _says_something(note) and key_of(phrase + note) != self.target_key:
             note = ""
         label = " ".join(filter(None, [*words, aside, note]))
         fit = self._fit(words, f"{aside} {note}")
-        if heading != RECORD_HEADING and words_for.SPLITS.intersection(parts_of(label)):
-            split = words[0] if len(words) > 1 and words[0].lower() in words_for.SPLITS else ""
+        if heading != RECORD_HEADING and vocabulary.SPLITS.intersection(parts_of(label)):
+            split = words[0] if len(words) > 1 and words[0].lower() in vocabulary.SPLITS else ""
             return self._name(label, fit, split)
         if not heading or not self._is_measure(words[-1]):
             return self._name(label, fit)
@@ -95,16 +95,16 @@ class Namer:
     def _is_measure(self, word: str) -> bool:
         """Whether the word is something that differs between splits, unlike `lr`."""
         parts = parts_of(word)
-        return bool(parts) and (parts[-1] in words_for.QUALITIES or parts[-1] in self._target_parts)
+        return bool(parts) and (parts[-1] in vocabulary.QUALITIES or parts[-1] in self._target_parts)
 
     def _without_aside(self, words: list[str]) -> tuple[list[str], str]:
         """Splits `accuracy on the test set` after `accuracy`, and drops an aside like `at step`."""
         last = words[-1].lower()
-        if len(words) > 1 and last in words_for.LINKS | words_for.FILLERS and last not in self._target_parts:
+        if len(words) > 1 and last in vocabulary.LINKS | vocabulary.FILLERS and last not in self._target_parts:
             words = words[:-1]
-        if not self._is_measure(words[-1]) or words[-1].lower() in words_for.SPLITS:
+        if not self._is_measure(words[-1]) or words[-1].lower() in vocabulary.SPLITS:
             for index, word in enumerate(words[1:-1], start=1):
-                if word.lower() in words_for.PREPOSITIONS and self._is_measure(words[index - 1]):
+                if word.lower() in vocabulary.PREPOSITIONS and self._is_measure(words[index - 1]):
                     aside = " ".join(words[index:])
                     return words[:index], aside if _says_something(aside) else ""
         return words, ""
@@ -120,7 +120,9 @@ class Namer:
             qualifies = lowered in self._qualifiers or word.endswith("'s") or "-" in word
             if lowered in ("final", "current") and lowered in self._prose:
                 continue  # `best final loss` is still a record
-            if not qualifies and (is_identifier or lowered in self._prose or lowered in words_for.UNITS or "." in word):
+            if not qualifies and (
+                is_identifier or lowered in self._prose or lowered in vocabulary.UNITS or "." in word
+            ):
                 break
             kept.insert(0, word)
         return kept
@@ -133,14 +135,14 @@ class Namer:
             if key_of(" ".join(words[start:])) == self.target_key:
                 return _qualified_fit(parts_of(" ".join([*words[:start], trailing])))
         # `loss (val)` and `loss on the val set` are both `val loss`.
-        splits = [part for part in parts_of(trailing) if part in words_for.SPLITS]
+        splits = [part for part in parts_of(trailing) if part in vocabulary.SPLITS]
         return Fit.EXACT if splits and key_of(" ".join([*splits, *words])) == self.target_key else Fit.NONE
 
 
 def heading_in(phrase: str) -> str:
     """The split that a phrase without a value announces, as `Test` in `Test set:`."""
-    words = [word for word in phrase.split(" ") if word.lower() not in words_for.PREPOSITIONS]
-    splits = [word for word in words if word.lower() in words_for.SPLITS]
+    words = [word for word in phrase.split(" ") if word.lower() not in vocabulary.PREPOSITIONS]
+    splits = [word for word in words if word.lower() in vocabulary.SPLITS]
     return splits[0] if len(splits) == 1 and all(word.lower() in _HARMLESS for word in words) else ""
 
 
@@ -151,11 +153,11 @@ def _says_something(aside: str) -> bool:
 
 def _qualified_fit(qualifiers: list[str]) -> Fit:
     for words, fit in (
-        (words_for.REFERENCES, Fit.NONE),
-        (words_for.RECORDS, Fit.RECORD),
-        (words_for.VALIDATION, Fit.VALIDATION),
-        (words_for.TEST, Fit.TEST),
-        (words_for.TRAINING, Fit.TRAINING),
+        (vocabulary.REFERENCES, Fit.NONE),
+        (vocabulary.RECORDS, Fit.RECORD),
+        (vocabulary.VALIDATION, Fit.VALIDATION),
+        (vocabulary.TEST, Fit.TEST),
+        (vocabulary.TRAINING, Fit.TRAINING),
     ):
         if words.intersection(qualifiers):
             return fit

@@ -8,7 +8,7 @@ import math
 import re
 from dataclasses import replace
 
-from autosci.engine.execute.metrics import vocabulary as words_for
+from autosci.engine.execute.metrics import vocabulary
 from autosci.engine.execute.metrics.names import RECORD_HEADING, Name, Namer, heading_in
 from autosci.engine.execute.metrics.numerals import NON_FINITE, NUMBER, to_float
 
@@ -58,7 +58,7 @@ _DEEPEST_PATH = 6
 _LONGEST_PHRASE = 200
 _LONGEST_HEADING = 40
 _CACHE_SIZE = 2048
-_POSITIONS = words_for.COUNTERS | words_for.SPLITS | {"fold", "trial", "progress"}
+_POSITIONS = vocabulary.COUNTERS | vocabulary.SPLITS | {"fold", "trial", "progress"}
 
 
 class PairScanner:
@@ -146,14 +146,14 @@ def _heads_a_record(match: re.Match[str]) -> bool:
     words = match["phrase"].lower().split(" ")
     if words[0] != RECORD_HEADING:
         return False
-    return words[-1] in words_for.COUNTERS or (not match["number"] and match.string.startswith(":", match.end()))
+    return words[-1] in vocabulary.COUNTERS or (not match["number"] and match.string.startswith(":", match.end()))
 
 
 def _is_prose(phrase: str, value: float, line: str, end: int) -> bool:
     """Whether a whole number or NaN after a mere space is part of a sentence, as in `loss 3 times`."""
-    if not math.isfinite(value) and phrase.rpartition(" ")[2].lower() in words_for.LINKS:
+    if not math.isfinite(value) and phrase.rpartition(" ")[2].lower() in vocabulary.LINKS:
         return True  # `loss is nan, skipping the batch`: the script has dealt with it
     word = _NEXT_WORD.match(line, end)
-    if word is None or word[1].lower() in words_for.UNITS:
+    if word is None or word[1].lower() in vocabulary.UNITS:
         return False
     return _NEXT_PAIR.match(line, end) is None

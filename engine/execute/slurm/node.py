@@ -17,9 +17,9 @@ from autosci.engine.errors import UsageError
 from autosci.engine.execute.slurm.folder import CANCEL, REPORT, JobFolder
 from autosci.engine.execute.slurm.parcel import unpack
 from autosci.engine.sandbox import job_folder
-from autosci.engine.sandbox.descendants import signal_descendants
 from autosci.engine.sandbox.mechanisms import choose_mechanism
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess
+from autosci.engine.sandbox.supervision.descendants import signal_descendants
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.05, 1.0
 _SHARING_INTERVAL = 2.0

@@ -14,7 +14,7 @@ from pathlib import Path
 
 _DEATH_SIGNAL, _DUMPABLE, _SUBREAPER = 1, 4, 36
 _LANDLOCK_CREATE_RULESET = 444
-_RESTRICT = Path(__file__).parents[2] / "sandbox" / "restrict.py"
+_RESTRICT = Path(__file__).parents[2] / "sandbox" / "confining" / "restrict.py"
 _CACHES = ("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME")
 
 

@@ -10,8 +10,8 @@ import psutil
 
 from autosci.engine.api.replies import Load, MachineReport, Occupant
 from autosci.engine.cycle.execute.leasing import Leasing
+from autosci.engine.execute.gpus.queue import ExecutionQueue
 from autosci.engine.execute.machine import MachineMonitor
-from autosci.engine.execute.queue import ExecutionQueue
 from autosci.store.records import Gpu, Machine
 
 _INTERVAL, _SAMPLES = 2.0, 300

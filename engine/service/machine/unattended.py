@@ -8,7 +8,7 @@ from autosci.engine.cycle.execute.leasing import thresholds_of
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.execute.backend import Backend
 from autosci.engine.execute.gpus.lease import Claim
-from autosci.engine.execute.queue import ExecutionQueue
+from autosci.engine.execute.gpus.queue import ExecutionQueue
 from autosci.store.records import Execution, Run
 
 _POLL = 0.5

@@ -16,8 +16,8 @@ import pytest
 
 from autosci.engine import sandbox
 from autosci.engine.errors import UsageError
-from autosci.engine.sandbox import landlock
 from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.confining import landlock
 from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.mechanisms import choose_mechanism
 from autosci.engine.sandbox.process import Job, SupervisedProcess
@@ -29,7 +29,7 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 USERS = ["root", "ordinary"] if os.geteuid() == 0 else ["ordinary"]
 START = """\
 import pickle, sys
-from autosci.engine.sandbox import landlock
+from autosci.engine.sandbox.confining import landlock
 from autosci.engine.sandbox.process import SupervisedProcess
 folder, job, kernel = pickle.load(sys.stdin.buffer)
 landlock.support = lambda: kernel

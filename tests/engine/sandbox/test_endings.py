@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from autosci.engine.sandbox import restrict
+from autosci.engine.sandbox.confining import restrict
 from support.engine import eventually
 
 EVERY_MECHANISM = pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock", "none"])

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from autosci.engine.errors import UsageError
-from autosci.engine.sandbox import landlock
-from autosci.engine.sandbox.landlock import Support
+from autosci.engine.sandbox.confining import landlock
+from autosci.engine.sandbox.confining.landlock import Support
 from autosci.engine.sandbox.mechanisms import choose_mechanism
 from autosci.store.records import Sandbox
 

@@ -12,7 +12,7 @@ from autosci.engine.execute.metrics.files.text_formats import parse_json
 from autosci.engine.execute.metrics.names import LONGEST_NAME, Name, Namer
 from autosci.engine.execute.metrics.pairs import Reading
 from autosci.engine.execute.metrics.tally import Tally
-from autosci.engine.sandbox.limits import size_text
+from autosci.engine.sandbox.supervision.limits import size_text
 from autosci.engine.text import one_line
 from autosci.store.records import Metric
 

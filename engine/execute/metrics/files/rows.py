@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
-from autosci.engine.execute.metrics import vocabulary as words_for
+from autosci.engine.execute.metrics import vocabulary
 from autosci.engine.execute.metrics.names import LONGEST_NAME
 from autosci.engine.execute.metrics.numerals import NUMBER, to_float
 
@@ -68,7 +68,7 @@ class Flattener:
             keys = () if len(keys) == 1 and keys[0] in _HISTORIES else keys
             split, fields = _reshaped(value)
             for key, inner in fields.items():
-                is_plain = not split or key.lower() in words_for.COUNTERS
+                is_plain = not split or key.lower() in vocabulary.COUNTERS
                 path = (*keys, key[:LONGEST_NAME]) if is_plain else (*keys, split, key[:LONGEST_NAME])
                 if isinstance(inner, float):  # by far the most common
                     row.append((path, inner, ""))
@@ -92,7 +92,7 @@ def _is_numbered(table: Mapping[str, Any]) -> bool:
 def _reshaped(record: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
     """A record may give its split, or the name of its one value, in a field."""
     texts = {key.lower(): value for key, value in record.items() if isinstance(value, str)}
-    split = next((texts[key] for key in _SPLIT_FIELDS if texts.get(key, "").lower() in words_for.SPLITS), "")
+    split = next((texts[key] for key in _SPLIT_FIELDS if texts.get(key, "").lower() in vocabulary.SPLITS), "")
     name = next((texts[key] for key in _NAME_FIELDS if texts.get(key)), None)
     values = [value for key, value in record.items() if key.lower() == "value"] if name else []
     return split, {name: values[0]} if name and values else record

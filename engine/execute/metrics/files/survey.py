@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from autosci.engine.execute.metrics import vocabulary as words_for
+from autosci.engine.execute.metrics import vocabulary
 from autosci.engine.execute.metrics.files.finding import Place, find
 from autosci.engine.execute.metrics.files.formats import Format, format_by_name
 from autosci.engine.execute.metrics.files.one_file import FollowedFile
@@ -78,7 +78,7 @@ def glob_for(path: str) -> str:
     """With `*` for all that may differ in the next execution."""
     pieces = [[glob.escape(piece) for piece in _CHANGING.split(part)] for part in path.split("/")]
     parts = [re.sub(r"\*(?:[-_.]*\*)+", "*", "*".join(part)) for part in pieces]
-    if "tfevents" in parts[-1] and len(parts) > 1 and words_for.SPLITS.intersection(parts_of(parts[-2])[-1:]):
+    if "tfevents" in parts[-1] and len(parts) > 1 and vocabulary.SPLITS.intersection(parts_of(parts[-2])[-1:]):
         parts[-2] = "*"  # the other splits lie beside it
     return "/".join(parts)
 
@@ -103,4 +103,4 @@ def _examine(file: FollowedFile, name: str | None) -> MetricFile | None:
 
 
 def _has_a_measure(file: MetricFile) -> bool:
-    return any(not words_for.QUALITIES.isdisjoint(parts_of(name)) for name in file.values)
+    return any(not vocabulary.QUALITIES.isdisjoint(parts_of(name)) for name in file.values)

@@ -4,7 +4,7 @@ import functools
 import struct
 from collections.abc import Iterator
 
-from autosci.engine.execute.metrics import vocabulary as words_for
+from autosci.engine.execute.metrics import vocabulary
 from autosci.engine.execute.metrics.files.rows import Row, Unreadable
 from autosci.engine.execute.metrics.files.wire import fields, varint
 from autosci.engine.execute.metrics.names import LONGEST_NAME, parts_of
@@ -23,7 +23,7 @@ class Events:
     def __init__(self, folder: str) -> None:
         """Keras and `add_scalars` give training and validation one tag, in two folders."""
         parts = parts_of(folder)
-        self._split = tuple(part for part in parts[-1:] if part in words_for.SPLITS)
+        self._split = tuple(part for part in parts[-1:] if part in vocabulary.SPLITS)
         self._held = b""
         self._to_skip = 0
 
@@ -53,7 +53,7 @@ class Events:
             value = dict(fields(content)) if number == _VALUE else {}
             scalar = _unpack("<f", value[_SIMPLE_VALUE]) if _SIMPLE_VALUE in value else _scalar(value.get(_TENSOR, b""))
             if scalar is not None and (tag := value.get(_TAG, b"").decode(errors="replace")[-LONGEST_NAME:]):
-                split = self._split if self._split and words_for.SPLITS.isdisjoint(parts_of(tag)) else ()
+                split = self._split if self._split and vocabulary.SPLITS.isdisjoint(parts_of(tag)) else ()
                 row.append(((*split, tag), scalar, ""))
         return row
 

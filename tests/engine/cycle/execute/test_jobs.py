@@ -1,6 +1,6 @@
 import json
 
-from autosci.engine.sandbox.reuse import PER_JOB
+from autosci.engine.sandbox.confining.reuse import PER_JOB
 from support.projects import make_project, with_lr
 from support.runs import outcomes, start_scripted
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from autosci.engine.execute.metrics import LogReader
+from autosci.engine.execute.metrics.reader import LogReader
 from autosci.store.records import Metric
 
 

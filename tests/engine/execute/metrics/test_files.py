@@ -10,10 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autosci.engine.execute.metrics import FileFollower, Place, metrics_in_files, note_stale_files
+from autosci.engine.execute.metrics.files.finding import Place
+from autosci.engine.execute.metrics.files.follower import FileFollower
 from autosci.engine.execute.metrics.files.formats import decoder_for
 from autosci.engine.execute.metrics.files.rows import Unreadable
-from autosci.engine.execute.metrics.files.survey import glob_for
+from autosci.engine.execute.metrics.files.staleness import note_stale_files
+from autosci.engine.execute.metrics.files.survey import glob_for, metrics_in_files
 from autosci.engine.judge.dataflow import formula_of, trace
 from autosci.store.records import Metric
 

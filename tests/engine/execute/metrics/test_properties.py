@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autosci.engine.execute.metrics import LogReader
+from autosci.engine.execute.metrics.reader import LogReader
 from autosci.store.records import Metric
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

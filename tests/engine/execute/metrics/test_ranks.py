@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autosci.engine.execute.crashes import describe_crash
-from autosci.engine.execute.metrics import LogReader
+from autosci.engine.execute.metrics.reader import LogReader
 from autosci.store.records import Metric
 
 STYLES = [

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from autosci.engine.execute.metrics import ResultFileError, read_result_file
+from autosci.engine.execute.metrics.result_file import ResultFileError, read_result_file
 from autosci.store.records import Metric
 
 METRIC = Metric(name="val_loss", direction="minimize")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autosci.engine.execute.metrics import LogReader
+from autosci.engine.execute.metrics.reader import LogReader
 from autosci.store.records import Metric
 
 

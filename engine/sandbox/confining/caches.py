@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.sandbox.credentials import folder_from, home_of
+from autosci.engine.sandbox.confining.credentials import folder_from, home_of
 
 # These have no default of their own, or one within another cache.
 _ONLY_WHEN_SET = """

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatch
 from pathlib import Path
 
-from autosci.engine.sandbox.observations import entries
+from autosci.engine.sandbox.confining.observations import entries
 
 _IN_HOME = """
     .ssh .gnupg .aws .azure .oci .gsutil .kube .docker .config .pki .password-store .globus .terraform.d .pulumi

@@ -13,8 +13,8 @@ import time
 from collections.abc import Iterator
 from typing import NoReturn
 
-from autosci.engine.sandbox.signals import CHILD_ENDED, Signals
-from autosci.engine.sandbox.supervisor import supervise
+from autosci.engine.sandbox.supervision.signals import CHILD_ENDED, Signals
+from autosci.engine.sandbox.supervision.supervisor import supervise
 
 _LAST_WAIT = 0.05
 """For the idle supervisors that were just sent away, so that their CPU time counts as the engine's."""

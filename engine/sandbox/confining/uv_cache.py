@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.sandbox.access import Rules
-from autosci.engine.sandbox.mirror import mirror
-from autosci.engine.sandbox.observations import entries, real
+from autosci.engine.sandbox.confining.access import Rules
+from autosci.engine.sandbox.confining.mirror import mirror
+from autosci.engine.sandbox.confining.observations import entries, real
 
 _ENTRIES = 30_000  # links cost little beside installing an environment
 _LOCKS_DEPTH = 4

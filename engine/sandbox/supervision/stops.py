@@ -4,10 +4,10 @@ import os
 import time
 from typing import Any, NamedTuple
 
-from autosci.engine.sandbox.descendants import effort
-from autosci.engine.sandbox.disk_meter import DiskMeter
 from autosci.engine.sandbox.job_folder import ALLOWANCE, CANCEL, DISK_FULL, read_record
-from autosci.engine.sandbox.limits import ProcessLimits, size_text
+from autosci.engine.sandbox.supervision.descendants import effort
+from autosci.engine.sandbox.supervision.disk_meter import DiskMeter
+from autosci.engine.sandbox.supervision.limits import ProcessLimits, size_text
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.1, 1.0
 _BUSY_CPU_SHARE = 0.01

@@ -8,7 +8,7 @@ import os
 import time
 from typing import Any
 
-from autosci.engine.sandbox.descendants import activity, descendants, read
+from autosci.engine.sandbox.supervision.descendants import activity, descendants, read
 
 SHORTEST_PAUSE = 1.0
 PAUSE_PER_SECOND_OF_WORK = 200

@@ -7,7 +7,7 @@ import os
 import time
 from contextlib import suppress
 
-from autosci.engine.sandbox.limits import PAUSE_PER_SECOND_OF_WORK, SHORTEST_PAUSE
+from autosci.engine.sandbox.supervision.limits import PAUSE_PER_SECOND_OF_WORK, SHORTEST_PAUSE
 
 _RESERVE, _MOST_RESERVED_SHARE = 256 << 20, 0.1
 """What is kept free for the store, and for everybody else."""

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autosci.engine.sandbox import restrict
-from autosci.engine.sandbox.access import ROOT, Access, Rules, accelerators, has_network, parents_of
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.observations import entries
+from autosci.engine.sandbox.confining import restrict
+from autosci.engine.sandbox.confining.access import ROOT, Access, Rules, accelerators, has_network, parents_of
+from autosci.engine.sandbox.confining.observations import entries
 
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "shm")
 _TERMINALS = ("ptmx", "pts")

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.sandbox.access import Rules
-from autosci.engine.sandbox.observations import about_to_read, entries, real
+from autosci.engine.sandbox.confining.access import Rules
+from autosci.engine.sandbox.confining.observations import about_to_read, entries, real
 
 _MOST_AT_TOP = 2000
 _LARGEST_COPY = 16_000

@@ -11,14 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.sandbox import landlock
-from autosci.engine.sandbox.access import listed
-from autosci.engine.sandbox.caches import create_caches
 from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.confining import landlock
+from autosci.engine.sandbox.confining.access import listed
+from autosci.engine.sandbox.confining.caches import create_caches
+from autosci.engine.sandbox.confining.observations import SHORTCUT_PREFIX
+from autosci.engine.sandbox.confining.ports import port_variables
+from autosci.engine.sandbox.confining.reuse import Reusable, reused_or_new
 from autosci.engine.sandbox.environment import PYTHON_HOOK, keeping_hook
-from autosci.engine.sandbox.observations import SHORTCUT_PREFIX
-from autosci.engine.sandbox.ports import port_variables
-from autosci.engine.sandbox.reuse import Reusable, reused_or_new
 
 _SHARE_OF_MACHINE = 0.9
 _SHARE_OF_DISK, _LEAST_DISK, _MOST_DISK = 0.5, 1 << 30, 100 << 30

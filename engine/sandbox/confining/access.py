@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from autosci.engine.sandbox.caches import caches, caches_in_home, uv_pythons
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.credentials import credentials, exceptions, home_of
+from autosci.engine.sandbox.confining.caches import caches, caches_in_home, uv_pythons
+from autosci.engine.sandbox.confining.credentials import credentials, exceptions, home_of
+from autosci.engine.sandbox.confining.observations import about_to_read, entries, exists, real
 from autosci.engine.sandbox.environment import PYTHON_HOOK
-from autosci.engine.sandbox.observations import about_to_read, entries, exists, real
 
 Access = Literal["none", "read", "write"]
 ROOT = Path("/")

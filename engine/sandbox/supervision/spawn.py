@@ -5,7 +5,7 @@ import signal
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from autosci.engine.sandbox.restrict import restrict
+from autosci.engine.sandbox.confining.restrict import restrict
 
 _IGNORED_BY_PYTHON = (int(signal.SIGPIPE), int(signal.SIGXFSZ))
 

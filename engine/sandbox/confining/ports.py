@@ -5,9 +5,9 @@ import socket
 from collections.abc import Mapping
 from contextlib import suppress
 
-from autosci.engine.sandbox import landlock
-from autosci.engine.sandbox.access import has_network
 from autosci.engine.sandbox.confinement import Confinement
+from autosci.engine.sandbox.confining import landlock
+from autosci.engine.sandbox.confining.access import has_network
 
 _SEVERAL_HOSTS = re.compile(r"--(?:nnodes|num[-_]machines|num[-_]nodes)[ =]+(?!1(?::1)?(?![\d:]))")
 

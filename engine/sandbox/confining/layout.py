@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autosci.engine.sandbox import bubblewrap, landlock
-from autosci.engine.sandbox.access import Rules, rules_for
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.observations import real
+from autosci.engine.sandbox.confining import bubblewrap, landlock
+from autosci.engine.sandbox.confining.access import Rules, rules_for
+from autosci.engine.sandbox.confining.observations import real
+from autosci.engine.sandbox.confining.private_home import private_environment
 from autosci.engine.sandbox.overlay import WorkspaceView
-from autosci.engine.sandbox.private_home import private_environment
 
 
 @dataclass(frozen=True)

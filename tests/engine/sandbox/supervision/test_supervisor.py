@@ -14,11 +14,11 @@ import time
 import psutil
 import pytest
 
-from autosci.engine.sandbox import descendants
 from autosci.engine.sandbox.allowance import Allowance
 from autosci.engine.sandbox.forking import Forker
-from autosci.engine.sandbox.job_log import Stream
 from autosci.engine.sandbox.process import Job, SupervisedProcess, log_tail
+from autosci.engine.sandbox.supervision import descendants
+from autosci.engine.sandbox.supervision.job_log import Stream
 from support.engine import eventually
 from support.projects import make_project, with_lr
 from support.runs import Barrier, is_gone, statuses

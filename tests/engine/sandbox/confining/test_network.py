@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from autosci.engine.sandbox import restrict
+from autosci.engine.sandbox.confining import restrict
 
 OWN_SERVER = "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
 BY_HOST_NAME = "s = socket.create_server(('', 0)); socket.create_connection((socket.gethostname(), s.getsockname()[1]))"

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from autosci.engine.sandbox.access import ROOT, Rules, accelerators, has_network, parents_of
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.mirror import copy_new, modified
-from autosci.engine.sandbox.observations import entries, real
+from autosci.engine.sandbox.confining.access import ROOT, Rules, accelerators, has_network, parents_of
+from autosci.engine.sandbox.confining.mirror import copy_new, modified
+from autosci.engine.sandbox.confining.observations import entries, real
 from autosci.engine.sandbox.overlay import Overlay, WorkspaceView
 
 # No --die-with-parent: the supervisor, or else the engine, ends the tree, and gives it time to clean up.

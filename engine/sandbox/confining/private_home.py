@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from autosci.engine.sandbox.access import Rules, has_network
-from autosci.engine.sandbox.caches import caches, caches_in_home, uv_pythons
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.credentials import folder_from, home_of
-from autosci.engine.sandbox.mirror import mirror
-from autosci.engine.sandbox.observations import exists, real
-from autosci.engine.sandbox.uv_cache import mirror_uv_cache
+from autosci.engine.sandbox.confining.access import Rules, has_network
+from autosci.engine.sandbox.confining.caches import caches, caches_in_home, uv_pythons
+from autosci.engine.sandbox.confining.credentials import folder_from, home_of
+from autosci.engine.sandbox.confining.mirror import mirror
+from autosci.engine.sandbox.confining.observations import exists, real
+from autosci.engine.sandbox.confining.uv_cache import mirror_uv_cache
 
 _OFFLINE = {
     "HF_HUB_OFFLINE": "1",

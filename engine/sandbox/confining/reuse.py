@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autosci.engine.sandbox.confinement import Confinement
-from autosci.engine.sandbox.descendants import read
-from autosci.engine.sandbox.layout import Layout, lay_out
-from autosci.engine.sandbox.observations import Observations, Stamp, observing, stamp
+from autosci.engine.sandbox.confining.layout import Layout, lay_out
+from autosci.engine.sandbox.confining.observations import Observations, Stamp, observing, stamp
 from autosci.engine.sandbox.overlay import WorkspaceView
+from autosci.engine.sandbox.supervision.descendants import read
 
 _LONGEST_USE = 60.0
 """After that, even what is not watched is looked at anew, such as the permissions of a cache."""

@@ -15,12 +15,12 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from autosci.engine.sandbox.descendants import descendants, signal_descendants
 from autosci.engine.sandbox.job_folder import BOOT, CANCEL, DISK_FULL, EXIT, LOG, NO_ROOM, STDOUT, write_heartbeat
-from autosci.engine.sandbox.job_log import LogFile, Stream
-from autosci.engine.sandbox.signals import CHILD_ENDED, Signals, adopt_orphans
-from autosci.engine.sandbox.spawn import spawn
-from autosci.engine.sandbox.stops import CANCELLED, Stop, Stops
+from autosci.engine.sandbox.supervision.descendants import descendants, signal_descendants
+from autosci.engine.sandbox.supervision.job_log import LogFile, Stream
+from autosci.engine.sandbox.supervision.signals import CHILD_ENDED, Signals, adopt_orphans
+from autosci.engine.sandbox.supervision.spawn import spawn
+from autosci.engine.sandbox.supervision.stops import CANCELLED, Stop, Stops
 
 GRACE = 2.0
 HEARTBEAT = 5.0
