@@ -6,10 +6,10 @@ import threading
 import pytest
 import pytest_asyncio
 
-from autosci.engine.llm.lazy_types import re_exports
 from autosci.engine.llm.process import Worker
 from autosci.engine.llm.route import Route
 from autosci.engine.llm.wire import Complete, Describe
+from autosci.engine.llm.worker.lazy_types import re_exports
 from autosci.store.records import Message
 from support.model_server import ModelServer
 

@@ -1,4 +1,4 @@
-"""What litellm's bundled list knows of a model. Only the worker imports this.
+"""What litellm's bundled list knows of a model.
 
 It reads the list itself, because `litellm.get_model_info` asks Ollama and Hugging Face over the network,
 and gives a price of 0 for names that it merely recognises the family of.

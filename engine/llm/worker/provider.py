@@ -1,4 +1,4 @@
-"""One request through litellm, and what came of it. Only the worker imports this."""
+"""One request through litellm, and what came of it."""
 
 import asyncio
 import json
@@ -12,8 +12,8 @@ from typing import Any
 
 import litellm
 
-from autosci.engine.llm import catalogue, trimming
 from autosci.engine.llm.wire import Complete, Completion, Failure, encodable
+from autosci.engine.llm.worker import catalogue, trimming
 
 litellm.suppress_debug_info = True
 

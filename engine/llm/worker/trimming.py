@@ -1,4 +1,4 @@
-"""Turns off work that litellm does for its proxy's sake, and we do not need. Only the worker imports this.
+"""Turns off work that litellm does for its proxy's sake, and we do not need.
 
 None of it is litellm's public interface, so each step is skipped where a release has moved things.
 """

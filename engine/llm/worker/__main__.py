@@ -1,7 +1,4 @@
-"""The child process in which litellm runs, with the keys of one run.
-
-Requests come on standard input and are served concurrently. It exits as soon as that input closes.
-"""
+"""Serves the requests on standard input concurrently, and exits as soon as that input closes."""
 
 import asyncio
 import gc
@@ -10,7 +7,6 @@ import threading
 from collections.abc import Callable
 from typing import BinaryIO
 
-from autosci.engine.llm import lazy_types
 from autosci.engine.llm.wire import (
     GREETING,
     Cancel,
@@ -21,6 +17,7 @@ from autosci.engine.llm.wire import (
     Request,
     Response,
 )
+from autosci.engine.llm.worker import lazy_types
 
 
 def main() -> None:
@@ -58,7 +55,7 @@ async def _serve(requests: BinaryIO, responses: BinaryIO) -> None:
     # Imported only now that the streams are safe from it, and their closing is noticed.
     gc.disable()  # an import makes objects that live for ever, and collecting among them doubles its time
     lazy_types.install()
-    from autosci.engine.llm import catalogue, provider, trimming
+    from autosci.engine.llm.worker import catalogue, provider, trimming
 
     trimming.trim()
     gc.freeze()
