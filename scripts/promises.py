@@ -1,22 +1,28 @@
-"""Adds the present commands, flags, settings, JSON keys and Python names to tests/fixtures/promises.txt.
+"""Adds what users can now rely on to tests/fixtures/promises.txt.
 
-It never removes one, and fails if one that is listed is gone.
+That is commands, flags, settings, defaults, exit statuses, JSON and Python names. It never removes one, and fails if
+one that is listed is gone.
 """
 
 import argparse
+import dis
 import inspect
+import json
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from introspection import ROOT, TYPES, commands, methods_of, models_in, parameters_of, parts_of, subjects, variables
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 import autosci
 from autosci.store.records import Settings
 from autosci.store.sql.views import VIEWS
+from autosci.tui.cli.flags.command import handler_of
+from autosci.tui.cli.main import INTERRUPTED
 
 Promise = tuple[str, str]
 """A subject, and one word about it."""
@@ -24,6 +30,7 @@ Promise = tuple[str, str]
 _HEAD = """\
 # What users rely on. Each word after a colon is a promise, which every later version keeps.
 # scripts/promises.py adds to it. `#2` is the second positional argument, and `needs=` lists all that is required.
+# `NAME:VALUE` is a default, and `prints=` the shape of what --json prints.
 """
 
 
@@ -32,7 +39,10 @@ def of_commands() -> Iterator[Promise]:
         subject = f"command {words}".strip()
         positionals = [action for action in command.arguments if not action.option_strings]
         yield subject, f"needs={sum(action.nargs not in ('?', '*') for action in positionals)}"
-        yield from [(subject, f"verb={command.default_verb}")] if command.default_verb else []
+        if command.default_verb:
+            yield subject, f"verb={command.default_verb}"
+        else:
+            yield subject, f"prints={_shapes(handler_of(command.get_default('declaration')))}"
         for action in command.arguments:
             names = action.option_strings or [f"#{positionals.index(action) + 1}"]
             takes = "" if action.nargs == 0 or not action.option_strings else "=X"
@@ -40,6 +50,43 @@ def of_commands() -> Iterator[Promise]:
                 yield subject, name + takes
                 yield from [(subject, f"{name}{takes}...")] if action.nargs in ("+", "*") else []
                 yield from ((subject, f"{name}={choice}") for choice in action.choices or ())
+                if action.nargs != 0 and action.default is not None:
+                    yield subject, f"{name}:{_as_word(action.default)}"
+
+
+def _shapes(handler: Callable[..., Any]) -> str:
+    """Only `answer_list` prints a list, as mypy checks. A handler that can also call `answer` prints either."""
+    names = {name for function in _reached_from(handler) for name in function.__code__.co_names}
+    return "object" if "answer_list" not in names else "list/object" if "answer" in names else "list"
+
+
+def _reached_from(handler: Callable[..., Any]) -> list[Callable[..., Any]]:
+    """It, and the command line's functions that it calls."""
+    reached = [inspect.unwrap(handler)]
+    for function in reached:
+        names = (step.argval for step in dis.get_instructions(function) if step.opname == "LOAD_GLOBAL")
+        for called in (inspect.unwrap(function.__globals__.get(name)) for name in names):
+            if inspect.isfunction(called) and called.__module__.startswith("autosci.tui.cli") and called not in reached:
+                reached.append(called)
+    return reached
+
+
+def _as_word(value: Any) -> str:
+    return json.dumps(to_jsonable_python(value), separators=(",", ":")).replace(" ", "\\u0020")
+
+
+def of_defaults(subject: str, section: type[BaseModel]) -> Iterator[Promise]:
+    for name, field in section.model_fields.items():
+        for inner in (tables := models_in(field.annotation)):
+            yield from of_defaults(f"{subject}.{name}", inner)
+        if not (tables or field.is_required()):
+            yield subject, f"{name}:{_as_word(field.get_default(call_default_factory=True))}"
+
+
+def of_exit_statuses() -> Iterator[Promise]:
+    yield "exit status", f"failed={autosci.AutosciError.exit_status}"
+    yield "exit status", f"wrong_call={autosci.UsageError.exit_status}"
+    yield "exit status", f"interrupted={INTERRUPTED}"
 
 
 def of_python() -> Iterator[Promise]:
@@ -95,7 +142,9 @@ def of_fields(subject: str, model: type[BaseModel], above: tuple[type, ...] = ()
 
 def present() -> Iterator[Promise]:
     yield from of_commands()
+    yield from of_exit_statuses()
     yield from of_fields("settings", Settings)
+    yield from of_defaults("settings", Settings)
     for group in variables()["groups"].values():
         yield from (("environment", name) for name in group if name.startswith("AUTOSCI_"))
     yield from of_python()

@@ -47,8 +47,8 @@ def commands_page() -> Iterator[str]:
     yield (
         "Every command takes `--help` and `--json`. With `--json` it prints one JSON document on standard output,\n"
         'which after a failure is `{"error": TEXT}`, and all else on standard error. The exit status is 0 when done,\n'
-        "1 if the work failed, and 2 for a wrong call or a wrong project file. `autosci-tui` by itself opens the UI,\n"
-        "and `autosci-tui --version` prints the version."
+        "1 if the work failed, 2 for a wrong call or a wrong project file, and 130 after Ctrl-C. `autosci-tui` by\n"
+        "itself opens the UI, and `autosci-tui --version` prints the version."
     )
     found = commands()
     for title, group in GROUPS.items():
@@ -58,7 +58,7 @@ def commands_page() -> Iterator[str]:
             if verb := found[name].default_verb:
                 yield f"{found[name].description} Without a verb, it is `{verb}`."
             for command in found[name].below.values() or [found[name]]:
-                yield from _command(command, found[name])
+                yield from _command(command)
     yield "## Flags of settings"
     yield "Each overrides [the key](settings.md) of the same name. `--no-lessons` is `lessons = false`."
     rows = {
@@ -70,13 +70,11 @@ def commands_page() -> Iterator[str]:
     yield table(["Flag", "Meaning"], rows.values())
 
 
-def _command(command: Command, subcommand: Command) -> Iterator[str]:
-    before = [] if command is subcommand else [action for action in subcommand.arguments if not action.option_strings]
+def _command(command: Command) -> Iterator[str]:
     actions = [action for action in command.arguments if action.dest not in ("help", "json")]
     actions.sort(key=lambda action: bool(action.option_strings))
-    verb = command.prog.split()[-1:] if command is not subcommand else []
-    words = [*map(_spelling, before), *verb, *(_spelling(action) for action in actions if not action.option_strings)]
-    yield f"**`{' '.join([subcommand.prog, *words])}`**: {command.description}"
+    words = [_spelling(action) for action in actions if not action.option_strings]
+    yield f"**`{' '.join([command.prog, *words])}`**: {command.description}"
     if missing := [_spelling(action) for action in actions if not action.help]:
         sys.exit(f"`{command.prog}` has no help for {', '.join(missing)}.")
     if own := [action for action in actions if not _is_shared(action)]:

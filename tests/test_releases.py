@@ -49,12 +49,20 @@ def test_no_public_name_is_gone():
 
 def test_the_list_of_names_allows_additions_and_notices_each_kind_of_removal(tmp_path):
     gone = {"command run": "--wokers=X", "python client.veto": "#3=why", "json Run.gain": "lo", "settings": "gaol"}
+    gone |= {"command runs": "prints=object", "command gc": '--older-than:"1d"', "settings.metric": 'take:"first"'}
+    gone |= {"exit status": "wrong_call=3"}
+    kept = [
+        "command run: --workers=X prints=object",
+        "command: prints=list",
+        "command memory history: prints=list/object",
+    ]
+    kept += ['command gc: --older-than:"30d"', "settings: workers:1", "exit status: wrong_call=2"]
     lines = [f"{subject}: {word}" for subject, word in gone.items()]
-    (tmp_path / "list").write_text("\n".join([*lines, "command run: --workers=X"]))
+    (tmp_path / "list").write_text("\n".join([*lines, *kept]))
 
     done = script("promises.py", "--list", tmp_path / "list")
 
-    assert (done.returncode, [line.strip() for line in done.stderr.splitlines()[1:]]) == (1, sorted(lines))
+    assert (done.returncode, {line.strip() for line in done.stderr.splitlines()[1:]}) == (1, set(lines))
 
 
 def test_the_reference_is_fresh():

@@ -298,6 +298,25 @@ class Exported(Record):
     """Bytes."""
 
 
+class WandbRun(Record):
+    node: int
+    execution: int
+    purpose: str
+    path: str
+    size: int
+    """Bytes on the disk."""
+    synced: bool
+    error: str | None = None
+    """Why it could not be synced just now."""
+
+
+class WandbRuns(Record):
+    run: str
+    runs: list[WandbRun]
+    interpreter: str | None = None
+    """The one that ran the experiments."""
+
+
 class QueryResult(Record):
     columns: list[str]
     """All different: a repeated name gets a number."""

@@ -11,7 +11,6 @@ from autosci.engine.api.commands.recall import Embedded, MemoryHits, MemoryPage,
 from autosci.engine.api.commands.research import ProgrammeReport, StudyList, StudyReport
 from autosci.engine.api.commands.signals import Forged
 from autosci.engine.api.commands.skills import SkillChange, SkillDiff
-from autosci.engine.api.commands.wandb import WandbRuns
 from autosci.engine.api.replies import (
     Applied,
     CheckedOut,
@@ -31,6 +30,7 @@ from autosci.engine.api.replies import (
     RunReport,
     Sample,
     View,
+    WandbRuns,
 )
 from autosci.store.records import (
     Comparison,

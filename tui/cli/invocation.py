@@ -3,8 +3,9 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
@@ -25,7 +26,15 @@ class Invocation:
         if text:
             print(printable(text), file=sys.stderr if self.arguments.json else sys.stdout, flush=True)
 
-    def answer(self, document: Record | Sequence[Record], text: str) -> None:
+    def answer(self, document: Record, text: str) -> None:
+        """With --json, an object."""
+        self._print(document, text)
+
+    def answer_list(self, items: Sequence[Record | Mapping[str, Any]], text: str) -> None:
+        """With --json, a list. scripts/promises.py pins which of the two each handler calls."""
+        self._print(items, text)
+
+    def _print(self, document: object, text: str) -> None:
         end_busy()
         if self.arguments.json:
             print(json.dumps(to_jsonable_python(document)))
@@ -51,6 +60,10 @@ def agrees(question: str) -> bool:
 
 def warn(text: str) -> None:
     print_above(f"warning: {printable(text)}")
+
+
+def tell_of_failure(id: str, state: str, reason: str | None) -> None:
+    print(f"autosci-tui: {id} {state}: {printable(reason or '')}", file=sys.stderr)
 
 
 def tell_of_other_hosts(client: Client) -> None:

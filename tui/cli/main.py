@@ -11,7 +11,7 @@ from autosci.tui.cli.flags.command import handler_of
 from autosci.tui.cli.parser import build_parser
 from autosci.tui.cli.study_ids import as_research, plainly_research
 
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             tell_of_other_hosts(client)
         return error.exit_status
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

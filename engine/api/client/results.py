@@ -9,10 +9,9 @@ from typing import Any
 
 from autosci.engine.api import commands
 from autosci.engine.api.asking import Asking, absolute
+from autosci.engine.api.client import wandb
 from autosci.engine.api.client.channel import Channel, FilePath
-from autosci.engine.api.commands import wandb
 from autosci.engine.api.commands.papers import WritePaper, WrittenPaper
-from autosci.engine.api.commands.wandb import WandbRuns
 from autosci.engine.api.process.connection import EngineGone
 from autosci.engine.api.replies import (
     Applied,
@@ -23,6 +22,7 @@ from autosci.engine.api.replies import (
     Receipt,
     RerunReport,
     View,
+    WandbRuns,
 )
 from autosci.engine.errors import AutosciError
 

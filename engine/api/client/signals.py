@@ -1,7 +1,6 @@
 """`client.signals`."""
 
-import os
-
+from autosci.engine.api.asking import absolute
 from autosci.engine.api.client.channel import FilePath, Subject
 from autosci.engine.api.commands.signals import AddSignal, ListSignals
 from autosci.store.records.signal import Signal, SignalReport
@@ -21,7 +20,7 @@ class Signals(Subject):
         origin: str = "",
     ) -> Signal:
         """The point of a `paper` or a `review`, for one project or for all. `origin` says where it is from."""
-        folder = None if project is None else os.path.realpath(project)
+        folder = None if project is None else absolute(project)
         return self._channel.send(
             AddSignal(text=text, kind=kind, skill=skill, project=folder, weight=weight, origin=origin)
         )

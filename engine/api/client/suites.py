@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from autosci.engine.api.asking import expanded
+from autosci.engine.api.asking import absolute, expanded
 from autosci.engine.api.client.channel import FilePath, Subject
 from autosci.engine.api.commands.suites import (
     DeleteSuite,
@@ -70,7 +70,7 @@ class Suites(Subject):
         self, suite: str, html: bool = False, *, out: FilePath | None = None, overwrite: bool = False
     ) -> Document:
         """In Markdown or as one HTML page. With `out`, it is also written there."""
-        path = None if out is None else expanded(out)
+        path = None if out is None else absolute(out)
         return self._channel.send(ReportSuite(suite=suite, html=html, path=path, overwrite=overwrite))
 
     def list(self) -> list[KernelSuite]:

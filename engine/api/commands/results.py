@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from autosci.engine.api.commands.base import Command, WithEnvironment
-from autosci.engine.api.commands.wandb import WandbRuns
 from autosci.engine.api.replies import (
     Applied,
     CheckedOut,
@@ -13,6 +12,7 @@ from autosci.engine.api.replies import (
     Receipt,
     RerunReport,
     Views,
+    WandbRuns,
 )
 
 

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from autosci.engine.api import commands
-from autosci.engine.api.commands.wandb import WandbRun, WandbRuns
+from autosci.engine.api.replies import WandbRun, WandbRuns
 from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.errors import UsageError
 from autosci.engine.execute.wandb_runs import ABOUT, STAGING, is_synced, kept_runs

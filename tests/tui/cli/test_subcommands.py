@@ -2,7 +2,10 @@
 
 import json
 import shlex
+import signal
+import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -71,6 +74,27 @@ def test_a_failed_run_gives_exit_status_one(client, tmp_path):
     assert document["state"] == "failed"
     assert cli("wait", document["id"]).returncode == 1
     assert "Mend the project" in cli_json("resume", document["id"], status=2)["error"]
+
+
+def test_ctrl_c_gives_exit_status_130_and_leaves_the_run_going(client, tmp_path):
+    command = [sys.executable, "-P", "-m", "autosci.tui.cli", "run", make_project(tmp_path), "--headless", "--review"]
+    # A shell has its background jobs ignore the signal, and their children inherit that.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heeding) as shell:
+        run = shell.stdout.readline().split()[1]
+        shell.send_signal(signal.SIGINT)
+        shell.communicate()
+
+    assert (shell.returncode, client.find(run).state) == (130, "running")
+    client.stop(run)
+
+
+def test_a_path_may_begin_with_a_tilde_that_no_shell_has_expanded(client, tmp_path):
+    project = make_project(tmp_path / "project")
+
+    added = cli_json("signals", "add", "Report the variance", "--project=~/project", env={"HOME": str(tmp_path)})
+
+    assert added["project"] == str(project)
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,14 @@ import sys
 from collections.abc import Sequence
 
 from autosci.engine.api import UsageError
-from autosci.engine.api.text import counted, one_line, printable
+from autosci.engine.api.text import counted, one_line
 from autosci.engine.api.wording.comparisons import comparison_tables, cost_in_words, plan_in_words, progress_in_words
 from autosci.store.records import Comparison, ComparisonReport, Quote, Replicate
 from autosci.tui import wording
 from autosci.tui.cli import plain
 from autosci.tui.cli.busy import busy
 from autosci.tui.cli.documents import deliver_report
-from autosci.tui.cli.invocation import Invocation
+from autosci.tui.cli.invocation import Invocation, tell_of_failure
 
 _OF_THE_PLAN = ("runs", "measure", "min_effect", "solved_at", "confidence")
 
@@ -37,7 +37,7 @@ def start(call: Invocation) -> int:
 
 
 def list_(call: Invocation) -> None:
-    call.answer(found := call.client.comparisons.list(), _listing(found))
+    call.answer_list(found := call.client.comparisons.list(), _listing(found))
 
 
 def show(call: Invocation) -> None:
@@ -106,7 +106,7 @@ def _wait(call: Invocation, comparison: str) -> int:
     shown = client.comparisons.show(shown.id)
     call.answer(shown, f"\n{_details(shown)}")
     if shown.state in ("failed", "interrupted"):
-        print(f"autosci-tui: {shown.id} {shown.state}: {printable(shown.stop_reason or '')}", file=sys.stderr)
+        tell_of_failure(shown.id, shown.state, shown.stop_reason)
         return 1
     return 0
 

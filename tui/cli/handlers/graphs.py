@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autosci.engine.api import UsageError
 from autosci.engine.api.commands.operator_graphs import TemplateReport
-from autosci.engine.api.text import one_line
+from autosci.engine.api.text import decoded, one_line
 from autosci.tui.cli.invocation import Invocation
 from autosci.tui.cli.plain import table
 from autosci.tui.look.glyphs import in_ascii
@@ -20,7 +20,7 @@ _LARGEST_FILE = 100_000
 def list_(call: Invocation) -> None:
     found = call.client.graphs.list()
     rows = [[t.name, t.version, t.template.stage, str(t.template.max_calls), views.record(t.record)] for t in found]
-    call.answer(found, table([["template", "version", "stage", "most calls", "record"], *rows]))
+    call.answer_list(found, table([["template", "version", "stage", "most calls", "record"], *rows]))
 
 
 def show(call: Invocation) -> None:
@@ -36,7 +36,7 @@ def add(call: Invocation) -> None:
             content = stream.read(_LARGEST_FILE + 1)
         if len(content) > _LARGEST_FILE:
             raise UsageError(f"{one_line(str(file))} is too large for a template.")
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = decoded(content)
     except OSError as error:
         raise UsageError(f"Cannot read {one_line(str(file))}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -63,7 +63,7 @@ def traces(call: Invocation) -> None:
         given.run, given.node, study=given.study, template=given.template, limit=given.limit
     )
     rows = [[t.id, views.place(t), t.skill, f"{t.template} {t.version}", str(t.calls), views.result(t)] for t in found]
-    call.answer(
+    call.answer_list(
         found, table([["trace", "of", "skill", "template", "calls", "result"], *rows]) if rows else views.NO_TRACES
     )
 

@@ -10,7 +10,7 @@ from autosci.tui.wording import lessons as lesson_wording
 
 def list_(call: Invocation) -> None:
     found = call.client.lessons(call.arguments.run)
-    call.answer(found, _listed(found) or "No lessons have been drawn.")
+    call.answer_list(found, _listed(found) or "No lessons have been drawn.")
 
 
 def show(call: Invocation) -> None:

@@ -24,7 +24,7 @@ def search(call: Invocation) -> None:
     nothing = "Nothing in memory matches." if text.strip() else "Memory has nothing to show here."
     wider = "" if given.all else " --all adds what other projects keep to themselves."
     shown = "\n\n".join(_hit(hit, text, place == 0) for place, hit in enumerate(found.hits))
-    call.answer(found.hits, shown or nothing + wider)
+    call.answer_list(found.hits, shown or nothing + wider)
 
 
 def show(call: Invocation) -> None:

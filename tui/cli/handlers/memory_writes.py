@@ -50,7 +50,7 @@ def restore(call: Invocation) -> int:
 def history(call: Invocation) -> None:
     versions, number = call.client.memory.history(call.arguments.id), call.arguments.version
     if number is None:
-        call.answer(versions, "\n".join(map(write_wording.version, versions)))
+        call.answer_list(versions, "\n".join(map(write_wording.version, versions)))
     elif 1 <= number <= len(versions):
         entity = versions[number - 1]
         call.answer(entity, f"{write_wording.version(entity)}\n\n# {entity.title}\n\n{entity.text}")
@@ -70,7 +70,7 @@ def quarantine(call: Invocation) -> None:
     else:
         held = client.memory.quarantine()
         rows = (f"{write_wording.about(each)}\n  {one_line(each.reasons[0], 200)}" for each in held)
-        call.answer(held, "\n".join(rows) or "Nothing is in quarantine.")
+        call.answer_list(held, "\n".join(rows) or "Nothing is in quarantine.")
 
 
 @busy("reviewing the writes")

@@ -18,7 +18,9 @@ from autosci.tui.wording import patches as patch_wording
 
 def list_(call: Invocation) -> None:
     found, status = call.client.patches.list(call.arguments.status), call.arguments.status
-    call.answer(found, _listed(found) or (f"No patch is {status.replace('_', ' ')}." if status else "No patches yet."))
+    call.answer_list(
+        found, _listed(found) or (f"No patch is {status.replace('_', ' ')}." if status else "No patches yet.")
+    )
 
 
 def show(call: Invocation) -> None:

@@ -1,6 +1,5 @@
 """`rerun`."""
 
-import codecs
 import sys
 import time
 from collections.abc import Callable
@@ -68,7 +67,7 @@ class _Log:
             start = log.seek(max(self._offset, file.stat().st_size - _MOST_AT_ONCE))
             lines, newline, _ = log.read(_MOST_AT_ONCE).rpartition(b"\n")
             self._offset = start + len(lines) + len(newline)
-            for line in codecs.decode(lines, "utf-8", "replace").split("\n"):
+            for line in lines.decode(errors="replace").split("\n"):
                 self._say(line.rstrip("\r").rpartition("\r")[2])
 
 

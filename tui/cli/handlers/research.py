@@ -13,7 +13,7 @@ from autosci.engine.api.text import one_line, printable
 from autosci.store.records import Stage, Study
 from autosci.tui.cli import plain_studies as text
 from autosci.tui.cli.busy import busy
-from autosci.tui.cli.invocation import Invocation
+from autosci.tui.cli.invocation import Invocation, tell_of_failure
 from autosci.tui.wording import studies as words
 
 
@@ -40,7 +40,7 @@ def start(call: Invocation) -> int:
 
 def list_(call: Invocation) -> None:
     found = call.client.studies.list()
-    call.answer(found.studies, text.listing(found))
+    call.answer_list(found.studies, text.listing(found))
 
 
 def show(call: Invocation) -> None:
@@ -116,7 +116,7 @@ def review(call: Invocation) -> int:
 
 
 def calls(call: Invocation) -> None:
-    call.answer(found := call.client.studies.calls(_one_study(call)), text.calls(found))
+    call.answer_list(found := call.client.studies.calls(_one_study(call)), text.calls(found))
 
 
 def delete(call: Invocation) -> None:
@@ -201,7 +201,7 @@ def _follow(call: Invocation, studies: Sequence[str]) -> None:
 def _exit_status(studies: Sequence[Study]) -> int:
     broken = [study for study in studies if study.state in ("failed", "interrupted")]
     for study in broken:
-        print(f"autosci-tui: {study.id} {study.state}: {printable(study.stop_reason or '')}", file=sys.stderr)
+        tell_of_failure(study.id, study.state, study.stop_reason)
     return int(bool(broken))
 
 

@@ -65,8 +65,7 @@ def export(call: Invocation) -> int:
     if given.out in STANDARD_OUTPUT:
         raise UsageError("A whole run can only go to a file. Give --out FILE, or add --csv to print its nodes.")
     exported = call.client.export_run(given.run, given.out or ".", overwrite=given.force)
-    size = f"{exported.size / 1e6:,.1f} MB" if exported.size >= 1e6 else f"{exported.size / 1e3:,.0f} kB"
-    call.answer(exported, f"Wrote {exported.path} ({size}). It holds the run's code, logs and prompts.")
+    call.answer(exported, f"Wrote {exported.path} ({size(exported.size)}). It holds the run's code, logs and prompts.")
     return 0
 
 

@@ -18,7 +18,7 @@ def list_(call: Invocation) -> None:
     found = call.client.send(ListSkills(**skill_scope(call.arguments.project, call.arguments.user)))
     rows = [[skill.name, skill.version, skill.layer, *skill_wording.record(skill.use)] for skill in found.skills]
     listed = table([["skill", "version", "layer", *skill_wording.RECORD], *rows])
-    call.answer(found.skills, f"{_heading(found.project)}\n{listed}")
+    call.answer_list(found.skills, f"{_heading(found.project)}\n{listed}")
     for skill in found.skills:
         _warn_of(skill, [])
     for why in found.refused:
@@ -34,7 +34,7 @@ def show(call: Invocation) -> None:
 def history(call: Invocation) -> None:
     report = call.client.skills.show(call.arguments.skill, **_scope(call))
     _warn_of(report, report.refused)
-    call.answer(report.history, _history(report))
+    call.answer_list(report.history, _history(report))
 
 
 def diff(call: Invocation) -> None:

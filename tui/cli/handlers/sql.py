@@ -20,12 +20,12 @@ def sql(call: Invocation) -> int:
         raise UsageError("--csv needs a query, and cannot be combined with --json.")
     if given.query is None:
         views = call.client.views()
-        call.answer(views, _listing(views))
+        call.answer_list(views, _listing(views))
         return 0
     query = _piped_query() if given.query == "-" else given.query
     result = call.client.sql(query, timeout=given.timeout, max_rows=given.max_rows)
     if given.json:
-        print(json.dumps(result.as_dicts()))
+        call.answer_list(result.as_dicts(), "")
     elif given.csv:
         print_document(result.as_csv(), is_csv=True)
     else:

@@ -17,7 +17,7 @@ def demo(call: Invocation) -> int:
     arguments = call.arguments
     if arguments.list:
         samples = call.client.samples()
-        call.answer(samples, listing(samples))
+        call.answer_list(samples, listing(samples))
         return 0
     return _see_through(call, call.client.demo(arguments.sample, name=arguments.name, **arguments.settings))
 

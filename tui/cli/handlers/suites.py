@@ -4,14 +4,14 @@ import sys
 from collections.abc import Sequence
 
 from autosci.engine.api import UsageError
-from autosci.engine.api.text import counted, one_line, printable
+from autosci.engine.api.text import counted, one_line
 from autosci.engine.api.wording.suites import suite_in_words
 from autosci.store.records import KernelSuite, KernelSuiteReport
 from autosci.tui import wording
 from autosci.tui.cli import plain
 from autosci.tui.cli.busy import busy
 from autosci.tui.cli.documents import deliver_report
-from autosci.tui.cli.invocation import Invocation
+from autosci.tui.cli.invocation import Invocation, tell_of_failure
 
 
 def start(call: Invocation) -> int:
@@ -32,7 +32,7 @@ def start(call: Invocation) -> int:
 
 
 def list_(call: Invocation) -> None:
-    call.answer(found := call.client.suites.list(), _listing(found))
+    call.answer_list(found := call.client.suites.list(), _listing(found))
 
 
 def show(call: Invocation) -> None:
@@ -78,7 +78,7 @@ def _see_through(call: Invocation, started: KernelSuite) -> int:
     call.answer(ended, f"\n{_in_words(ended)}")
     if ended.state == "interrupted" or all(result.state == "failed" for result in ended.results):
         why = ended.stop_reason or f"each problem failed; the first: {ended.results[0].reason}"
-        print(f"autosci-tui: {ended.id} {ended.state}: {printable(why)}", file=sys.stderr)
+        tell_of_failure(ended.id, ended.state, why)
         return 1
     return 0
 

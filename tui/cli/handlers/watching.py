@@ -1,14 +1,11 @@
 """The subcommands that look at runs."""
 
-import sys
-
 from autosci.engine.api import UsageError
 from autosci.engine.api.replies import RunReport
-from autosci.engine.api.text import printable
 from autosci.store.records import GateItem, InboxItem, PatchItem, QuarantineItem
 from autosci.tui.cli import plain
 from autosci.tui.cli.busy import busy
-from autosci.tui.cli.invocation import Invocation, tell_of_other_hosts
+from autosci.tui.cli.invocation import Invocation, tell_of_failure, tell_of_other_hosts
 
 
 def home(call: Invocation) -> int:
@@ -29,7 +26,7 @@ def attach(call: Invocation) -> int:
 
 def runs(call: Invocation) -> None:
     found = [run for run in call.client.runs() if call.arguments.all or not (run.archived or run.is_replicate)]
-    call.answer(found, plain.run_list(found))
+    call.answer_list(found, plain.run_list(found))
     tell_of_other_hosts(call.client)
 
 
@@ -58,18 +55,18 @@ def inbox(call: Invocation) -> None:
         *map(PatchItem.of, call.client.patches.list("waiting")),
         *map(QuarantineItem.of, call.client.memory.quarantine()),
     ]
-    call.answer(items, plain.inbox(items))
+    call.answer_list(items, plain.inbox(items))
 
 
 def search(call: Invocation) -> None:
     hits = call.client.search(" ".join(call.arguments.text))
-    call.answer(hits, plain.hits(hits))
+    call.answer_list(hits, plain.hits(hits))
 
 
 def conclude(call: Invocation, report: RunReport) -> int:
     call.answer(report, "\n" + plain.run_report(report, with_cause=report.state != "failed"))
     if report.state in ("failed", "interrupted"):
-        print(f"autosci-tui: {report.id} {report.state}: {printable(report.stop_reason or '')}", file=sys.stderr)
+        tell_of_failure(report.id, report.state, report.stop_reason)
         return 1
     return 0
 

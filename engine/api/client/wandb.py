@@ -1,32 +1,13 @@
-"""The offline wandb runs of a run's executions, and sending them with the user's own `wandb sync`."""
+"""Sends the offline wandb runs of a run's executions with the user's own `wandb sync`."""
 
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
+from autosci.engine.api.replies import WandbRuns
 from autosci.engine.errors import UsageError
 from autosci.engine.text import one_line
-from autosci.store.records.base import Record
-
-
-class WandbRun(Record):
-    node: int
-    execution: int
-    purpose: str
-    path: str
-    size: int
-    """Bytes on the disk."""
-    synced: bool
-    error: str | None = None
-    """Why it could not be synced just now."""
-
-
-class WandbRuns(Record):
-    run: str
-    runs: list[WandbRun]
-    interpreter: str | None = None
-    """The one that ran the experiments."""
 
 
 def sync(found: WandbRuns) -> WandbRuns:
