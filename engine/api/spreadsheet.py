@@ -1,4 +1,4 @@
-"""CSV in which no text can become a formula."""
+"""CSV in which no text can become a formula. The `csv` module cannot quote a cell for a semicolon or a tab in it."""
 
 import json
 import re

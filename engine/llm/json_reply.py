@@ -1,4 +1,7 @@
-"""Finds the JSON object in a reply."""
+"""Finds the JSON object in a reply.
+
+A repairing library would also complete an object that was cut off, which must instead be asked for again.
+"""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""What a step outside the cycle needs of models, and the asking for a reply that code can use."""
+"""What a step needs of models, and the asking for a reply that code can use."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Sequence

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -14,6 +14,9 @@ from autosci.engine.llm.json_reply import parse_json_reply
 from autosci.engine.llm.prompt import Prompt
 from autosci.engine.llm.reply import Reply
 from autosci.store.records import Record, Role, TestResult
+
+if TYPE_CHECKING:
+    from autosci.engine.llm.models import Models
 
 Check = Callable[[Reply], Awaitable[str | None]]
 """The caller's own parser and checks: why a reply cannot be used, if it cannot."""
@@ -27,15 +30,9 @@ class Tested(Record):
     """For the trace."""
 
 
-class Asked(Protocol):
-    def has(self, role: Role) -> bool: ...
-
-    async def ask(self, role: Role, prompt: Prompt) -> Reply: ...
-
-
 @dataclass(frozen=True)
 class Request:
-    models: Asked
+    models: "Models"
     role: Role
     prompt: Prompt
     check: Check
@@ -65,7 +62,7 @@ class OfRun:
 
 
 async def reply_to(
-    models: Asked, role: Role, prompt: Prompt, check: Check, test: Callable[[Reply], Awaitable[Tested]] | None = None
+    models: "Models", role: Role, prompt: Prompt, check: Check, test: Callable[[Reply], Awaitable[Tested]] | None = None
 ) -> Reply:
     """The caller checks it as ever: a graph with no valid candidate gives an invalid one. Asking again is plain."""
     graphs = None if prompt.followups else _GRAPHS.get()

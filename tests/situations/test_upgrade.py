@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import pairwise, permutations
 from pathlib import Path
 
 import pytest
@@ -14,7 +14,7 @@ import pytest
 import autosci.engine
 import autosci.store
 from autosci.engine.api import Client, EngineWarning
-from autosci.engine.api.process.build import version_order
+from autosci.engine.api.process.build import Build
 from support.cockpit import cockpit
 from support.engine import cli, cli_json
 from support.projects import with_lr
@@ -152,5 +152,6 @@ async def test_the_ui_offers_the_restart(own_client, tmp_path):
 def test_versions_are_ordered_as_pip_orders_them():
     versions = ["0.9", "0.10.dev1", "0.10a1", "0.10rc1", "0.10rc2", "0.10", "0.10.post1", "0.10.1", "1"]
 
-    assert all(older < newer for older, newer in pairwise(map(version_order, versions)))
-    assert version_order("1.0.0+local") == version_order("1")
+    *builds, local, plain, damaged = (Build(version, 1, 0, 0) for version in [*versions, "1.0.0+local", "1", "?"])
+    assert all(older.is_older_than(newer) and not newer.is_older_than(older) for older, newer in pairwise(builds))
+    assert not any(one.is_older_than(other) for one, other in permutations([local, plain, damaged], 2))

@@ -16,7 +16,6 @@ import autosci.store
 _PACKAGES = [Path(package.__path__[0]) for package in (autosci.engine, autosci.store)]
 _SUFFIXES = (".py", ".sql", ".md", ".css")
 _LOOK_AGAIN = 5.0
-_STAGES = {"dev": -4, "a": -3, "b": -2, "rc": -1}
 
 
 class Build(NamedTuple):
@@ -31,7 +30,7 @@ class Build(NamedTuple):
         return (self.version, self.digest) == (other.version, other.digest)
 
     def is_older_than(self, other: "Build") -> bool:
-        return self.store_format < other.store_format or version_order(self.version) < version_order(other.version)
+        return self.store_format < other.store_format or _precedes(self.version, other.version)
 
 
 def installed_build(likely: Build | None = None) -> Build:
@@ -62,12 +61,13 @@ def _build_during(period: int, likely: Build) -> Build:
     return installed_build(likely)
 
 
-def version_order(version: str) -> tuple[list[int], int, int]:
-    parts = re.match(r"v?(\d+(?:\.\d+)*)(?:[._-]?(dev|a|b|rc|post)(\d*))?", version)
-    if not parts:
-        return [], 0, 0
-    release = [int(number) for number in re.sub(r"(?:\.0+)+$", "", parts[1]).split(".")]
-    return release, _STAGES.get(parts[2], 1) if parts[2] else 0, int(parts[3] or 0)
+def _precedes(version: str, other: str) -> bool:
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        return Version(Version(version).public) < Version(Version(other).public)
+    except InvalidVersion:  # from a damaged claim
+        return False
 
 
 def _files_in(folder: Path | str) -> Iterator[os.DirEntry[str]]:

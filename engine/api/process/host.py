@@ -34,7 +34,10 @@ def this_host() -> Host:
 
 
 def network_file_system(path: Path) -> str | None:
-    """Its type, such as `nfs4`, if a resolved path lies on one. The path need not exist."""
+    """Its type, such as `nfs4`, if a resolved path lies on one. The path need not exist.
+
+    It reads the table itself, since every command asks, and psutil is slow to import.
+    """
     try:
         table = os.fsdecode(MOUNT_TABLE.read_bytes())
     except OSError:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from autosci.engine.api.commands.drafting import Split, Task
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Prompt, ReplyError, Section, parse_json_reply
-from autosci.engine.llm.replying import Asked, fits, reply_to
+from autosci.engine.llm.models import Models
+from autosci.engine.llm.replying import fits, reply_to
 from autosci.engine.onboard.from_data.contents import Contents
 from autosci.engine.skills import load_skill
 from autosci.engine.text import one_line
@@ -19,7 +20,7 @@ class _Answer(Record):
 
 
 async def plan(
-    models: Asked, goal: str, contents: Contents, try_split: Callable[[Task], Awaitable[Split | str]]
+    models: Models, goal: str, contents: Contents, try_split: Callable[[Task], Awaitable[Split | str]]
 ) -> tuple[Task, Split]:
     """`try_split` makes the split, or says why the data do not allow it."""
     skill = load_skill("frame")

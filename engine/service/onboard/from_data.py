@@ -13,7 +13,8 @@ from autosci.engine.cycle.state.calls import CallRecorder
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.literature.web import Web
 from autosci.engine.llm import Gateway
-from autosci.engine.llm.replying import Asked, OfRun
+from autosci.engine.llm.models import Models
+from autosci.engine.llm.replying import OfRun
 from autosci.engine.onboard.from_data.contents import Contents
 from autosci.engine.onboard.from_data.leads import SearchFailed, leads
 from autosci.engine.onboard.from_data.planning import plan
@@ -51,7 +52,7 @@ async def _draft(engine: Engine, command: commands.DraftProject, tell: Callable[
 
 
 async def draft_with(
-    engine: Engine, models: Asked, command: commands.DraftProject, tell: Callable[[Drafted], None]
+    engine: Engine, models: Models, command: commands.DraftProject, tell: Callable[[Drafted], None]
 ) -> Drafted:
     """The caller's models are asked, so the cost and the record of the requests are the caller's."""
     project, data, environment = Path(command.path), Path(command.data), command.environment
