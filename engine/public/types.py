@@ -1,7 +1,7 @@
 """What the client's methods return, for annotations. Their fields are the keys that `--json` prints."""
 
 from autosci.engine.api.commands.datasets import DataReport
-from autosci.engine.api.commands.drafting import Drafted
+from autosci.engine.api.commands.from_data import DataProject
 from autosci.engine.api.commands.literature import Discovery, Ingestion
 from autosci.engine.api.commands.memory import Dreamt, Reviewed, WriteReport
 from autosci.engine.api.commands.onboarding import Initialised, Survey
@@ -68,10 +68,10 @@ __all__ = [
     "Cleanup",
     "Comparison",
     "ComparisonReport",
+    "DataProject",
     "DataReport",
     "Discovery",
     "Document",
-    "Drafted",
     "Dreamt",
     "Embedded",
     "EngineStatus",

@@ -115,7 +115,7 @@ STREAMS: dict[type[commands.Command[Any]], Callable[[Engine, Any], AsyncIterator
     WritePaper: papers.write_paper,
     commands.Query: querying.query,
     # onboard/
-    commands.DraftProject: from_data.draft_project,
+    commands.InitFromData: from_data.init_from_data,
     commands.SmokeTest: initialising.smoke_test,
     ProfileData: profiling.profile_data,
     # memory/

@@ -61,13 +61,13 @@ def test_a_goal_and_a_data_folder_are_enough_and_the_answers_are_sealed(client, 
     assert "tax" not in (tmp_path / "new/split/train.csv").read_text()
     assert sorted(file.name for file in data.iterdir()) == ["houses.csv", "offset.txt"]
     with pytest.raises(UsageError, match=r"has its own solution\.py, which is never replaced"):
-        client.draft(tmp_path / "new", data, goal="Again", model="openai/m")
+        client.init_from_data(tmp_path / "new", data, goal="Again", model="openai/m")
 
 
 @pytest.mark.parametrize(
     ("data", "settings", "problem"),
     [
-        ("data", {"goal": "g"}, "with a goal and a model"),
+        ("data", {"goal": "g"}, "needs a goal and a model"),
         ("missing", {"goal": "g", "model": "m"}, "is no folder"),
         (".", {"goal": "g", "model": "m"}, "cannot lie within its data folder"),
         ("data", {"goal": "g", "model": "m", "run": "x"}, "run: follows from the goal"),
@@ -76,7 +76,7 @@ def test_a_goal_and_a_data_folder_are_enough_and_the_answers_are_sealed(client, 
 def test_a_wrong_call_writes_nothing(client, tmp_path, data, settings, problem):
     (tmp_path / "data").mkdir()
     with pytest.raises(UsageError, match=problem):
-        client.draft(tmp_path / "new", tmp_path / data, **settings)
+        client.init_from_data(tmp_path / "new", tmp_path / data, **settings)
     assert not (tmp_path / "new").exists()
 
 
@@ -100,7 +100,7 @@ async def test_leads_come_from_github_or_searxng_and_a_failure_is_named(tmp_path
                 await leads(search, query, web)
 
 
-async def test_the_form_drafts_a_project_around_a_folder_of_classes(client, tmp_path, monkeypatch):
+async def test_the_form_writes_a_project_around_a_folder_of_classes(client, tmp_path, monkeypatch):
     project = tmp_path / "pets"
     for kind in ("cat", "[b]dog"):
         (project / "photos" / kind).mkdir(parents=True)

@@ -11,7 +11,7 @@ from autosci.engine.api.client.channel import Channel, FilePath
 from autosci.engine.api.client.onboarding import SMOKE_LIMIT, Onboarding
 from autosci.engine.api.client.samples import DEFAULT_SAMPLE, fresh_copy, list_samples
 from autosci.engine.api.commands.datasets import DataReport, Hints, ProfileData
-from autosci.engine.api.commands.drafting import Drafted
+from autosci.engine.api.commands.from_data import DataProject
 from autosci.engine.api.commands.onboarding import Initialised, Survey
 from autosci.engine.api.replies import RunReport, Sample
 from autosci.engine.errors import AutosciError, UsageError
@@ -79,7 +79,7 @@ class Starting(Channel):
         """Writes `autosci.toml`, with proposals for what `settings` leave out. No `smoke_limit`, no smoke run."""
         return Onboarding(self, path, settings).without_asking(overwrite, smoke_limit)
 
-    def draft(
+    def init_from_data(
         self,
         path: FilePath,
         data: FilePath,
@@ -89,20 +89,20 @@ class Starting(Channel):
         progress: Callable[[str], object] = lambda _: None,
         cancelled: threading.Event | None = None,
         **settings: Any,
-    ) -> Drafted:
+    ) -> DataProject:
         """Writes a new project into `path`, from a data folder. `settings` must have a `goal` and a `model`."""
         places = {"path": absolute(path), "data": absolute(data)}
-        command = commands.DraftProject(
+        command = commands.InitFromData(
             **places, search=search, show_rows=show_rows, settings=settings, environment=dict(os.environ)
         )
         step = ""
         with self.stream(command) as replies:
-            for drafted in replies:
-                if cancelled and cancelled.is_set() and not drafted.file:
-                    raise AutosciError("The draft was cancelled.")
-                if drafted.step not in (step, ""):
-                    progress(step := drafted.step)
-        return drafted
+            for written in replies:
+                if cancelled and cancelled.is_set() and not written.file:
+                    raise AutosciError("The project from data was cancelled.")
+                if written.step not in (step, ""):
+                    progress(step := written.step)
+        return written
 
     def profile(
         self,

@@ -38,7 +38,7 @@ from autosci.engine.api.commands.results import (
     ShowRerun,
 )
 from autosci.engine.api.commands.starting import (
-    DraftProject,
+    InitFromData,
     SmokeTest,
     StartFrom,
     StartRun,
@@ -83,7 +83,6 @@ __all__ = [
     "CollectGarbage",
     "Command",
     "Delete",
-    "DraftProject",
     "ExportCsv",
     "ExportRun",
     "FindRun",
@@ -97,6 +96,7 @@ __all__ = [
     "GetStatus",
     "HandOver",
     "ImportRun",
+    "InitFromData",
     "Keep",
     "Label",
     "ListRuns",

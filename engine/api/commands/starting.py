@@ -3,7 +3,7 @@
 from typing import Any
 
 from autosci.engine.api.commands.base import Command, WithEnvironment
-from autosci.engine.api.commands.drafting import Drafted
+from autosci.engine.api.commands.from_data import DataProject
 from autosci.engine.api.commands.onboarding import Initialised, Smoke, Survey
 from autosci.engine.api.replies import RunReport
 from autosci.store.records import Seconds
@@ -50,10 +50,10 @@ class WriteSettings(Command[Initialised], WithEnvironment):
     force: bool = False
 
 
-class DraftProject(Command[Drafted], WithEnvironment):
+class InitFromData(Command[DataProject], WithEnvironment):
     """Answered again and again until the project is written."""
 
-    reply = Drafted
+    reply = DataProject
     path: str
     data: str
     settings: dict[str, Any] = {}

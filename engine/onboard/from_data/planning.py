@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from autosci.engine.api.commands.drafting import Split, Task
+from autosci.engine.api.commands.from_data import Split, Task
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Prompt, ReplyError, Section, parse_json_reply
 from autosci.engine.llm.models import Models

@@ -1,4 +1,4 @@
-"""Writes a drafted project's files. It blocks."""
+"""Writes the files of a project from data. It blocks."""
 
 import glob
 import json
@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.api.commands.drafting import Split, Task
+from autosci.engine.api.commands.from_data import Split, Task
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.writing import toml_of
 from autosci.engine.project.settings_file import FILE_NAME, overlay
@@ -25,7 +25,7 @@ _SHOWN = 60
 
 
 @dataclass(frozen=True)
-class Draft:
+class Blueprint:
     project: Path
     data: Path
     goal: str
@@ -71,35 +71,38 @@ def settings_of(goal: str, metric: str, given: Mapping[str, Any], environment: M
     return overlay(table, given)
 
 
-def write_project(draft: Draft, table: dict[str, Any], staged: Path) -> Path:
+def write_project(blueprint: Blueprint, table: dict[str, Any], staged: Path) -> Path:
     """`staged` holds the split. `autosci.toml` comes last, so that half a project is never run."""
-    if draft.place == Path(_LINK) and not draft.data.is_relative_to(draft.project):
-        hide = [str(draft.data / path) for path in draft.withheld]
+    if blueprint.place == Path(_LINK) and not blueprint.data.is_relative_to(blueprint.project):
+        hide = [str(blueprint.data / path) for path in blueprint.withheld]
         table = overlay(table, {"sandbox": {"hide": hide}})
-        if "." not in draft.withheld:
-            table = overlay(table, {"sandbox": {"read": [str(draft.data)]}})
-            (staged / _LINK).symlink_to(draft.data)
-    elif (draft.data / draft.task.source).is_dir():
+        if "." not in blueprint.withheld:
+            table = overlay(table, {"sandbox": {"read": [str(blueprint.data)]}})
+            (staged / _LINK).symlink_to(blueprint.data)
+    elif (blueprint.data / blueprint.task.source).is_dir():
         # `hidden` would also take the copies of these files in `split`, which are the examples.
-        hide = [str(draft.place / path) for path in draft.withheld]
+        hide = [str(blueprint.place / path) for path in blueprint.withheld]
         table = overlay(table, {"exclude": [glob.escape(path) for path in hide], "sandbox": {"hide": hide}})
     else:
-        table = {**table, "hidden": ["sealed", *(glob.escape(str(draft.place / path)) for path in draft.withheld)]}
+        table = {
+            **table,
+            "hidden": ["sealed", *(glob.escape(str(blueprint.place / path)) for path in blueprint.withheld)],
+        }
     for name in ("solution.py", "score.py"):
         (staged / name).write_bytes((files("autosci.engine.onboard.from_data.template") / name).read_bytes())
-    facts = {"metric": draft.task.metric, "target": draft.split.target, "classes": draft.split.classes}
+    facts = {"metric": blueprint.task.metric, "target": blueprint.split.target, "classes": blueprint.split.classes}
     (staged / "task.json").write_text(json.dumps(facts, ensure_ascii=False) + "\n", encoding="utf-8")
-    (staged / "TASK.md").write_text(_statement(draft), encoding="utf-8")
+    (staged / "TASK.md").write_text(_statement(blueprint), encoding="utf-8")
     (staged / FILE_NAME).write_text(toml_of(table), encoding="utf-8")
-    draft.project.mkdir(parents=True, exist_ok=True)
-    check_is_free(draft.project, draft.data)
+    blueprint.project.mkdir(parents=True, exist_ok=True)
+    check_is_free(blueprint.project, blueprint.data)
     for entry in sorted(staged.iterdir(), key=lambda entry: entry.name == FILE_NAME):
-        shutil.move(entry, draft.project / entry.name)
-    return draft.project / FILE_NAME
+        shutil.move(entry, blueprint.project / entry.name)
+    return blueprint.project / FILE_NAME
 
 
-def _statement(draft: Draft) -> str:
-    task, split = draft.task, draft.split
+def _statement(blueprint: Blueprint) -> str:
+    task, split = blueprint.task, blueprint.split
     if task.metric in ("log_loss", "roc_auc"):
         answer = "for each class a column `p_CLASS` with its probability"
     else:
@@ -112,7 +115,7 @@ def _statement(draft: Draft) -> str:
         else "drawn at random"
     )
     parts = [
-        f"# The task\n\n{draft.goal}",
+        f"# The task\n\n{blueprint.goal}",
         f"Predict `{split.target}`. The score is {task.metric}. {one_line(task.reason, 600)}",
         f"`solution.py` is run from this folder. It learns from `split/train.csv` ({split.train:,} rows), predicts "
         f"every row of `split/test.csv` ({split.validation + split.holdout:,} rows, {how}), and writes "
@@ -123,11 +126,11 @@ def _statement(draft: Draft) -> str:
         f"The classes: {_listed(split.classes)}." if split.classes else "",
         "## The original data",
         "It cannot be read."
-        if "." in draft.withheld
-        else f"Its folder is `{draft.place}`. What may hold answers cannot be read: {_listed(draft.withheld)}.",
-        "\n".join(f"    {line}" for line in draft.description.splitlines() if not line.startswith("  a row: ")),
-        "## Leads from a search\n\nThey are unchecked, and may be of no use." if draft.leads else "",
-        "\n".join(f"- {lead}" for lead in draft.leads),
+        if "." in blueprint.withheld
+        else f"Its folder is `{blueprint.place}`. What may hold answers cannot be read: {_listed(blueprint.withheld)}.",
+        "\n".join(f"    {line}" for line in blueprint.description.splitlines() if not line.startswith("  a row: ")),
+        "## Leads from a search\n\nThey are unchecked, and may be of no use." if blueprint.leads else "",
+        "\n".join(f"- {lead}" for lead in blueprint.leads),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

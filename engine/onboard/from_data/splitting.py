@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from autosci.engine.api.commands.drafting import Split, Task
+from autosci.engine.api.commands.from_data import Split, Task
 from autosci.engine.datasets.files.walking import Walk
 from autosci.engine.datasets.words import MISSING
 from autosci.engine.errors import UsageError

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from autosci.engine.api.commands.drafting import Task
+from autosci.engine.api.commands.from_data import Task
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.from_data.looking import look
 from autosci.engine.onboard.from_data.splitting import BadTask, split

@@ -17,7 +17,7 @@ from autosci.engine.project.formats import recognise
 from autosci.engine.project.kinds import is_source
 from autosci.engine.project.settings_file import FILE_NAME
 from autosci.engine.research.protocol.piloting import baseline_section
-from autosci.engine.service.onboard.from_data import draft_with
+from autosci.engine.service.onboard.from_data import write_from_data
 from autosci.engine.service.onboard.initialising import origin_of
 from autosci.engine.service.research.bench import Bench
 from autosci.engine.service.research.rig import MODEL_KEYS, StudyRig
@@ -44,7 +44,7 @@ async def open_rig(bench: Bench) -> StudyRig:
     else:
         await asyncio.to_thread(check_has_project, study, bench.environment)
         if data := study.settings.research.data:
-            await _draft(bench, own, Path(data))
+            await _from_data(bench, own, Path(data))
             rig = await _frozen(bench, own, hide=data)
         else:
             rig = await write_simulation(bench, own, lambda: _frozen(bench, own))
@@ -90,7 +90,7 @@ async def _frozen(bench: Bench, project: Path, hide: str | None = None) -> Study
     return await asyncio.to_thread(StudyRig, bench, origin.project, frozen)
 
 
-async def _draft(bench: Bench, project: Path, data: Path) -> None:
+async def _from_data(bench: Bench, project: Path, data: Path) -> None:
     def cleared() -> Path:
         remove_folder(project)
         if data.is_dir():
@@ -105,9 +105,11 @@ async def _draft(bench: Bench, project: Path, data: Path) -> None:
     await asyncio.to_thread(check_is_free, project, folder)
     models = work.study.settings.model_dump(include=set(MODEL_KEYS), exclude_defaults=True)
     settings, environment = {**models, "goal": work.study.question}, dict(bench.environment)
-    command = commands.DraftProject(path=str(project), data=str(folder), settings=settings, environment=environment)
+    command = commands.InitFromData(path=str(project), data=str(folder), settings=settings, environment=environment)
     try:
-        await draft_with(bench.engine, work, command, lambda now: work.doing(f"drafting the project: {now.step}"))
+        await write_from_data(
+            bench.engine, work, command, lambda now: work.doing(f"making the project from data: {now.step}")
+        )
     except (OverBudget, ModelUnavailable, ModelRefused):
         raise
     except AutosciError as error:  # the stored replies led nowhere, so `resume` must ask afresh

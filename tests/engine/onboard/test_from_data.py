@@ -1,4 +1,4 @@
-"""The split and the score of a project that is drafted from data."""
+"""The split and the score of a project from data."""
 
 import csv
 import random
@@ -6,7 +6,7 @@ import random
 import pytest
 from scipy.stats import mannwhitneyu
 
-from autosci.engine.api.commands.drafting import Task
+from autosci.engine.api.commands.from_data import Task
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.from_data.looking import look
 from autosci.engine.onboard.from_data.splitting import BadTask, split

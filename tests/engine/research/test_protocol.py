@@ -194,7 +194,7 @@ def test_with_no_code_the_model_writes_a_simulation_until_it_runs(tmp_path, monk
     assert not list(folder.iterdir())
 
 
-def test_a_project_is_drafted_from_a_data_file(tmp_path, monkeypatch):
+def test_a_project_is_made_from_a_data_file(tmp_path, monkeypatch):
     (folder := tmp_path / "question").mkdir()
     (data := folder / "houses.csv").write_text("area,price\n" + "".join(f"{n},{3 * n + 7}\n" for n in range(60)))
     task, seen = {"source": "houses.csv", "metric": "rmse", "target": "price"}, []

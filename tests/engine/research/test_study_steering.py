@@ -94,7 +94,7 @@ async def test_a_new_simulation_is_not_judged_by_the_run_of_a_failed_one(tmp_pat
 
 
 @pytest.mark.asyncio
-async def test_drafting_from_data_keeps_to_the_budget_and_is_asked_afresh_after_a_failure(tmp_path):
+async def test_a_project_from_data_keeps_to_the_budget_and_is_asked_afresh_after_a_failure(tmp_path):
     (folder := tmp_path / "question").mkdir()
     (data := folder / "houses.csv").write_text("area,price\n" + "".join(f"{n},{3 * n + 7}\n" for n in range(60)))
     with StudyModel(frame=lambda _: '{"impossible": "No prices."}') as model:

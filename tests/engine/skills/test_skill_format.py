@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autosci.engine.api.commands.drafting import Task
+from autosci.engine.api.commands.from_data import Task
 from autosci.engine.judge.review import Review
 from autosci.engine.lessons.ask import _Claim
 from autosci.engine.memory.recall.views import PARTS

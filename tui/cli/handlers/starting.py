@@ -23,17 +23,17 @@ def demo(call: Invocation) -> int:
 
 
 def init(call: Invocation) -> None:
-    from autosci.tui.cli.handlers import drafting, init
+    from autosci.tui.cli.handlers import from_data, init
 
-    (drafting if call.arguments.data else init).set_up(call)
+    (from_data if call.arguments.data else init).set_up(call)
 
 
 def run(call: Invocation) -> int:
     arguments = call.arguments
     if arguments.data and arguments.origin is None:
-        from autosci.tui.cli.handlers.drafting import draft
+        from autosci.tui.cli.handlers.from_data import write_project
 
-        draft(call)
+        write_project(call)
         arguments.settings = {}  # they are in its file now
     return _start(call)
 

@@ -15,13 +15,13 @@ from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from autosci.engine.api import AutosciError, UsageError
-from autosci.engine.api.commands.drafting import Drafted
+from autosci.engine.api.commands.from_data import DataProject
 from autosci.engine.api.replies import RunReport
 from autosci.engine.api.text import one_line
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Box, Field, Menu, Option
 from autosci.tui.screens.starting.setting_up import is_yes
-from autosci.tui.wording.drafted import described
+from autosci.tui.wording.from_data import described
 
 _TITLE = "A project from data"
 _HINT = (
@@ -57,23 +57,23 @@ class FromData:
         }
 
     async def ask(self) -> RunReport | None:
-        """A draft that fails or is cancelled leads back to the form, with all that was typed."""
+        """A failure or a cancellation leads back to the form, with all that was typed."""
         hint = _HINT
         while True:
             fields = [Field(label, self._answers.get(label, ""), text) for label, text in _PLACEHOLDERS.items()]
-            if not (draft := await self._screen.fill_in(_TITLE, fields, self._take, hint)):
+            if not (write := await self._screen.fill_in(_TITLE, fields, self._take, hint)):
                 return None
-            outcome = await self._screen.cockpit.dialog(DraftingDialog(self._answers["goal"], draft))
-            if isinstance(outcome, Drafted):
+            outcome = await self._screen.cockpit.dialog(ProgressDialog(self._answers["goal"], write))
+            if isinstance(outcome, DataProject):
                 return await self._offer_to_start(outcome)
             hint = one_line(outcome, 600) if outcome else _HINT
 
-    def _take(self, values: list[str]) -> Callable[..., Drafted]:
+    def _take(self, values: list[str]) -> Callable[..., DataProject]:
         answers = self._answers = dict(zip(_PLACEHOLDERS, values, strict=True))
         if missing := next((label for label in _NEEDED if not answers[label]), None):
             raise UsageError(f"{missing}: this is needed.")
         return partial(
-            self._screen.client.draft,
+            self._screen.client.init_from_data,
             answers["project"],
             answers["data folder"],
             search=answers["search"] or None,
@@ -81,13 +81,13 @@ class FromData:
             **{key: text for key in ("goal", "model", "api_base") if (text := answers[key.replace("_", " ")])},
         )
 
-    async def _offer_to_start(self, drafted: Drafted) -> RunReport | None:
-        assert drafted.file
-        screen, folder = self._screen, Path(drafted.file).parent
-        rows = [*(f"{name}: {text}" for name, text in described(drafted)), *drafted.warnings]
+    async def _offer_to_start(self, written: DataProject) -> RunReport | None:
+        assert written.file
+        screen, folder = self._screen, Path(written.file).parent
+        rows = [*(f"{name}: {text}" for name, text in described(written)), *written.warnings]
         summary = "\n".join(one_line(row, _LONGEST_ROW) for row in rows)
         options = [Option("start the run"), Option("not now", "to read or change TASK.md first")]
-        choice = await screen.cockpit.dialog(Menu(f"Drafted {folder.name}", options, hint=summary))
+        choice = await screen.cockpit.dialog(Menu(f"Wrote {folder.name}", options, hint=summary))
         start = partial(screen.client.start, folder, name=self._name, **self._for_this_run)
         if choice == options[0].name and (started := await screen.ask(start)):
             return started
@@ -95,14 +95,14 @@ class FromData:
         return None
 
 
-class DraftingDialog(ModalScreen[Drafted | str]):
-    """Gives the draft, or why it failed. Escape cancels it, and gives an empty text."""
+class ProgressDialog(ModalScreen[DataProject | str]):
+    """Gives the project, or why it failed. Escape cancels it, and gives an empty text."""
 
     BINDINGS = [Binding("escape,ctrl+c", "cancel", priority=True)]
 
-    def __init__(self, goal: str, draft: Callable[..., Drafted]) -> None:
+    def __init__(self, goal: str, write: Callable[..., DataProject]) -> None:
         super().__init__()
-        self._goal, self._draft = goal, draft
+        self._goal, self._write = goal, write
         self._step, self._cancelled = Static("starting…"), threading.Event()
 
     def compose(self) -> ComposeResult:
@@ -124,10 +124,10 @@ class DraftingDialog(ModalScreen[Drafted | str]):
         self._step.update(Text(f"{one_line(step, 200)}…"))
 
     async def _follow(self) -> None:
-        outcome: Drafted | str
+        outcome: DataProject | str
         progress = partial(self.call_later, self._show)
         try:
-            outcome = await asyncio.to_thread(self._draft, progress=progress, cancelled=self._cancelled)
+            outcome = await asyncio.to_thread(self._write, progress=progress, cancelled=self._cancelled)
         except AutosciError as error:
             outcome = "" if self._cancelled.is_set() else str(error)
         if self.is_active:

@@ -51,7 +51,7 @@ def fields(selected: Run | None) -> list[Field]:
         Field("name", placeholder="optional"),
         *examples,
         Field("approve each", placeholder="yes or no"),
-        Field("data folder", placeholder="with no code yet: a model drafts the project"),
+        Field("data folder", placeholder="with no code yet: a model writes the project"),
     ]
 
 

@@ -1,1 +1,1 @@
-"""Scripts that a drafted project begins with. They use only the standard library."""
+"""Scripts that a project from data begins with. They use only the standard library."""

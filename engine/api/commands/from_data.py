@@ -1,4 +1,4 @@
-"""A project that is drafted from a goal and a data folder."""
+"""A project that is made from a goal and a data folder."""
 
 from typing import Literal
 
@@ -34,7 +34,7 @@ class Split(Record):
     classes: list[str] = []
 
 
-class Drafted(Record):
+class DataProject(Record):
     """Until `file` is set, it only says what is being done."""
 
     step: str = ""
