@@ -19,8 +19,8 @@ from autosci.engine.errors import UsageError
 from autosci.engine.execute.backend import LocalBackend
 from autosci.engine.execute.watch import RESULT_FILE, Watch
 from autosci.engine.files import remove_folder
-from autosci.engine.project.layers import work_folder
-from autosci.engine.project.workspace import create_workspace, touched_files
+from autosci.engine.project.workspaces.layers import work_folder
+from autosci.engine.project.workspaces.workspace import create_workspace, touched_files
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.forking import FORKER

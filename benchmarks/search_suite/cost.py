@@ -4,7 +4,7 @@ import random
 import time
 from statistics import median
 
-from autosci.engine.propose.knobs.search import Search
+from autosci.engine.propose.knobs.tuning.search import Search
 from autosci.engine.propose.seam import Attempt, Brief
 from autosci.store.records import Knob, Metric
 

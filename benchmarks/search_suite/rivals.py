@@ -12,7 +12,7 @@ import numpy as np
 import optuna
 
 from autosci.engine.compare import Result
-from autosci.engine.propose.knobs.axis import Axis
+from autosci.engine.propose.knobs.tuning.axis import Axis
 from autosci.engine.stats.seeds import derived_seed
 from search_suite.tasks import EXECUTIONS, Task, Values
 

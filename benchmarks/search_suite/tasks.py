@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from autosci.engine.propose.knobs import find_knobs
-from autosci.engine.propose.knobs.axis import Axis
+from autosci.engine.propose.knobs.tuning.axis import Axis
 from autosci.store.records import Knob, KnobRange, KnobValue
 from search_suite import training
 

@@ -16,7 +16,7 @@ from autosci.engine.execute.backend import Backend
 from autosci.engine.execute.gpus.queue import ExecutionQueue
 from autosci.engine.llm import Gateway
 from autosci.engine.project.source_text import Files, decode_all
-from autosci.engine.project.workspace import context_files
+from autosci.engine.project.workspaces.workspace import context_files
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.secrets import Secrets, without_secrets
 from autosci.store.records import BASELINE, Mechanism, Settings

@@ -10,17 +10,17 @@ from autosci.engine.errors import UsageError
 from autosci.engine.execute.gpus.cores import physical_cores
 from autosci.engine.execute.slurm.check import gpus_for_each
 from autosci.engine.kernels.project import check_kernel_files
-from autosci.engine.project.base_copy import copy_project
+from autosci.engine.project.changes.evolve_blocks import Blocks
+from autosci.engine.project.changes.preflight import fingerprint
 from autosci.engine.project.command import check_runs_in_workspace, find_interpreter
 from autosci.engine.project.environment import describe_environment
-from autosci.engine.project.evolve_blocks import Blocks
-from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.git import Git
 from autosci.engine.project.placeholders import all_commands
-from autosci.engine.project.preflight import fingerprint
-from autosci.engine.project.sealed import drop_stale_outputs, set_aside_hidden
 from autosci.engine.project.seeds import find_seeds
 from autosci.engine.project.source_text import Files, decode_all
+from autosci.engine.project.workspaces.base_copy import copy_project
+from autosci.engine.project.workspaces.frozen import Frozen
+from autosci.engine.project.workspaces.sealed import drop_stale_outputs, set_aside_hidden
 from autosci.engine.propose.knobs import find_knobs, nothing_to_tune
 from autosci.engine.propose.knobs.hydra import find_app_in
 from autosci.engine.sandbox.mechanisms import choose_mechanism

@@ -5,7 +5,7 @@ import json
 import unicodedata
 
 from autosci.engine.errors import UsageError
-from autosci.engine.project.diffs import patch as exact_diff
+from autosci.engine.project.changes.diffs import patch as exact_diff
 from autosci.engine.text import size
 from autosci.store.records import Target
 

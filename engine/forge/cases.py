@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from autosci.engine.cycle.state.files import files_of
 from autosci.engine.forge.ranges import Tried
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.engine.project.source_text import Files
 from autosci.store import signals as stored
 from autosci.store.database import Store

@@ -8,8 +8,8 @@ from autosci.engine.forge.cases import Case
 from autosci.engine.forge.likeness import words_of
 from autosci.engine.judge.review import Review
 from autosci.engine.llm import Reply, ReplyError, parse_json_reply
-from autosci.engine.project.diffs import readable_diff
-from autosci.engine.project.preflight import Objection, Preflight
+from autosci.engine.project.changes.diffs import readable_diff
+from autosci.engine.project.changes.preflight import Objection, Preflight
 from autosci.engine.project.source_text import decode_all
 from autosci.engine.propose.edits import EditError, apply_reply, hypothesis_of
 from autosci.engine.text import one_line

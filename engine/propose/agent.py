@@ -9,7 +9,7 @@ from autosci.engine.files import remove_folder
 from autosci.engine.llm import Prompt, render_sections
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.source_text import LARGEST_EDITABLE, decode, encode
-from autosci.engine.project.workspace import create_workspace, files_in, touched_files
+from autosci.engine.project.workspaces.workspace import create_workspace, files_in, touched_files
 from autosci.engine.propose.seam import Brief, Proposal, ProposalFailed, ProposerBroke
 from autosci.engine.propose.sections import project_sections, target_sections
 from autosci.engine.sandbox.confinement import Confinement

@@ -38,7 +38,7 @@ class Tuner:
         """Of its search, in a few lines for a model."""
 
         def describe() -> str:
-            from autosci.engine.propose.knobs.describe import describe_search
+            from autosci.engine.propose.knobs.tuning.describe import describe_search
 
             return describe_search(self._knobs, brief)
 
@@ -46,7 +46,7 @@ class Tuner:
 
     def _proposals(self, brief: Brief) -> Iterator[Proposal]:
         """Runs in a thread, a step at a time: loading NumPy, parsing and fitting would all block."""
-        from autosci.engine.propose.knobs.search import Search
+        from autosci.engine.propose.knobs.tuning.search import Search
 
         editor = Editor(self._knobs, brief.files)
         if not editor.knobs:

@@ -8,7 +8,7 @@ import pytest
 
 from autosci.engine.api import AutosciError, UsageError
 from autosci.engine.cycle.steer.more_budget import spelt_out
-from autosci.engine.project.versions import nearest
+from autosci.engine.project.returning.versions import nearest
 from autosci.store.records import Run, Settings
 from support.cockpit import cockpit
 from support.engine import cli, cli_json, eventually, kill_engine

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.cycle.state.tree import Tree
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.store.database import Attachments, digest_of
 from autosci.store.records import Event, Execution, Handle, History, Node, Protection, Setup, Source, Spend, Verdict
 

@@ -43,7 +43,7 @@ QUICK = (
     "engine/cycle/test_search.py::test_a_gain_in_a_noisy_project_is_confirmed_on_fresh_paired_seeds",
     "engine/cycle/test_search.py::test_the_tuner_improves_a_project",
     "engine/memory/test_in_the_engine.py::test_a_run_writes_back_and_memory_follows_what_becomes_of_it",
-    "engine/project/test_apply.py::test_one_node_after_another_is_applied_in_place",
+    "engine/project/returning/test_apply.py::test_one_node_after_another_is_applied_in_place",
     "engine/service/process/test_recovery.py::test_after_a_kill_resume_collects_the_experiment_and_stop_or_veto_ends_it",
     "test_releases.py",
     "tui/cli/test_subcommands.py::test_headless_prints_its_progress_beside_the_document",

@@ -9,9 +9,9 @@ from autosci.engine.cycle.execute.checkpoints import challenger
 from autosci.engine.cycle.limits.disk import lack_of_room
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.files import remove_folder
-from autosci.engine.project import harvest
 from autosci.engine.project.globs import Globs
-from autosci.engine.project.layers import Layers
+from autosci.engine.project.workspaces import harvest
+from autosci.engine.project.workspaces.layers import Layers
 from autosci.engine.text import storable
 from autosci.store.records import Artifacts, Execution, Run, Settings
 

@@ -9,9 +9,9 @@ from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.cycle.state.standing import ENDED_FIRST, RESTORED
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.files import remove_folder
-from autosci.engine.project import harvest
 from autosci.engine.project.globs import Globs
-from autosci.engine.project.layers import Layers
+from autosci.engine.project.workspaces import harvest
+from autosci.engine.project.workspaces.layers import Layers
 from autosci.engine.sandbox.job_folder import DISK_FULL, EXIT, LOCK
 from autosci.store.records import BASELINE, Curves, Execution, Record, Resumed, Settings
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.steer.watched import NOTES_FILE
 from autosci.engine.project.kinds import is_source
-from autosci.engine.project.workspace import files_in
+from autosci.engine.project.workspaces.workspace import files_in
 
 _SETTINGS = {"run", "evaluate", "outputs", "hidden", "checks", "keep_seeds", "metric", "constraints", "backend"}
 _MOST_LINKED_FILES = 5000

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.execute.preliminaries import must_finish
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.engine.stats.hopeless import Curve, shortfall
 from autosci.store.records import BASELINE, Curves, Execution, Metric
 

@@ -19,12 +19,12 @@ from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.files import remove_folder
 from autosci.engine.kernels.project import harness_paths
 from autosci.engine.project.formats.openevolve import runs_the_candidate
-from autosci.engine.project.layers import Layers, work_folder
 from autosci.engine.project.placeholders import filled
-from autosci.engine.project.sealed import add_hidden, can_run_code, hand_over_outputs
 from autosci.engine.project.seeds import reseed
 from autosci.engine.project.source_text import changed, decode_all, encode
-from autosci.engine.project.workspace import (
+from autosci.engine.project.workspaces.layers import Layers, work_folder
+from autosci.engine.project.workspaces.sealed import add_hidden, can_run_code, hand_over_outputs
+from autosci.engine.project.workspaces.workspace import (
     create_workspace,
     is_quick_to_copy,
     keep_downloads,

@@ -11,7 +11,7 @@ from autosci.engine.judge.case import Case
 from autosci.engine.judge.checks import judge_by_checks, judge_outcome
 from autosci.engine.judge.review import judge_by_model
 from autosci.engine.llm import OverBudget
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.engine.project.source_text import decode, differences
 from autosci.store.records import BASELINE, Execution, Node, Verdict
 

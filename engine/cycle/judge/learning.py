@@ -15,7 +15,7 @@ from autosci.engine.lessons.extract import extract
 from autosci.engine.lessons.life import news_of, without_discredited
 from autosci.engine.lessons.observations import EVERY, FEWEST_FOR, Observation
 from autosci.engine.llm import Gateway, ModelUnavailable, ReplyError
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.engine.project.source_text import Files
 from autosci.store.records import BASELINE, Lesson
 

@@ -12,9 +12,9 @@ from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.execute.watch import RESULT_FILE
 from autosci.engine.kernels.feedback import kernel_rules, profile_in
 from autosci.engine.lessons.narrow import narrowed
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
+from autosci.engine.project.changes.evolve_blocks import Blocks
 from autosci.engine.project.environment import listed
-from autosci.engine.project.evolve_blocks import Blocks
 from autosci.engine.project.placeholders import rules
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.knobs.hydra import selection

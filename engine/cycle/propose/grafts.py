@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.state.tree import Tree
-from autosci.engine.project.diffs import readable_diff
-from autosci.engine.project.merging import Conflict, carried_over
+from autosci.engine.project.changes.diffs import readable_diff
+from autosci.engine.project.changes.merging import Conflict, carried_over
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.propose.seam import Brief, Proposal
 from autosci.store.records import Node

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from autosci.engine.cycle.state.sources import Candidate, source_of
 from autosci.engine.cycle.state.tree import Tree
-from autosci.engine.project.diffs import readable_diff
-from autosci.engine.project.gist import gist_of
-from autosci.engine.project.preflight import fingerprint
+from autosci.engine.project.changes.diffs import readable_diff
+from autosci.engine.project.changes.gist import gist_of
+from autosci.engine.project.changes.preflight import fingerprint
 from autosci.engine.project.source_text import Files
 from autosci.engine.stats.evidence import interval
 from autosci.engine.stats.standings import Challenge, Repeat

@@ -12,7 +12,7 @@ from autosci.engine.cycle.propose.proposers import Proposers, TurnPassed
 from autosci.engine.cycle.propose.trying import Trying
 from autosci.engine.cycle.state.sources import Candidate, check_is_new, checked, source_of
 from autosci.engine.llm import ModelUnavailable
-from autosci.engine.project.preflight import Objection, Preflight
+from autosci.engine.project.changes.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files
 from autosci.engine.propose.seam import Changes, NothingLeft, Proposal, ProposalFailed, ProposerBroke
 from autosci.engine.skills import skills_held

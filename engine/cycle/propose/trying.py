@@ -14,10 +14,10 @@ from autosci.engine.cycle.execute.leasing import cores_each, thresholds_of
 from autosci.engine.execute.gpus.lease import Claim, Lease
 from autosci.engine.llm.replying import Tested
 from autosci.engine.operator_graphs.sandboxed import NO_SANDBOX, run_job
+from autosci.engine.project.changes.preflight import Preflight
 from autosci.engine.project.placeholders import filled
-from autosci.engine.project.preflight import Preflight
 from autosci.engine.project.source_text import Files
-from autosci.engine.project.workspace import create_workspace
+from autosci.engine.project.workspaces.workspace import create_workspace
 from autosci.engine.propose.seam import Changes
 from autosci.engine.sandbox.environment import in_workspace
 from autosci.engine.sandbox.process import Job

@@ -8,7 +8,7 @@ from pathlib import Path
 from autosci.engine.files import remove_folder
 from autosci.engine.project.seeds import SEED_SUFFIXES, may_hold_seed
 from autosci.engine.project.source_text import LARGEST_EDITABLE, changed, decode
-from autosci.engine.project.workspace import files_in
+from autosci.engine.project.workspaces.workspace import files_in
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.text import printable
 from autosci.store.database import Store

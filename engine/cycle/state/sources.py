@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from autosci.engine.cycle.state.tree import Tree
-from autosci.engine.project.diffs import readable_diff
-from autosci.engine.project.gist import gist_of
-from autosci.engine.project.preflight import Objection, Preflight
+from autosci.engine.project.changes.diffs import readable_diff
+from autosci.engine.project.changes.gist import gist_of
+from autosci.engine.project.changes.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files, differences
 from autosci.store.database import Attachments, digest_of
 from autosci.store.records import Source

@@ -9,7 +9,7 @@ from autosci.engine.cycle.state.ledger import Ledger
 from autosci.engine.cycle.state.sources import Candidate, check_is_new, checked, source_of
 from autosci.engine.cycle.steer.steering import check_can_be_parent, find_node
 from autosci.engine.errors import UsageError
-from autosci.engine.project.preflight import Objection, Preflight
+from autosci.engine.project.changes.preflight import Objection, Preflight
 from autosci.engine.project.source_text import Files, decode_all, differences
 from autosci.engine.propose.knobs.editor import Editor
 from autosci.engine.secrets import Secrets

@@ -8,7 +8,7 @@ from autosci.engine.cycle.state.files import files_of
 from autosci.engine.cycle.state.reused import testable
 from autosci.engine.cycle.state.standing import metrics_of, screen_of
 from autosci.engine.errors import UsageError
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.engine.project.source_text import decode
 from autosci.engine.results.report.facts import Facts, Side, read_facts
 from autosci.engine.stats.evidence import interval

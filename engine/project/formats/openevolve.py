@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from autosci.engine.errors import UsageError
-from autosci.engine.project.evolve_blocks import Blocks
+from autosci.engine.project.changes.evolve_blocks import Blocks
 from autosci.engine.project.formats.recognised import Recognised, as_glob, files_of, python_of, text_of
 from autosci.engine.text import one_line, printable
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from autosci.engine.propose.knobs import in_c, in_json, in_python, in_toml, in_yaml
+from autosci.engine.propose.knobs.languages import in_c, in_json, in_python, in_toml, in_yaml
 from autosci.engine.propose.knobs.span import Span, dotted
 
 _FINDERS: dict[str, Callable[[str], list[Span]]] = {

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from autosci.engine.project.syntax import parse
 from autosci.engine.propose.knobs.constants import Constant, name_parts
-from autosci.engine.propose.knobs.python_source import last_name
+from autosci.engine.propose.knobs.languages.python_source import last_name
 from autosci.engine.propose.knobs.span import Parameter, dotted
 
 _SETTING = re.compile(r"(?:-D|\+{0,2})(?P<name>-{0,2}[A-Za-z_][\w.\[\]-]*)(?P<equals>=.*)?", re.DOTALL)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from autosci.engine.errors import UsageError
-from autosci.engine.project.evolve_blocks import Blocks
+from autosci.engine.project.changes.evolve_blocks import Blocks
 from autosci.engine.project.placeholders import as_file, placeholders
 from autosci.engine.propose.knobs import advice
 from autosci.engine.propose.knobs.constants import Constant, all_constants, named

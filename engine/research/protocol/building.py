@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
-from autosci.engine.project.diffs import readable_diff
-from autosci.engine.project.preflight import Objection
+from autosci.engine.project.changes.diffs import readable_diff
+from autosci.engine.project.changes.preflight import Objection
 from autosci.engine.research.protocol.rig import Rig, Seen, Texts
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
-from autosci.engine.project.preflight import Objection
+from autosci.engine.project.changes.preflight import Objection
 from autosci.engine.research.critic import handed_off
 from autosci.engine.research.protocol.building import CodeEdit, diff_between, edited, idea_section, notes_section
 from autosci.engine.research.protocol.piloting import try_once

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from autosci.engine.cycle.state.files import files_of
 from autosci.engine.cycle.state.standing import results_of, screen_of
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.engine.project.source_text import decode
 from autosci.engine.results.report.delays import Delay, read_delays
 from autosci.engine.results.report.patches import read_patches

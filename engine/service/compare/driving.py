@@ -8,7 +8,7 @@ from pathlib import Path
 from autosci.engine.api import commands
 from autosci.engine.compare.scoring import result_of
 from autosci.engine.errors import AutosciError
-from autosci.engine.project.frozen import Frozen
+from autosci.engine.project.workspaces.frozen import Frozen
 from autosci.engine.service.compare.comparisons import Driver
 from autosci.engine.service.compare.freezing import PROJECT, skills_folder
 from autosci.engine.service.engine import Engine

@@ -24,8 +24,8 @@ from autosci.engine.lessons.carry import carried_over
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.formats import SettingsSource
-from autosci.engine.project.frozen import Frozen
-from autosci.engine.project.workspace import files_in
+from autosci.engine.project.workspaces.frozen import Frozen
+from autosci.engine.project.workspaces.workspace import files_in
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STAGING_PREFIX, Engine
 from autosci.engine.service.names import check_new_name

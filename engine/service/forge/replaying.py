@@ -9,7 +9,7 @@ from autosci.engine.forge.ranges import Tried, regions_in
 from autosci.engine.forge.scoring import Culprit, culprits_of, fault_of
 from autosci.engine.forge.trials import Pair, not_tried
 from autosci.engine.llm import ModelRefused, ModelUnavailable, Prompt, Section
-from autosci.engine.project.preflight import Preflight
+from autosci.engine.project.changes.preflight import Preflight
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.aside import read_aside
 from autosci.engine.service.engine import Engine

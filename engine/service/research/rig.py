@@ -12,11 +12,11 @@ from autosci.engine.cycle.propose.planned import Planned
 from autosci.engine.cycle.state.files import RunFolder, changes_of
 from autosci.engine.errors import AutosciError
 from autosci.engine.llm import OverBudget, Section
+from autosci.engine.project.changes.preflight import Preflight, fingerprint
 from autosci.engine.project.environment import listed
-from autosci.engine.project.frozen import Frozen
-from autosci.engine.project.preflight import Preflight, fingerprint
 from autosci.engine.project.source_text import Files, decode, decode_all
-from autosci.engine.project.workspace import context_files
+from autosci.engine.project.workspaces.frozen import Frozen
+from autosci.engine.project.workspaces.workspace import context_files
 from autosci.engine.research.protocol.rig import Order, Ran, Texts
 from autosci.engine.research.protocol.room import NoRoom, budget_for
 from autosci.engine.secrets import Secrets

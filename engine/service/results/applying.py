@@ -11,12 +11,12 @@ from autosci.engine.cycle.state.files import files_of, versions_of
 from autosci.engine.cycle.state.ledger import Ledger
 from autosci.engine.cycle.steer.steering import find_node
 from autosci.engine.errors import UsageError
-from autosci.engine.project.checkout import write_branch, write_to_checkout
-from autosci.engine.project.diffs import patch
+from autosci.engine.project.changes.diffs import patch
 from autosci.engine.project.git import Git
 from autosci.engine.project.placeholders import fill, values_in
+from autosci.engine.project.returning.checkout import write_branch, write_to_checkout
+from autosci.engine.project.returning.versions import nearest
 from autosci.engine.project.source_text import Files, decode, differences
-from autosci.engine.project.versions import nearest
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.results.placeholders import as_at_home
 from autosci.engine.text import one_line

@@ -6,7 +6,7 @@ from pathlib import Path
 from autosci.engine.project.kernel_starter import without_starter
 from autosci.engine.project.placeholders import placeholders, values_in
 from autosci.engine.project.source_text import decode, encode
-from autosci.engine.propose.knobs import in_toml
+from autosci.engine.propose.knobs.languages import in_toml
 from autosci.engine.propose.knobs.span import rewrite
 from autosci.store.records import VALUES_FILE, Run
 

@@ -11,8 +11,8 @@ from autosci.engine.cycle.state.ledger import Ledger
 from autosci.engine.cycle.steer.steering import find_node
 from autosci.engine.errors import UsageError
 from autosci.engine.files import remove_folder
-from autosci.engine.project import restoring
 from autosci.engine.project.globs import Globs
+from autosci.engine.project.returning import restoring
 from autosci.engine.service.cleanup import garbage
 from autosci.engine.service.engine import Engine
 from autosci.engine.text import counted, storable

@@ -9,9 +9,9 @@ from autosci.engine.cycle.state.files import changes_of, files_of, versions_of
 from autosci.engine.cycle.steer.steering import find_node
 from autosci.engine.errors import UsageError
 from autosci.engine.project.environment import pinned
-from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.settings_file import overlay, validated
 from autosci.engine.project.source_text import Files
+from autosci.engine.project.workspaces.frozen import Frozen
 from autosci.engine.service.cleanup import garbage
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.runs.reading import show_run

@@ -6,7 +6,7 @@ from autosci.engine.api import commands
 from autosci.engine.api.replies import EventPage, NodeFiles, NodeReport, Overview, RunList, RunReport
 from autosci.engine.cycle.state.files import RunFolder, files_of
 from autosci.engine.errors import UsageError
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.engine.project.source_text import decode_all
 from autosci.engine.service.engine import Engine
 from autosci.store.database import Store

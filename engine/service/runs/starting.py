@@ -23,8 +23,8 @@ from autosci.engine.kernels.project import kernel_warnings, on_this_machine
 from autosci.engine.lessons.carry import carried_over, taken_from
 from autosci.engine.llm import Gateway
 from autosci.engine.project.command import check_holds_no_key
-from autosci.engine.project.frozen import Frozen
 from autosci.engine.project.source_text import Files, differences
+from autosci.engine.project.workspaces.frozen import Frozen
 from autosci.engine.secrets import Secrets
 from autosci.engine.service.engine import STAGING_PREFIX, Engine
 from autosci.engine.service.onboard.initialising import origin_of

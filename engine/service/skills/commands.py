@@ -9,7 +9,7 @@ from typing import Any
 from autosci.engine.api.commands import Command
 from autosci.engine.api.commands import skills as api
 from autosci.engine.errors import UsageError
-from autosci.engine.project.merging import Conflict, carried_over
+from autosci.engine.project.changes.merging import Conflict, carried_over
 from autosci.engine.service.aside import read_aside
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.skills.reports import Uses, report, summary

@@ -4,7 +4,7 @@ import pytest
 
 from autosci.engine.judge.case import Case
 from autosci.engine.judge.checks import judge_by_checks
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.store.records import Execution, Handle, Metric, Noise, Protection, Settings, now
 
 

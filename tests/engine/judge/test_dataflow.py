@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from autosci.engine.judge.case import Case
 from autosci.engine.judge.checks import judge_by_checks
-from autosci.engine.project.diffs import readable_diff
+from autosci.engine.project.changes.diffs import readable_diff
 from autosci.store.records import Execution, Handle, Metric, Protection, Settings, now
 
 ROOT = Path(__file__).parents[3]

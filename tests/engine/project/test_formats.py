@@ -10,7 +10,7 @@ import pytest
 from autosci.engine.errors import UsageError
 from autosci.engine.judge.case import Case
 from autosci.engine.judge.checks.verdicts import judge_by_checks
-from autosci.engine.project.evolve_blocks import Blocks
+from autosci.engine.project.changes.evolve_blocks import Blocks
 from autosci.engine.project.formats import recognise, source_of
 from autosci.engine.sandbox.environment import PYTHON_HOOK
 from autosci.store.records import Execution, now

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autosci.engine.propose.knobs import find_knobs
-from autosci.engine.propose.knobs.axis import Axis
+from autosci.engine.propose.knobs.tuning.axis import Axis
 from autosci.engine.propose.seam import Attempt, Brief, NothingLeft, ProposalFailed
 from autosci.engine.propose.tuner import Tuner
 from autosci.store.records import Knob, KnobRange, Metric, Narrowing

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from autosci.engine.project.kinds import is_output
 from autosci.engine.project.shell import Call, calls_in, option
 from autosci.engine.project.source_text import decode
-from autosci.engine.project.workspace import files_in
+from autosci.engine.project.workspaces.workspace import files_in
 from autosci.engine.propose.knobs.hydra.composed import Composed
 from autosci.engine.propose.knobs.hydra.config import outline, parse
 from autosci.engine.propose.knobs.hydra.defaults import Library

@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from itertools import takewhile
 
 from autosci.engine.project.placeholders import as_argument, values_in
-from autosci.engine.propose.knobs import in_yaml
 from autosci.engine.propose.knobs.constants import Constant, constants_in, name_parts
 from autosci.engine.propose.knobs.hydra.config import MISSING, Shape, parse
 from autosci.engine.propose.knobs.hydra.defaults import Defaults, Library
+from autosci.engine.propose.knobs.languages import in_yaml
 from autosci.engine.propose.knobs.span import KeyPath, Span, dotted
 from autosci.store.records import VALUES_FILE, HydraApp, KnobValue
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import yaml
 
-from autosci.engine.propose.knobs.in_yaml import LARGEST_FILE
+from autosci.engine.propose.knobs.languages.in_yaml import LARGEST_FILE
 
 SELF, MISSING = "_self_", "???"
 

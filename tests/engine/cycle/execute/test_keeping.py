@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from autosci.engine.project import harvest
 from autosci.engine.project.globs import Globs
-from autosci.engine.project.layers import Layers
+from autosci.engine.project.workspaces import harvest
+from autosci.engine.project.workspaces.layers import Layers
 from support.engine import eventually, kill_engine, until_status
 from support.projects import make_project, with_lr
 from support.runs import Barrier, outcomes, start_scripted

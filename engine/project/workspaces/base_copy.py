@@ -18,7 +18,7 @@ from autosci.engine.project.kernel_starter import missing_candidate
 from autosci.engine.project.kinds import holds_keys, is_output, is_placeholder, is_script, is_source, is_weights
 from autosci.engine.project.placeholders import first_values
 from autosci.engine.project.source_text import LARGEST_EDITABLE, is_text
-from autosci.engine.project.workspace import passes_through_link
+from autosci.engine.project.workspaces.workspace import passes_through_link
 from autosci.engine.text import storable
 from autosci.store.records import VALUES_FILE, Settings
 

@@ -1,7 +1,7 @@
 import pytest
 
-from autosci.engine.project.diffs import readable_diff
-from autosci.engine.project.gist import gist_of
+from autosci.engine.project.changes.diffs import readable_diff
+from autosci.engine.project.changes.gist import gist_of
 
 
 def gist(before, after, path="train.py"):

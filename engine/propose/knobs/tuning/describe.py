@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from autosci.engine.propose.knobs.editor import Editor
-from autosci.engine.propose.knobs.search import Search
-from autosci.engine.propose.knobs.space import Values
+from autosci.engine.propose.knobs.tuning.search import Search
+from autosci.engine.propose.knobs.tuning.space import Values
 from autosci.engine.propose.seam import Brief
 from autosci.engine.text import counted, one_line
 from autosci.store.records import Knob

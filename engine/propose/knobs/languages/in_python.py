@@ -4,10 +4,10 @@ import ast
 from dataclasses import dataclass, field, replace
 
 from autosci.engine.project.syntax import parse
-from autosci.engine.propose.knobs import python_arguments as arguments
-from autosci.engine.propose.knobs.in_triton import with_launches
-from autosci.engine.propose.knobs.python_bindings import RETURNED, Binding, Effect, Place, surviving_spans
-from autosci.engine.propose.knobs.python_source import Source, last_name, literal_value
+from autosci.engine.propose.knobs.languages import python_arguments as arguments
+from autosci.engine.propose.knobs.languages.in_triton import with_launches
+from autosci.engine.propose.knobs.languages.python_bindings import RETURNED, Binding, Effect, Place, surviving_spans
+from autosci.engine.propose.knobs.languages.python_source import Source, last_name, literal_value
 from autosci.engine.propose.knobs.span import LONGEST_LIST, Parameter, Span
 
 _DICT_BUILDERS = ("dict", "OrderedDict", "SimpleNamespace", "Namespace", "EasyDict")

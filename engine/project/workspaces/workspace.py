@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from autosci.engine.files import remove_folder
-from autosci.engine.project.copying import copy_folder
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kinds import is_source
-from autosci.engine.project.layers import Layers, work_folder
+from autosci.engine.project.workspaces.copying import copy_folder
+from autosci.engine.project.workspaces.layers import Layers, work_folder
 from autosci.engine.text import storable
 from autosci.store.records import Settings
 

@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 
 import yaml
 
-from autosci.engine.project.evolve_blocks import Blocks
+from autosci.engine.project.changes.evolve_blocks import Blocks
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.placeholders import misfit
 from autosci.engine.project.source_text import Files, changed, decode, decode_all, encode, is_text
 from autosci.engine.project.syntax import check_compiles, parse
-from autosci.engine.project.workspace import passes_through_link
+from autosci.engine.project.workspaces.workspace import passes_through_link
 from autosci.engine.secrets import Secrets
 from autosci.store.records import VALUES_FILE, Settings
 

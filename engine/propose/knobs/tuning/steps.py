@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from autosci.engine.propose.knobs.space import Floats, Space
+from autosci.engine.propose.knobs.tuning.space import Floats, Space
 
 _DRAWS, _ROUNDS, _KEPT = 128, 4, 8
 

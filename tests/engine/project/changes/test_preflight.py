@@ -1,6 +1,6 @@
 import pytest
 
-from autosci.engine.project.preflight import Objection, Preflight
+from autosci.engine.project.changes.preflight import Objection, Preflight
 from autosci.engine.project.settings_file import load_settings
 from autosci.engine.secrets import Secrets
 from support.projects import make_project

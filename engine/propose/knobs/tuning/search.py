@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from autosci.engine.propose.knobs.axis import Axis
-from autosci.engine.propose.knobs.landscape import Landscape, Observation
-from autosci.engine.propose.knobs.space import Space, Values
-from autosci.engine.propose.knobs.steps import best_rows
+from autosci.engine.propose.knobs.tuning.axis import Axis
+from autosci.engine.propose.knobs.tuning.landscape import Landscape, Observation
+from autosci.engine.propose.knobs.tuning.space import Space, Values
+from autosci.engine.propose.knobs.tuning.steps import best_rows
 from autosci.engine.propose.seam import Attempt, Brief
 from autosci.store.records import UNSETTLED, Knob, KnobValue
 

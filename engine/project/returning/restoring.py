@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autosci.engine.errors import AutosciError, UsageError
-from autosci.engine.project.harvest import entries_below
+from autosci.engine.project.workspaces.harvest import entries_below
 from autosci.engine.text import counted, one_line, storable
 
 _NAMED = 5

@@ -14,8 +14,8 @@ from pathlib import Path
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kinds import is_source
-from autosci.engine.project.layers import Layers
-from autosci.engine.project.workspace import files_in, passes_through_link, shallow_first
+from autosci.engine.project.workspaces.layers import Layers
+from autosci.engine.project.workspaces.workspace import files_in, passes_through_link, shallow_first
 from autosci.engine.text import storable
 from autosci.store.records import Settings
 

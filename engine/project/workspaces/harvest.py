@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.project.globs import Globs
-from autosci.engine.project.layers import Layers
+from autosci.engine.project.workspaces.layers import Layers
 
 
 def written(base: Path, workspace: Path, wanted: Globs, ours: Collection[str]) -> tuple[list[str], dict[str, str]]:

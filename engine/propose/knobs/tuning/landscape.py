@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from autosci.engine.propose.knobs.process import Process
-from autosci.engine.propose.knobs.space import Floats, Space, Values
+from autosci.engine.propose.knobs.tuning.gaussian_process import Process
+from autosci.engine.propose.knobs.tuning.space import Floats, Space, Values
 
 _WINDOW = 64
 _MOST_PENDING = 16

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from autosci.engine.propose.knobs.python_source import Source, last_name, literal_value
+from autosci.engine.propose.knobs.languages.python_source import Source, last_name, literal_value
 from autosci.engine.propose.knobs.span import Span
 from autosci.engine.propose.knobs.vocabulary import kernel_role
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autosci.engine.errors import AutosciError, UsageError
-from autosci.engine.project.base_copy import BaseCopy
-from autosci.engine.project.copying import copy_folder
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.source_text import LARGEST_EDITABLE, is_text
-from autosci.engine.project.workspace import create_workspace, files_in
+from autosci.engine.project.workspaces.base_copy import BaseCopy
+from autosci.engine.project.workspaces.copying import copy_folder
+from autosci.engine.project.workspaces.workspace import create_workspace, files_in
 from autosci.store.records import Record, Settings, Setup
 
 _DESCRIPTION = "frozen.json"

@@ -4,7 +4,7 @@ import re
 import tomllib
 from functools import partial
 
-from autosci.engine.propose.knobs import in_json
+from autosci.engine.propose.knobs.languages import in_json
 from autosci.engine.propose.knobs.span import LONGEST_LIST, KeyPath, Span, is_knob_value
 from autosci.store.records import KnobValue
 

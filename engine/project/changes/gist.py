@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from autosci.engine.project.merging import NUMBER
+from autosci.engine.project.changes.merging import NUMBER
 
 _TOKEN = re.compile(rf"""({NUMBER})|"([^"\n]*)"|'([^'\n]*)'|#(?: .*|$)|(^ +(?=[^\s#])|\w+|\S)""")
 _BINDING = re.compile(r"^\s*(\w+)(?:: [^=]+)? = |\b(?:def|class|for|as) (\w+)")

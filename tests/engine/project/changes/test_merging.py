@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autosci.engine.project.merging import Conflict, carried_over
+from autosci.engine.project.changes.merging import Conflict, carried_over
 
 
 def merged(before, after, onto):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from autosci.engine.propose.knobs.python_source import (
+from autosci.engine.propose.knobs.languages.python_source import (
     Source,
     keyword,
     last_name,

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from autosci.engine.propose.knobs.axis import Axis
 from autosci.engine.propose.knobs.span import is_number
+from autosci.engine.propose.knobs.tuning.axis import Axis
 from autosci.store.records import Knob, KnobValue, Narrowing
 
 Values = Mapping[str, KnobValue]

@@ -1,8 +1,8 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from autosci.engine.project.diffs import patch, readable_diff
-from autosci.engine.project.workspace import files_in
+from autosci.engine.project.changes.diffs import patch, readable_diff
+from autosci.engine.project.workspaces.workspace import files_in
 from support.git import git
 
 pieces = st.sampled_from([b"a", b"-- b", b"\n", b"\n", b"\r\n", b"\r", b"\xef\xbb\xbf", b"\xe9", b"\\", b" "])

@@ -7,7 +7,7 @@ places where the others differ, which is most of what a few dozen results can te
 import numpy as np
 from numpy.typing import NDArray
 
-from autosci.engine.propose.knobs.space import Floats
+from autosci.engine.propose.knobs.tuning.space import Floats
 
 # The mean and the deviation of the prior of each logarithm.
 _RELEVANCE = (1.5, 2.0)

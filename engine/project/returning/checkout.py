@@ -10,7 +10,7 @@ from pathlib import Path
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.project.git import Git, GitError
 from autosci.engine.project.source_text import Files, differences
-from autosci.engine.project.workspace import passes_through_link
+from autosci.engine.project.workspaces.workspace import passes_through_link
 from autosci.store.records import Setup
 
 

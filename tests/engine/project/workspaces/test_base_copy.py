@@ -3,9 +3,9 @@ import os
 import pytest
 
 from autosci.engine.errors import UsageError
-from autosci.engine.project.base_copy import copy_project
 from autosci.engine.project.settings_file import load_settings
-from autosci.engine.project.workspace import create_workspace, files_in, touched_files, written_files
+from autosci.engine.project.workspaces.base_copy import copy_project
+from autosci.engine.project.workspaces.workspace import create_workspace, files_in, touched_files, written_files
 from support.projects import make_project
 
 

@@ -1,0 +1,1 @@
+"""A change to the editable files: checked, shown, compared and merged."""

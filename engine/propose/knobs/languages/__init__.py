@@ -1,0 +1,1 @@
+"""One finder of literals for each language."""
