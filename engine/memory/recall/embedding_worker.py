@@ -9,6 +9,8 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ import numpy as np
 
 LOCAL = "local/"
 _SECONDS = 60
+_THREADS, _BATCH = 2, 8
 Embed = Callable[[list[str]], Any]
 
 
@@ -72,12 +75,19 @@ def _local(name: str, cache: str) -> Embed:
     if name.lower() not in {known["model"].lower() for known in TextEmbedding.list_supported_models()}:
         TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=0)
     try:  # which spares a request to the hub, and works offline
-        loaded = TextEmbedding(name, cache, threads=2, local_files_only=True, **options)
+        loaded = TextEmbedding(name, cache, threads=1, local_files_only=True, **options)
     except Exception:
         if options:
             raise
-        loaded = TextEmbedding(name, cache, threads=2)
-    return lambda texts: loaded.embed(texts, batch_size=8)
+        loaded = TextEmbedding(name, cache, threads=1)
+    # ONNX Runtime's own threads spin after each query, and would take a core from the search that follows it.
+    pool = ThreadPoolExecutor(_THREADS)
+
+    def embed(texts: list[str]) -> Any:
+        batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+        return chain.from_iterable(pool.map(lambda batch: list(loaded.embed(batch)), batches))
+
+    return embed
 
 
 if __name__ == "__main__":

@@ -47,7 +47,8 @@ class Vectors:
         cosines = np.zeros(self._count + 1, np.float32)
         for start in range(0, self._count, _BLOCK):
             block = slice(start, min(start + _BLOCK, self._count))
-            cosines[block] = np.einsum("ij,j->i", self._rows[block].astype(np.float32), query) * self._scales[block]
+            np.matmul(self._rows[block].astype(np.float32), query, out=cosines[block])
+        cosines[:-1] *= self._scales[: self._count]
         first_rows = self._first_rows_in(index)
         rows = (first_rows - index.first_passages[:-1])[index.owners] + np.arange(len(index.owners))
         return cosines[np.where((among & (first_rows >= 0))[index.owners], rows, self._count)]
