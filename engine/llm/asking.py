@@ -1,12 +1,14 @@
 """One question to a model, through all of its attempts."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from autosci.engine.llm.diagnosis import Diagnosis, Kind
 from autosci.engine.llm.errors import ModelUnavailable
 from autosci.engine.llm.outage import Schedule
 from autosci.engine.llm.prompt import Prompt
+from autosci.engine.llm.reply import Reply
 from autosci.engine.llm.route import Route
 from autosci.engine.llm.traffic import Turn
 from autosci.engine.llm.wire import Failure
@@ -26,6 +28,7 @@ class Asking:
     routes: list[Route]
     """The main one first."""
     schedule: Schedule
+    on_reply: Callable[[Reply], None] | None = None
     overflows: int = 0
     failures: int = 0
     lone_failures: int = 0

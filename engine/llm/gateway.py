@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import get_args
 
@@ -78,11 +78,16 @@ class Gateway:
             with suppress(OverBudget):  # the run may have work left that needs no model
                 await self._check_route(route, role)
 
-    async def ask(self, role: Role, prompt: Prompt, node: int | None) -> Reply:
-        """Waits out an outage, however long. Raises `ModelUnavailable`, `ModelRefused` or `OverBudget`."""
+    async def ask(
+        self, role: Role, prompt: Prompt, node: int | None, on_reply: Callable[[Reply], None] | None = None
+    ) -> Reply:
+        """Waits out an outage, however long. Raises `ModelUnavailable`, `ModelRefused` or `OverBudget`.
+
+        `on_reply` is called just before the books get the call, so that the reply can be stored with it.
+        """
         # Cleaned before the cutting, which could leave half of a key that would no longer be recognised.
         asking = Asking(
-            role, rewritten(prompt, self._sender.clean), node, [*await self._routes_of(role)], self._schedule
+            role, rewritten(prompt, self._sender.clean), node, [*await self._routes_of(role)], self._schedule, on_reply
         )
         try:
             while not (reply := await self._take_turn(asking)):
@@ -169,7 +174,9 @@ class Gateway:
         if turn.outage.cause and not turn.is_trial:  # it began while this request waited for room in the budget
             self._allowance.release(hold, answered=False)
             return None
-        outcome = await self._send(route, asking.role, asking.node, prompt, fitted, hold, asking.failures > 0)
+        outcome = await self._send(
+            route, asking.role, asking.node, prompt, fitted, hold, asking.failures > 0, asking.on_reply
+        )
         if isinstance(outcome, Completion):
             turn.outage.answered()
             self._traffic.note_answer(route, asking.routes[0])
@@ -200,7 +207,13 @@ class Gateway:
         fitted: Fitted,
         hold: Hold,
         is_repeat: bool = False,
+        on_reply: Callable[[Reply], None] | None = None,
     ) -> Completion | Failure:
+        def on_answer(completion: Completion) -> None:
+            if on_reply:
+                with suppress(ModelUnavailable):  # the asker gets that error
+                    on_reply(_reply(completion, route, fitted))
+
         call = ModelCall(
             node=node,
             role=role,
@@ -212,7 +225,7 @@ class Gateway:
         cap = hold.output if hold.is_budgeted else self._settings.max_output_tokens
         request = self._request(route, call, self._settings.model_timeout, cap)
         estimate = min(self._window(route).corrected(fitted.tokens), hold.quote.most_input)
-        return await self._sender.send(Parcel(route, call, request, hold, estimate, is_repeat))
+        return await self._sender.send(Parcel(route, call, request, hold, estimate, is_repeat, on_answer))
 
     async def _reserve(self, asking: Asking, route: Route, window: Window) -> tuple[Fitted, Hold]:
         fitted = _fit(asking.prompt, route, window)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from autosci.engine.llm.allowance import Allowance, Hold
@@ -29,6 +29,8 @@ class Parcel:
     """Of the input's tokens."""
     is_repeat: bool = False
     """Its prompt was stored with an earlier failure, and is not stored with another."""
+    on_answer: Callable[[Completion], None] | None = None
+    """Called just before the answer goes into the books."""
     exchange: Exchange | None = None
     is_abandoned: bool = False
 
@@ -102,6 +104,8 @@ class Sender:
                     outcome = outcome.but(content=self.clean(outcome.content), reasoning=self.clean(outcome.reasoning))
                     call = _answered(parcel, outcome)
                     self._quotes.learn(parcel.route, parcel.hold.quote, call)
+                    if parcel.on_answer:
+                        parcel.on_answer(outcome)
                 else:
                     outcome = outcome.but(message=self.clean(outcome.message))
                     call = self._failed(parcel, outcome, if_lost)

@@ -24,6 +24,8 @@ class Keeper(Protocol):
     async def save(self, *parts: Deliverable | StudyStep | StudyCall, **fields: Any) -> None:
         """Stores the parts and the study's changed fields in one transaction. `study` shows them at once."""
 
+    def add_to_next_save(self, step: StudyStep) -> None: ...
+
     def show(self, **fields: Any) -> None:
         """Changes what need not survive a crash."""
 

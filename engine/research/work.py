@@ -127,12 +127,16 @@ class Work:
         key = f"{scope.key}/reply {digest} {scope.asked[digest]}"
         if spent := self._keeper.steps.get(f"{scope.key}/unusable"):
             key += f" try {spent.value}"
-        if (done := self._keeper.steps.get(key)) is None:
-            await self.until_unpaused()
-            reply = await self._gateway.ask(role, prompt, None)
+
+        def keep(reply: Reply) -> None:
+            """In the transaction that records the call, so that a reply which is paid for is never asked again."""
             value, skills = adapter.dump_python(reply, mode="json"), {prompt.skill: prompt.skill_version}
-            await self._keeper.save(done := StudyStep(key=key, value=value, skills=skills, models=[reply.model]))
-        scope.take(done)
+            self._keeper.add_to_next_save(StudyStep(key=key, value=value, skills=skills, models=[reply.model]))
+
+        if key not in self._keeper.steps:
+            await self.until_unpaused()
+            await self._gateway.ask(role, prompt, None, keep)
+        scope.take(done := self._keeper.steps[key])
         self._whole.take(done)
         return adapter.validate_python(done.value)
 

@@ -156,6 +156,7 @@ class Kept:
     id: str
     deliverables: list[Deliverable]
     steps: dict[str, StudyStep]
+    _unsaved: list[StudyStep] = field(default_factory=list)
 
     @property
     def study(self) -> Study:
@@ -166,12 +167,16 @@ class Kept:
         return self.studies.budget_of(self.study)
 
     async def save(self, *parts: Deliverable | StudyStep | StudyCall, **fields: Any) -> None:
+        parts, self._unsaved = (*self._unsaved, *parts), []
         for part in parts:
             if isinstance(part, StudyStep):
                 self.steps[part.key] = part
             elif isinstance(part, Deliverable):
                 self.deliverables[part.number - 1 : part.number] = [part]
         await self.studies.save(self.id, *parts, **fields)
+
+    def add_to_next_save(self, step: StudyStep) -> None:
+        self._unsaved.append(step)
 
     def show(self, **fields: Any) -> None:
         self.studies.show(self.id, **fields)

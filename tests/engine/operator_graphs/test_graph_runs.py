@@ -61,7 +61,7 @@ class Model:
     def has(self, role):
         return True
 
-    async def ask(self, role, prompt, node=None):
+    async def ask(self, role, prompt, node=None, on_reply=lambda _: None):
         text = "\n".join([render_sections(prompt.sections), *(turn.content for turn in prompt.followups)])
         self._busy += 1
         self.at_once = max(self.at_once, self._busy)
@@ -72,7 +72,8 @@ class Model:
         if isinstance(reply, BaseException):
             raise reply
         self.asked.append((prompt.skill, text))
-        return Reply(json.dumps(reply), False, "scripted", frozenset())
+        on_reply(reply := Reply(json.dumps(reply), False, "scripted", frozenset()))
+        return reply
 
 
 async def asked_as(text, model, state=None, objection=None, sandbox=None):
@@ -192,12 +193,15 @@ async def test_a_study_replays_a_graph_and_pays_for_nothing_twice(tmp_path, last
     await graphs.templates.add("mine", BUILT_IN["ideation"].text)
 
     async def attempt(model, most_steps):
-        async def save(step):
+        def keep(step):
             if len(steps) >= most_steps:
                 raise Killed
             steps[step.key] = step
 
-        keeper = SimpleNamespace(study=study, budget=Budget(), steps=steps, save=save)
+        async def save(step):
+            keep(step)
+
+        keeper = SimpleNamespace(study=study, budget=Budget(), steps=steps, save=save, add_to_next_save=keep)
         work = Work(keeper, model, Visit(number=1, stage="ideation"))
         with graphs.using(chosen, {}, work=work):
             return await ask_for(work, "research", "ideas", [Section("Task", "A word.", 1)], Answer)

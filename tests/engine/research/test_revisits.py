@@ -49,15 +49,18 @@ class World:
         self.steps |= {part.key: part for part in parts if isinstance(part, StudyStep)}
         self.deliverables += [part for part in parts if isinstance(part, Deliverable)]
 
+    def add_to_next_save(self, step):
+        self.steps[step.key] = step
+
     def show(self, **_):
         pass
 
     async def related(self):
         return self.siblings
 
-    async def ask(self, role, prompt, _):
+    async def ask(self, role, prompt, _, on_reply):
         self.asked[prompt.skill] = text = "\n".join(f"## {each.title}\n{each.text}" for each in prompt.sections)
-        return Reply(text=self.replies[prompt.skill](text), cut_off=False, model="scripted", shortened=frozenset())
+        on_reply(Reply(text=self.replies[prompt.skill](text), cut_off=False, model="scripted", shortened=frozenset()))
 
     async def search(self, query, limit, follow):
         found = Found(publication=Publication(title=f"About {query}", year=2020), score=1, via=[])

@@ -6,10 +6,12 @@ import json
 import pytest
 
 from autosci.engine.api.commands import research
-from autosci.engine.llm import Gateway
+from autosci.engine.llm import Gateway, Prompt
+from autosci.engine.research.books import StudyBooks
 from autosci.engine.service.research import steering
 from autosci.engine.service.research.project import describe_project
 from autosci.engine.service.research.stages import STAGE_WORK
+from autosci.engine.skills import load_skill
 from autosci.store.records import Route
 from support.engine import cli, eventually
 from support.in_process import lab_in, until
@@ -81,6 +83,26 @@ async def test_a_stop_while_a_failure_is_recorded_leaves_no_live_study(tmp_path,
             started = True
             await closing.wait()
             assert (await lab.stop()).state == "failed" and not lab.engine.studies.live
+
+
+@pytest.mark.asyncio
+async def test_a_reply_that_is_in_the_books_is_not_paid_for_again(tmp_path, monkeypatch):
+    close = StudyBooks.close
+
+    async def close_and_die(books, note, call):
+        await close(books, note, call)
+        if call.skill == "critic":
+            raise OSError("the engine ends here")
+
+    async def ideation(bench):
+        return Route(stage=None, cause=(await bench.work.ask("research", Prompt.of(load_skill("critic"), []))).text)
+
+    monkeypatch.setitem(STAGE_WORK, "ideation", ideation)
+    monkeypatch.setattr(StudyBooks, "close", close_and_die)
+    with StudyModel(critic=lambda _: "Once.") as model:
+        async with lab_in(tmp_path) as lab:
+            assert (await lab.carry(study_project(tmp_path / "project"), model)).state == "interrupted"
+            assert (await lab.resume()).stop_reason == "Once." and len(model.asked) == 1
 
 
 @pytest.mark.asyncio
