@@ -22,3 +22,11 @@ async def cancel_all(tasks: Iterable[asyncio.Task[Any]]) -> None:
     for task in cancelled:
         task.cancel()
     await asyncio.gather(*cancelled, return_exceptions=True)
+
+
+async def together(tasks: Iterable[Awaitable[T]]) -> list[T]:
+    """An error is raised only once all have ended, since the others' requests are being paid for."""
+    ends = await asyncio.gather(*tasks, return_exceptions=True)
+    if errors := [end for end in ends if isinstance(end, BaseException)]:
+        raise errors[0]
+    return [end for end in ends if not isinstance(end, BaseException)]

@@ -1,7 +1,6 @@
 """What each operator asks of a model, or runs. Nothing here changes a graph's state."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -14,10 +13,10 @@ from autosci.engine.llm.tokens import text_tokens
 from autosci.engine.operator_graphs.candidate import Candidate
 from autosci.engine.operator_graphs.sandboxed import Scripts, code_in
 from autosci.engine.skills import Skill, load_skill
+from autosci.engine.tasks import together
 from autosci.engine.text import one_line
 from autosci.store.records import GraphStep, Message, Record, Role
 
-T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 WRITERS = ("generate", "variation", "debate", "ensemble", "refine", "polish")
@@ -52,14 +51,6 @@ class _Objections(BaseModel):
 class _Script(BaseModel):
     code: str
     reason: str = ""
-
-
-async def together(tasks: Iterable[Awaitable[T]]) -> list[T]:
-    """One that raises lets the others finish, since they are paid for."""
-    ends = await asyncio.gather(*tasks, return_exceptions=True)
-    if errors := [end for end in ends if isinstance(end, BaseException)]:
-        raise errors[0]
-    return [end for end in ends if not isinstance(end, BaseException)]
 
 
 def most_calls(step: GraphStep, given: Sequence[Candidate], request: Request) -> int:

@@ -11,9 +11,10 @@ from typing import Any
 from autosci.engine.llm import ModelUnavailable, OverBudget, Reply
 from autosci.engine.llm.replying import Request
 from autosci.engine.operator_graphs.candidate import Candidate, likeness
-from autosci.engine.operator_graphs.operators import WRITERS, Effect, Operation, most_calls, together
+from autosci.engine.operator_graphs.operators import WRITERS, Effect, Operation, most_calls
 from autosci.engine.operator_graphs.router import route
 from autosci.engine.operator_graphs.sandboxed import Scripts
+from autosci.engine.tasks import together
 from autosci.engine.text import counted, one_line, printable
 from autosci.store.records import GraphStep, Routing, Template, Trace, TraceStep
 

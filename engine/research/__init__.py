@@ -1,1 +1,1 @@
-"""The research lifecycle: the harness that makes a stage durable, and the five stages."""
+"""The research lifecycle: `work.py`, which makes a stage durable, and the five stages."""

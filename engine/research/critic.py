@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from autosci.engine.llm import ModelUnavailable, ReplyError, Section
 from autosci.engine.llm.models import ask_for
+from autosci.engine.research.briefing import bullets, question_section
 from autosci.engine.research.work import Work
 from autosci.store.records import Body, Critique, Objection, Record
 
@@ -29,10 +30,7 @@ async def handed_off(
     body: B = await work.step(subject, kind, lambda: produce([]), f"writing {subject}")
     critique = await criticise(work, subject, body, sources)
     if serious := critique.standing:
-        feedback = [
-            Section("Your earlier version", body.as_text(), 60, fenced=True),
-            Section("A critic's objections to it, which you must mend", _listed(serious), 95, fenced=True),
-        ]
+        feedback = feedback_on("Your earlier version", body, serious)
         body = await work.step(f"{subject}, revised", kind, lambda: produce(feedback), f"revising {subject}")
         critique = await criticise(work, subject, body, sources, mended=serious)
     await warn_of(work, critique)
@@ -48,7 +46,7 @@ async def criticise(
         if not work.has("judge"):
             return Critique(subject=subject, not_run="No judge is set.")
         sections = [
-            Section("The study's question", work.study.question, 100, fenced=True),
+            question_section(work),
             *sources,
             Section(f"The hand-off: {subject}", body.as_text(), 99, fenced=True),
             Section("It was revised for these objections", _listed(mended), 90, fenced=True),
@@ -65,10 +63,18 @@ async def criticise(
     return critique
 
 
+def feedback_on(title: str, body: Body, objections: Sequence[Objection]) -> list[Section]:
+    """For the author's second try."""
+    return [
+        Section(title, body.as_text(), 60, fenced=True),
+        Section("A critic's objections to it, which you must mend", _listed(objections), 95, fenced=True),
+    ]
+
+
 async def warn_of(work: Work, critique: Critique) -> None:
     for objection in critique.standing:
         await work.warn(f"The critic objects to {critique.subject} ({objection.aspect}): {objection.text}")
 
 
 def _listed(objections: Sequence[Objection]) -> str:
-    return "\n".join(f"- {objection.aspect}: {objection.text}" for objection in objections)
+    return bullets(f"{objection.aspect}: {objection.text}" for objection in objections)

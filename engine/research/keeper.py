@@ -1,4 +1,4 @@
-"""What the harness needs of the engine that holds a study."""
+"""What a study's lifecycle needs of the engine that holds it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol

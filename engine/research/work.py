@@ -86,9 +86,9 @@ class Work:
     def doing(self, text: str) -> None:
         self._keeper.show(doing=text)
 
-    async def warn(self, text: str) -> None:
-        if text not in self.study.warnings:
-            await self._keeper.save(warnings=[*self.study.warnings, text])
+    async def warn(self, *texts: str) -> None:
+        if new := [text for text in dict.fromkeys(texts) if text not in self.study.warnings]:
+            await self._keeper.save(warnings=[*self.study.warnings, *new])
 
     async def step(self, key: str, kind: type[T] | Any, produce: Callable[[], Awaitable[T]], doing: str = "") -> T:
         """`produce` runs to its end at most once. `kind` is any type that pydantic can store. Steps may be nested."""
@@ -230,21 +230,19 @@ class Work:
             (study, self._noted(deliverable, kind))
             for study, deliverables in await self._keeper.related()
             if study.id in self.study.after or not only_awaited
-            for deliverable in latest_versions(deliverables, kind.kind)
+            for deliverable in _latest_versions(deliverables, kind.kind)
         ]
 
     def _earlier(self, kind: type[Body]) -> list[Deliverable]:
         """Not this visit's own, which a second try would find and the first did not."""
-        ended = {visit.number for visit in self.study.visits if visit.ended_at and not visit.abandoned}
-        return latest_versions(
-            [deliverable for deliverable in self._keeper.deliverables if deliverable.visit in ended], kind.kind
-        )
+        completed = self.study.completed_visits
+        return _latest_versions((each for each in self._keeper.deliverables if each.visit in completed), kind.kind)
 
     def _noted(self, deliverable: Deliverable, kind: type[B]) -> B:
         self._read[deliverable.id] = None
         return deliverable.read(kind)
 
 
-def latest_versions(deliverables: Iterable[Deliverable], kind: str) -> list[Deliverable]:
+def _latest_versions(deliverables: Iterable[Deliverable], kind: str) -> list[Deliverable]:
     by_key = {deliverable.key: deliverable for deliverable in deliverables if deliverable.kind == kind}
     return sorted(by_key.values(), key=lambda deliverable: deliverable.number)

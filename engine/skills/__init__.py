@@ -1,4 +1,4 @@
-"""Skills: the versioned protocols of model calls and of the tuner. `load_skill` gives the version in force."""
+"""Skills: the versioned prompts and rules of model calls and of the tuner. `load_skill` gives the version in force."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager

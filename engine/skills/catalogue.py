@@ -80,7 +80,7 @@ class Catalogue:
         current, place = self.current(name, project).version, self.place_in_force(name, project)
         steps = [step for step in self.history(name, project) if step.version == current and step.cause != "rollback"]
         step = max(steps, key=lambda step: (step.layer == place.layer, step.number), default=None)
-        return self.versions[name, step.before] if step and step.before not in (None, current) and step.before else None
+        return self.versions[name, step.before] if step and step.before and step.before != current else None
 
     def newer_built_in(self, version: SkillVersion) -> SkillVersion | None:
         shipped = self.given_by(version.name, BUILT_IN)

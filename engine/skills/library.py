@@ -23,6 +23,7 @@ from autosci.engine.skills.files import (
     write_file,
 )
 from autosci.engine.skills.skill import built_in_skills
+from autosci.engine.tasks import uncancelled
 from autosci.engine.text import one_line, storable
 from autosci.store import standalone
 from autosci.store.errors import StoreError
@@ -175,11 +176,7 @@ class Library(Catalogue):
             self.take([version] if version else [], [step])
             self._tell(step)
 
-        task = asyncio.ensure_future(commit())  # what is stored must also be in memory, though the caller is gone
-        try:
-            await asyncio.shield(task)
-        finally:
-            await asyncio.wait([task])
+        await uncancelled(commit())  # what is stored must also be in memory, though the caller is gone
 
     async def _write(self, rows: Sequence[Row]) -> None:
         if rows := [*self._unstored, *rows]:

@@ -47,7 +47,10 @@ def use_of(proposals: Sequence[Proposals], calls: Sequence[Calls]) -> SkillUse:
 
 
 def does_worse(new: Sequence[Proposals], old: Sequence[Proposals]) -> str | None:
-    """In words, or None. A one-sided Cochran-Mantel-Haenszel test of each measure."""
+    """In words, or None. A one-sided Cochran-Mantel-Haenszel test of each measure.
+
+    statsmodels has it only two-sided, and without a correction for runs that differ.
+    """
     return next(filter(None, (_shortfall(measure, new, old) for measure in _MEASURES)), None)
 
 

@@ -57,7 +57,7 @@ class Visit(Record):
 
 
 class Gate(Record):
-    """A question that a study waits on."""
+    """A choice that a study waits for the human to make."""
 
     key: str
     title: str
@@ -145,6 +145,11 @@ class Study(Record):
     def visit(self) -> Visit | None:
         """The one under way."""
         return self.visits[-1] if self.visits and not self.visits[-1].ended_at else None
+
+    @property
+    def completed_visits(self) -> set[int]:
+        """The numbers of those whose deliverables a later stage may use."""
+        return {visit.number for visit in self.visits if visit.ended_at and not visit.abandoned}
 
     @property
     def spend(self) -> Spend:

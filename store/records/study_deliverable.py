@@ -1,5 +1,6 @@
 """What the stages of a study hand to each other."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -23,6 +24,12 @@ class Body(Record):
     def as_text(self) -> str:
         """Markdown, for people and for the critic."""
         raise NotImplementedError
+
+
+def titled_list(title: str, lines: Iterable[str]) -> str:
+    """A section of Markdown, or nothing where there are no lines."""
+    items = [f"- {line}" for line in lines]
+    return "\n".join([f"## {title}", *items]) if items else ""
 
 
 class Origins(Record):
@@ -65,6 +72,9 @@ class Objection(Record):
     serious: bool = False
     """The next stage would be misled."""
 
+    def __str__(self) -> str:
+        return f"{self.aspect}{' (serious)' * self.serious}: {self.text}"
+
 
 class Critique(Body):
     """The critic's view of one hand-off."""
@@ -87,11 +97,8 @@ class Critique(Body):
         return f"Critic on {self.subject}: {verdict}"
 
     def as_text(self) -> str:
-        def listed(title: str, objections: list[Objection]) -> str:
-            lines = [f"- {each.aspect}{' (serious)' * each.serious}: {each.text}" for each in objections]
-            return "\n".join([f"## {title}", *lines]) if lines else ""
-
-        parts = [self.not_run, listed("Objections", self.objections), listed("Sent back for", self.mended)]
+        lists = {"Objections": self.objections, "Sent back for": self.mended}
+        parts = [self.not_run, *(titled_list(title, map(str, each)) for title, each in lists.items())]
         return "\n\n".join(filter(None, parts)) or "No objections."
 
 

@@ -1,12 +1,11 @@
 """What the Writing and Rebuttal stages of a study hand on."""
 
-from collections.abc import Iterable
 from typing import ClassVar, Literal
 
 from autosci.store.records.base import Record
 from autosci.store.records.manuscript import Blocker, Manuscript
 from autosci.store.records.study import ReviewConcern
-from autosci.store.records.study_deliverable import Body
+from autosci.store.records.study_deliverable import Body, titled_list
 
 Decision = Literal["accepted", "sent_back", "not_accepted", "unreviewed"]
 Stance = Literal["changed", "answered", "conceded"]
@@ -33,7 +32,7 @@ class StudyPaper(Body):
         return f"Paper, version {self.version}: {'blocked' if self.manuscript.blocks else self.title}"
 
     def as_text(self) -> str:
-        return _listed("Blocked by", map(str, self.manuscript.blocks)) or self.text
+        return titled_list("Blocked by", map(str, self.manuscript.blocks)) or self.text
 
 
 class ReceivedReview(Body):
@@ -106,7 +105,12 @@ class PaperReview(Body):
     def as_text(self) -> str:
         score = f"The model {self.reviewer} gives it {self.score} of 10." if self.score else ""
         lists = {"Concerns": self.raised, "Still open": self.standing, "Resolved": self.resolved}
-        parts = [self.reason, self.summary, score, *(_listed(title, map(str, each)) for title, each in lists.items())]
+        parts = [
+            self.reason,
+            self.summary,
+            score,
+            *(titled_list(title, map(str, each)) for title, each in lists.items()),
+        ]
         return "\n\n".join(filter(None, parts))
 
 
@@ -137,7 +141,7 @@ class Rebuttal(Body):
         return f"Rebuttal for version {self.version}" + ": blocked" * bool(self.blocks)
 
     def as_text(self) -> str:
-        parts = [_listed("Blocked by", map(str, self.blocks))]
+        parts = [titled_list("Blocked by", map(str, self.blocks))]
         for answer in self.answers:
             concern = answer.concern
             parts += [
@@ -146,9 +150,4 @@ class Rebuttal(Body):
                 answer.text,
                 "\n".join(["Evidence:", *(f"- {each}" for each in answer.evidence)]) if answer.evidence else "",
             ]
-        return "\n\n".join(filter(None, [*parts, _listed("References", self.references)]))
-
-
-def _listed(title: str, lines: Iterable[str]) -> str:
-    items = [f"- {line}" for line in lines]
-    return "\n".join([f"## {title}", *items]) if items else ""
+        return "\n\n".join(filter(None, [*parts, titled_list("References", self.references)]))

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from autosci.store.records.base import Record
 from autosci.store.records.evidence import NodeRef
 from autosci.store.records.manuscript import Criterion, NodeContrast, Observed, ReportedRun
-from autosci.store.records.study_deliverable import Body
+from autosci.store.records.study_deliverable import Body, titled_list
 
 BASELINE_ARM, IDEA_ARM = "baseline", "idea"
 
@@ -90,8 +90,8 @@ class StudyProtocol(Body):
 
     def as_text(self) -> str:
         method = f"Every arm runs on the same {self.seeds} fresh seeds. Intervals are paired, at {self.confidence:.0%}."
-        parts = [self.rationale, method, _listed("Criteria", [str(each) for each in self.criteria])]
-        parts.append(_listed("Concerns", [f"{id}: {answer}" for id, answer in self.answers.items()]))
+        parts = [self.rationale, method, titled_list("Criteria", [str(each) for each in self.criteria])]
+        parts.append(titled_list("Concerns", [f"{id}: {answer}" for id, answer in self.answers.items()]))
         for arm in self.arms:
             diff = "\n".join(f"    {line}" for line in arm.diff.splitlines())
             parts += [
@@ -163,12 +163,12 @@ class Results(Body):
         ]
         parts = [
             f"{self.reason} Gains are in {self.metric}, and positive when better.",
-            _listed("Criteria", criteria),
-            _listed("Other contrasts", [f"{each.label}. {_gain(each)}" for each in self.contrasts]),
-            _listed("Arms", [f"{_named(each)}: {_measured(each)}" for each in self.arms]),
-            _listed("Analysis", self.analysis),
-            _listed("Caveats", self.caveats),
-            _listed("Concerns", [f"{id}: {answer}" for id, answer in self.answers.items()]),
+            titled_list("Criteria", criteria),
+            titled_list("Other contrasts", [f"{each.label}. {_gain(each)}" for each in self.contrasts]),
+            titled_list("Arms", [f"{_named(each)}: {_measured(each)}" for each in self.arms]),
+            titled_list("Analysis", self.analysis),
+            titled_list("Caveats", self.caveats),
+            titled_list("Concerns", [f"{id}: {answer}" for id, answer in self.answers.items()]),
         ]
         return "\n\n".join(filter(None, parts))
 
@@ -186,7 +186,3 @@ def _measured(arm: ArmResult) -> str:
         return f"not measured: {arm.problem}"
     mean = sum(arm.values.values()) / len(arm.values)
     return f"mean {mean:.5g} on {len(arm.values)} seeds, node {arm.node.node} of {arm.node.run}"
-
-
-def _listed(title: str, lines: list[str]) -> str:
-    return "\n".join([f"## {title}", *(f"- {line}" for line in lines)]) if lines else ""

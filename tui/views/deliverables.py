@@ -70,7 +70,7 @@ def page(deliverable: Deliverable, width: int) -> list[Line]:
 
 
 def gate(asked: Gate, contents: Sequence[Deliverable], width: int) -> list[Line]:
-    """The question, and all that it takes to answer it: the ideas on offer, and the deliverable that it is about."""
+    """Its title, and all that it takes to answer it: the ideas on offer, and the deliverable that it is about."""
     lines = [*paragraph(asked.title, width, "warning bold"), *markdown(asked.detail, width)]
     lines += labelled("Choices", ", ".join(asked.choices), width)
     ideas = {each.id: each for each, _ in words.funnel(contents)}

@@ -8,8 +8,8 @@ from typing import Any, get_args
 from autosci.engine.literature.words import stems
 from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
+from autosci.engine.research.briefing import bullets, question_section, unanswered, wishes_sections
 from autosci.engine.research.citations import false_citations
-from autosci.engine.research.library import briefing, listed, unanswered
 from autosci.engine.research.work import Work
 from autosci.engine.skills import load_skill
 from autosci.engine.text import counted, duration, one_line
@@ -65,7 +65,7 @@ def are_alike(one: Idea | _Draft, other: Idea | _Draft) -> bool:
 
 
 def history(ideas: Iterable[Idea]) -> str:
-    return listed(f"{each.id} {each.title} ({each.status}): {each.hypothesis} Why: {each.reason}" for each in ideas)
+    return bullets(f"{each.id} {each.title} ({each.status}): {each.hypothesis} Why: {each.reason}" for each in ideas)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Drafter:
         """What an idea is made from, other than the question."""
         survey = self.survey
         return [
-            *briefing(self.work)[1:],
+            *wishes_sections(self.work),
             Section("The survey", survey.as_text(), 90, fenced=True),
             Section("Abstracts of the retrieved works", _abstracts(survey.sources), 45, fenced=True),
             Section("Results of the studies that this one builds on", survey.earlier_results, 70, fenced=True),
@@ -93,11 +93,11 @@ class Drafter:
         wanted = {f"i{last + number}": route for number, route in enumerate(routes, 1)}
         phrases = load_skill("ideas").phrases
         sections = [
-            briefing(self.work)[0],
+            question_section(self.work),
             *self.sources,
             Section("This study's earlier ideas, and what became of them", history(earlier), 92, fenced=True),
             *more,
-            Section("The ideas to write", listed(f"{id}: {phrases[route]}" for id, route in wanted.items()), 100),
+            Section("The ideas to write", bullets(f"{id}: {phrases[route]}" for id, route in wanted.items()), 100),
         ]
 
         def fault(reply: _Drafts) -> str | None:
@@ -114,8 +114,8 @@ class Drafter:
     async def score(self, idea: Idea, compared: Sequence[Section]) -> Scored:
         """The judge sees the idea, and never what its author or an earlier score said of it."""
         sections = [
-            briefing(self.work)[0],
-            Section("The survey's open gaps", listed(self.survey.gaps), 85, fenced=True),
+            question_section(self.work),
+            Section("The survey's open gaps", bullets(self.survey.gaps), 85, fenced=True),
             Section("The retrieved works", _abstracts(self.survey.sources) or "None.", 70, fenced=True),
             _nearby(idea.nearby),
             *(part for part in self.project if part.title.startswith(("The project", "Editable file"))),
@@ -134,7 +134,7 @@ class Drafter:
 
     async def revise(self, idea: Idea, feedback: Sequence[Section]) -> Idea:
         sections = [
-            briefing(self.work)[0],
+            question_section(self.work),
             *self.sources,
             _nearby(idea.nearby),
             Section("The idea to revise", f"{idea.title}\n\n{idea.description}", 100, fenced=True),

@@ -8,10 +8,12 @@ from typing import Protocol
 from autosci.engine.literature.merging import is_same_work
 from autosci.engine.literature.pages import publication_of
 from autosci.engine.llm import ReplyError, Section
+from autosci.engine.research.briefing import bullets
 from autosci.engine.research.ideation.drafting import Drafter, Scored, are_alike, history
-from autosci.engine.research.library import Library, listed, together
+from autosci.engine.research.library import Library
 from autosci.engine.research.literature.gathering import search
 from autosci.engine.research.work import Work
+from autosci.engine.tasks import together
 from autosci.engine.text import one_line
 from autosci.store.records import Publication, Record
 from autosci.store.records.idea import Idea, Novelty, Pilot
@@ -59,7 +61,7 @@ class Funnel:
         for idea in new:
             await self.put(idea)
         compared = [await self._compared(idea) for idea in new]  # the services take one request at a time
-        others = listed(f"{name}: {idea.title}. {idea.hypothesis}" for name, idea in siblings.items())
+        others = bullets(f"{name}: {idea.title}. {idea.hypothesis}" for name, idea in siblings.items())
 
         async def screen_one(idea: Idea, found: _Compared) -> None:
             sections = [
@@ -88,7 +90,7 @@ class Funnel:
             for paper in (paper for paper in papers if not paper.retracted and paper not in survey.papers):
                 if not any(is_same_work(paper, other) for other in (*survey.papers, *nearby)):
                     nearby.append(paper)
-            fallen = listed(
+            fallen = bullets(
                 f"{page.title} ({page.state}): {one_line(page.summary, 500)} Why: {page.fields.get('reason', '')}"
                 for page in pages
                 if page.kind == "idea" and page.state in _FALLEN

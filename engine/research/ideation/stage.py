@@ -6,11 +6,11 @@ from itertools import count
 
 from autosci.engine.llm import Section
 from autosci.engine.memory.recall.views import View
+from autosci.engine.research.briefing import bullets
 from autosci.engine.research.critic import handed_off
 from autosci.engine.research.ideation.drafting import Batch, Drafter, budget_left
 from autosci.engine.research.ideation.funnel import Funnel, Tools
 from autosci.engine.research.ideation.pages import remember
-from autosci.engine.research.library import listed, warn_of_all
 from autosci.engine.research.literature.sources import with_sources
 from autosci.engine.research.work import Work
 from autosci.engine.text import counted, one_line
@@ -68,17 +68,17 @@ class _Ideation:
         about = " ".join([work.study.question, *self._drafter.survey.gaps, *self._wishes])
         known = [self._drafter.survey.title, *(idea.title for idea in self._ideas.values())]
         view: View = await work.step(f"memory {number}", View, partial(self._tools.view, "ideas", about, known))
-        await warn_of_all(work, view.warnings)
+        await work.warn(*view.warnings)
         funnel.drawn_on |= dict.fromkeys(hit.id for hit in view.hits)
 
         async def budget() -> Section:
             return budget_left(work)
 
-        others = listed(f"{idea.title} ({idea.status}): {idea.hypothesis}" for idea in siblings.values())
+        others = bullets(f"{idea.title} ({idea.status}): {idea.hypothesis}" for idea in siblings.values())
         more = [
             *view.sections,
             Section("Ideas of sibling studies, which you should not repeat", others, 65, fenced=True),
-            Section("The researcher turned down the last ideas, and asks", listed(self._wishes), 99),
+            Section("The researcher turned down the last ideas, and asks", bullets(self._wishes), 99),
             await work.step(f"budget {number}", Section, budget),
         ]
         write = partial(self._drafter.write, list(self._ideas.values()), more)
@@ -146,7 +146,7 @@ class _Ideation:
             mended = await self._drafter.revise(idea, [*feedback[1:], Section("A limit", _PILOTED, 99)])
             return mended.but(outline=idea.outline)
 
-        nearby = listed(f"{paper.title}: {one_line(paper.abstract, 600)}" for paper in idea.nearby)
+        nearby = bullets(f"{paper.title}: {one_line(paper.abstract, 600)}" for paper in idea.nearby)
         sources = [*self._drafter.sources, Section("More retrieved papers", nearby, 50, fenced=True)]
         sources.append(Section("What the author can mend", _MENDABLE, 99))
         await self._funnel.put(await handed_off(self._work, f"the idea {idea.id}", Idea, produce, sources))
@@ -177,10 +177,8 @@ class _Ideation:
         return Selection(idea=id, reason=reason, considered=len(self._ideas), funnel=funnel)
 
     async def _remember(self) -> None:
-        changed, key = (
-            [i for id, i in self._ideas.items() if self._remembered.get(id) != i],
-            f"pages {next(self._writes)}",
-        )
+        changed = [idea for id, idea in self._ideas.items() if self._remembered.get(id) != idea]
+        key = f"pages {next(self._writes)}"
         write = partial(remember, self._work, self._tools, key, changed, self._drafter.survey)
         pages: dict[str, str] = await self._work.step(key, dict[str, str], write, "writing the ideas to memory")
         for id, entity in pages.items():

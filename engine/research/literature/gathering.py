@@ -14,7 +14,8 @@ from autosci.engine.literature.merging import is_same_work
 from autosci.engine.literature.words import keywords
 from autosci.engine.llm import ReplyError, Section
 from autosci.engine.llm.models import ask_for
-from autosci.engine.research.library import Library, briefing, listed, warn_of_all
+from autosci.engine.research.briefing import bullets, question_section, wishes_sections
+from autosci.engine.research.library import Library
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
 from autosci.store.records import Publication, Record
@@ -59,7 +60,7 @@ async def search(work: Work, library: Library, query: str, limit: int, follow: i
         return Discovery()
     looking = partial(library.search, query, limit, follow)
     found: Discovery = await work.step(f"search {query}", Discovery, looking, f"searching for {query}")
-    await warn_of_all(work, found.warnings)
+    await work.warn(*found.warnings)
     return found.but(found=[each for each in found.found if not each.publication.retracted])
 
 
@@ -90,7 +91,7 @@ async def _tell(work: Work, done: Ingestion) -> None:
     left_out = [f"{item.source} was left out: {item.reason}" for item in done.items if not item.id]
     remarks = [f"{item.source}: {warning}" for item in done.items for warning in item.warnings]
     more = [f"{len(remarks) - 3} more such warnings were left out."] if len(remarks) > 4 else remarks[3:]
-    await warn_of_all(work, [*done.warnings, *left_out[:20], *remarks[:3], *more])
+    await work.warn(*done.warnings, *left_out[:20], *remarks[:3], *more)
 
 
 async def _discovered(
@@ -120,8 +121,12 @@ async def _queries(work: Work, known: Sequence[Publication]) -> list[str]:
     def usable(reply: _Queries) -> list[str]:
         return list(dict.fromkeys(one_line(query, 200) for query in reply.queries if keywords(query)))[:_MOST_QUERIES]
 
-    titles = listed(one_line(paper.title, 200) for paper in known[:_MOST_TITLES])
-    sections = [*briefing(work), Section("Papers that the study has", titles, 50, fenced=True)]
+    titles = bullets(one_line(paper.title, 200) for paper in known[:_MOST_TITLES])
+    sections = [
+        question_section(work),
+        *wishes_sections(work),
+        Section("Papers that the study has", titles, 50, fenced=True),
+    ]
     try:
         reply = await ask_for(
             work, "summarise", "survey_search", sections, _Queries, lambda r: None if usable(r) else "it has no query"

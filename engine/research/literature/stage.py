@@ -9,9 +9,10 @@ from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.memory.recall.views import View
 from autosci.engine.memory.schema import id_for
+from autosci.engine.research.briefing import bullets, question_section, unanswered, wishes_sections
 from autosci.engine.research.citations import cited, false_citations
 from autosci.engine.research.critic import handed_off
-from autosci.engine.research.library import Library, briefing, listed, unanswered, warn_if_held, warn_of_all, write_of
+from autosci.engine.research.library import Library, warn_if_held, write_of
 from autosci.engine.research.literature.gathering import gather
 from autosci.engine.research.literature.sources import Material, material_for
 from autosci.engine.research.work import Work
@@ -44,7 +45,7 @@ async def run(work: Work, tools: Tools) -> Route:
     about = " ".join([work.study.question, *(f"{each.text} {each.remedy}" for each in work.concerns)])
     known = [earlier.title] if earlier else []
     view: View = await work.step("memory", View, partial(tools.view, "survey", about, known))
-    await warn_of_all(work, view.warnings)
+    await work.warn(*view.warnings)
     recalled = [hit.id for hit in view.hits if hit.kind == "paper"]
     choose = partial(material_for, work, tools, gathered, recalled, earlier.sources if earlier else [], about)
     material: Material = await work.step("sources", Material, choose)
@@ -52,9 +53,9 @@ async def run(work: Work, tools: Tools) -> Route:
         await work.warn("No paper was retrieved, so the survey cites nothing. Give seeds with --paper.")
     queries = list(dict.fromkeys([*(earlier.queries if earlier else []), *gathered.queries]))
     sources = [
-        *briefing(work)[1:],
+        *wishes_sections(work),
         Section("The retrieved works", material.text or "None.", 80, fenced=True),
-        Section("The searches that were made", listed(queries) or "None.", 70, fenced=True),
+        Section("The searches that were made", bullets(queries) or "None.", 70, fenced=True),
         Section("Results of the studies that this one builds on", results, 90, fenced=True),
         Section("The data", data.summary if data else "", 60, fenced=True),
         *(section for section in view.sections if section.part != "papers"),
@@ -62,7 +63,7 @@ async def run(work: Work, tools: Tools) -> Route:
 
     async def write(feedback: Sequence[Section]) -> Survey:
         before = [Section("The survey so far, to revise", earlier.as_text(), 85, fenced=True)] if earlier else []
-        sections = [briefing(work)[0], *sources, *(feedback or before)]
+        sections = [question_section(work), *sources, *(feedback or before)]
         draft = await ask_for(work, "research", "survey", sections, _Draft, partial(_fault, work, material.sources))
         return Survey(
             title=one_line(draft.title, 200),

@@ -13,7 +13,7 @@ from autosci.engine.manuscript import check_text
 from autosci.engine.manuscript.layout import filler_after
 from autosci.engine.manuscript.publishing import listed
 from autosci.engine.manuscript.references import entry
-from autosci.engine.research.critic import criticise, warn_of
+from autosci.engine.research.critic import criticise, feedback_on, warn_of
 from autosci.engine.research.paper.brief import with_what_was_done
 from autosci.engine.research.paper.reviewing import paper_sections
 from autosci.engine.research.paper.tries import anew_on_resume
@@ -59,11 +59,7 @@ async def rebut(work: Work, paper: StudyPaper, reviews: Sequence[PaperReview], p
     sources = [*paper_sections(work, paper), writer.concerns(points)]
     critique = await criticise(work, f"the rebuttal of review {key}", rebuttal, sources)
     if serious := critique.standing:
-        objections = "\n".join(f"- {each.aspect}: {each.text}" for each in serious)
-        feedback = [
-            Section("Your earlier version, with its numbers filled in", rebuttal.as_text(), 60, fenced=True),
-            Section("A critic's objections to it, which you must mend", objections, 95, fenced=True),
-        ]
+        feedback = feedback_on("Your earlier version, with its numbers filled in", rebuttal, serious)
         revised: Rebuttal = await work.step("the rebuttal, revised", Rebuttal, lambda: writer.write(feedback))
         if not revised.blocks:  # else the first stands, with the objections
             rebuttal, critique = revised, await criticise(work, critique.subject, revised, sources, mended=serious)

@@ -10,6 +10,7 @@ from pydantic import Field
 from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.manuscript import evidence_sections
+from autosci.engine.research.briefing import bullets
 from autosci.engine.research.paper.brief import with_what_was_done
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
@@ -60,7 +61,7 @@ def paper_sections(work: Work, paper: StudyPaper) -> list[Section]:
     return [
         *evidence_sections(paper.manuscript.dossier),
         Section("The paper", paper.text, 98, fenced=True),
-        Section("The researcher's notes", "\n".join(f"- {note}" for note in work.visit.notes), 80, fenced=True),
+        Section("The researcher's notes", bullets(work.visit.notes), 80, fenced=True),
     ]
 
 
@@ -78,8 +79,8 @@ async def judged(work: Work, paper: StudyPaper, review: PaperReview) -> PaperRev
             return f"a score under {_LOWEST_PASS} needs a major concern that says what is wrong"
         return None
 
-    listed = "\n".join(f"- {line}" for line in with_what_was_done(work, review.standing))
-    sections = [*paper_sections(work, paper), Section("Earlier concerns", listed, 99, fenced=True)]
+    standing = bullets(with_what_was_done(work, review.standing))
+    sections = [*paper_sections(work, paper), Section("Earlier concerns", standing, 99, fenced=True)]
     verdict = await ask_for(work, "judge", "peer_review", sections, _Verdict, objection)
     rulings = {ruling.id: ruling for ruling in verdict.earlier}
     ruled = [

@@ -11,6 +11,7 @@ from pydantic import Field
 from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.project.changes.preflight import Objection
+from autosci.engine.research.briefing import unanswered
 from autosci.engine.research.critic import handed_off
 from autosci.engine.research.protocol.building import CodeEdit, diff_between, edited, idea_section, notes_section
 from autosci.engine.research.protocol.piloting import try_once
@@ -132,8 +133,8 @@ class Designer:
         self._check_criteria(criteria, [arm.id for arm in arms])
         if not self.earlier and all(each.test != "reproduces" for each in criteria):
             criteria.insert(0, ProtocolCriterion(text="The baseline reproduces", arm=BASELINE_ARM, test="reproduces"))
-        if unanswered := [each.id for each in work.concerns if not design.answers.get(each.id, "").strip()]:
-            raise Objection(f"answers lacks {', '.join(unanswered)}")
+        if lacking := unanswered(work, design.answers):
+            raise Objection(lacking)
         return StudyProtocol(
             key=f"{self.idea.id}-{work.visit.number}",
             idea=self.idea.id,

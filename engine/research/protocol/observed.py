@@ -1,4 +1,4 @@
-"""The numbers of a protocol's analysis, for a paper's placeholders. Those of means and holdouts are the nodes'."""
+"""The numbers of a protocol's analysis, for a paper's placeholders. A node's mean and holdout are not among them."""
 
 import re
 from collections.abc import Iterator

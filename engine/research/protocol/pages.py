@@ -1,10 +1,11 @@
 """The Experiment page in memory, and the idea's new state."""
 
 from autosci.engine.memory.schema import id_for
+from autosci.engine.research.library import warn_if_held, write_of
 from autosci.engine.research.protocol.rig import Rig
 from autosci.engine.research.work import Work
 from autosci.engine.text import one_line
-from autosci.store.records import Entity, Provenance, Relation, Write
+from autosci.store.records import Entity, Provenance, Relation
 from autosci.store.records.idea import Idea
 from autosci.store.records.study_protocol import Results
 
@@ -36,18 +37,18 @@ async def remember(work: Work, rig: Rig, idea: Idea, results: Results) -> tuple[
     if bearing := _BEARING.get(results.verdict):
         relations.append(relations[0].but(source=page.id, type=bearing, target=own.id))
     written = await rig.remember(
-        Write(
+        write_of(
+            work,
+            "results",
             entities=[own, page],
             relations=relations,
             source=f"{own.text}\n\n# {idea.title}\n\n{idea.hypothesis}\n\n{idea.reason}\n\n# Results\n\n{text}",
             # As a run's findings do, it passes over the states in between.
             origin=Provenance(by="run", ref=", ".join(each.run for each in results.runs)),
             why=f"the protocol's verdict is {results.verdict}",
-            project=study.project,
-            key=f"{study.id} {study.created_at.isoformat()} results {work.visit.number}",
         )
     )
+    await warn_if_held(work, "the results", written)
     if not written.is_stored:
-        await work.warn(f"The Guard kept the results out of memory: {'; '.join(written.reasons)}")
         return idea.entity, results.entity
     return written.ids.get(own.id, own.id), written.ids.get(page.id, page.id)

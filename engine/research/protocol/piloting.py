@@ -36,9 +36,8 @@ async def _pilot(work: Work, rig: Rig, idea: Idea) -> Pilot:
     ran, found = None, Pilot(feasible=False, reason="")
     for attempt in range(1, work.study.settings.research.builds + 1):
         # One is left for the protocol. A try that has begun has been counted already.
-        if (
-            left := await work.step(f"room {attempt}", int | None, lambda: _experiments(work))
-        ) is not None and left < 2:
+        left = await work.step(f"room {attempt}", int | None, lambda: _experiments(work))
+        if left is not None and left < 2:
             return found.but(reason=f"{found.reason} The budget has too few experiments left to try it.".strip())
         try:
             files = await build(work, rig, idea_section(idea), files, ran.nodes[1] if ran else None)

@@ -16,7 +16,7 @@ from autosci.engine.onboard.from_data.project import check_is_free
 from autosci.engine.project.formats import recognise
 from autosci.engine.project.kinds import is_source
 from autosci.engine.project.settings_file import FILE_NAME
-from autosci.engine.research.protocol.piloting import baseline_section
+from autosci.engine.research.protocol import piloting
 from autosci.engine.service.onboard.from_data import write_from_data
 from autosci.engine.service.onboard.initialising import origin_of
 from autosci.engine.service.research.bench import Bench
@@ -24,6 +24,7 @@ from autosci.engine.service.research.rig import MODEL_KEYS, StudyRig
 from autosci.engine.service.research.simulation import write_simulation
 from autosci.engine.service.runs.starting import freeze
 from autosci.store.records import Study
+from autosci.store.records.idea import Idea, Pilot
 
 _DEEPEST = 2
 
@@ -31,7 +32,12 @@ _DEEPEST = 2
 async def describe_project(bench: Bench) -> list[Section]:
     """For a prompt: its goal, commands, metric, editable files and baseline. The first call makes the project."""
     rig = await open_rig(bench)
-    return [*rig.sections(), await baseline_section(bench.work, rig)]
+    return [*rig.sections(), await piloting.baseline_section(bench.work, rig)]
+
+
+async def pilot(bench: Bench, idea: Idea) -> Pilot:
+    """Builds the idea and really runs it. It is a step of its own, by the idea's id. Call it for one idea at a time."""
+    return await piloting.pilot(bench.work, await open_rig(bench), idea)
 
 
 async def open_rig(bench: Bench) -> StudyRig:

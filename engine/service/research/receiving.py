@@ -28,7 +28,7 @@ async def receive_reviews(engine: Engine, command: ReviewStudy) -> Study:
         if study.live and command.settings:
             raise UsageError(f"{study.id} is {study.state}. Change its settings with `research resume {study.id}`.")
         kept = await engine.studies.open(study.id)
-        ended = {visit.number for visit in kept.study.visits if visit.ended_at and not visit.abandoned}
+        ended = kept.study.completed_visits
         paper = next((a for a in reversed(kept.deliverables) if a.kind == "manuscript" and a.visit in ended), None)
         if paper is None:
             raise UsageError(f"{study.id} has no paper yet, so there is nothing that a review could be of.")

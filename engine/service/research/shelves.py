@@ -16,11 +16,9 @@ from autosci.engine.literature.shelf import Shelf
 from autosci.engine.literature.web import Web
 from autosci.engine.llm import Section
 from autosci.engine.memory.recall.views import View
-from autosci.engine.research.library import warn_of_all
 from autosci.engine.service.aside import staging_folder
 from autosci.engine.service.research.bench import Bench
-from autosci.engine.service.research.experiment import pilot
-from autosci.engine.service.research.project import describe_project
+from autosci.engine.service.research.project import describe_project, pilot
 from autosci.store.records import Publication
 from autosci.store.records.idea import Idea, Pilot
 from autosci.store.records.memory import Entity, Scope, Write, Written
@@ -39,6 +37,8 @@ def web_for(bench: Bench) -> Web:
 
 
 class Shelves:
+    """The stages' `Tools`."""
+
     def __init__(self, bench: Bench, web: Web) -> None:
         self._bench, self._web, self._work, self._memory = bench, web, bench.work, bench.engine.memory
         self._scope = Scope(project=bench.work.study.project)
@@ -90,7 +90,7 @@ class Shelves:
         except AutosciError as error:
             await self._work.warn(f"The data were not profiled: {error}")
             return None
-        await warn_of_all(self._work, report.warnings)
+        await self._work.warn(*report.warnings)
         return DataProfile(path=path, summary=summary_of(report, show_rows=show_rows))
 
     async def describe_project(self) -> list[Section]:

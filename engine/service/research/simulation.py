@@ -11,11 +11,11 @@ from pydantic import Field
 
 from autosci.engine.errors import UsageError
 from autosci.engine.files import remove_folder
-from autosci.engine.llm import Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.onboard.writing import toml_of
 from autosci.engine.project.environment import describe_environment
 from autosci.engine.project.settings_file import FILE_NAME
+from autosci.engine.research.briefing import question_section
 from autosci.engine.research.protocol.building import notes_section
 from autosci.engine.research.protocol.rig import Order
 from autosci.engine.research.protocol.room import kept_from_a_pilot
@@ -38,7 +38,7 @@ class _Simulation(Record):
 
 
 async def write_simulation(bench: Bench, project: Path, frozen: Callable[[], Awaitable[StudyRig]]) -> StudyRig:
-    work, labs, folder_is_ours = bench.work, list[StudyRig](), asyncio.Lock()
+    work, rigs, folder_is_ours = bench.work, list[StudyRig](), asyncio.Lock()
     python = "python" if shutil.which("python", path=bench.environment.get("PATH")) else "python3"
 
     async def objection(simulation: _Simulation) -> str | None:
@@ -50,11 +50,11 @@ async def write_simulation(bench: Bench, project: Path, frozen: Callable[[], Awa
         key = f"simulation {hashlib.sha256(repr(simulation).encode(errors='replace')).hexdigest()[:8]}"
         await asyncio.to_thread(_write, project, simulation, python)
         try:
-            labs.append(await frozen())
+            rigs.append(await frozen())
         except UsageError as error:
             return str(error)
         order = Order(key, "check of the simulation", [], {BASELINE: _SEEDS}, 0, kept_from_a_pilot(work.left))
-        ran = await labs[-1].carry_out(order, key)
+        ran = await rigs[-1].carry_out(order, key)
         if (baseline := ran.nodes[BASELINE]).status != "trusted" or len(baseline.values) < _SEEDS:
             return f"it was run, and did not give {simulation.metric}: {baseline.reason or ran.ending}\n{baseline.log}"
         if not varies([*baseline.values.values(), *filter(None, [baseline.screen])]):
@@ -63,13 +63,13 @@ async def write_simulation(bench: Bench, project: Path, frozen: Callable[[], Awa
 
     environment = await asyncio.to_thread(describe_environment, f"{python} experiment.py", project, bench.environment)
     sections = [
-        Section("The study's question", work.study.question, 100, fenced=True),
+        question_section(work),
         packages_section(environment),
         notes_section(work),
     ]
     work.doing("writing a simulation")
     await ask_for(work, "research", "simulation", sections, _Simulation, objection)
-    return labs[-1]
+    return rigs[-1]
 
 
 def _write(project: Path, simulation: _Simulation, python: str) -> None:

@@ -150,7 +150,7 @@ class Studies:
 
 @dataclass
 class Kept:
-    """The harness's `Keeper`."""
+    """One study's `Keeper`."""
 
     studies: Studies
     id: str

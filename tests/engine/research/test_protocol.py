@@ -16,8 +16,7 @@ from autosci.engine.research.protocol.deciding import Decider, with_verdict
 from autosci.engine.research.protocol.measuring import Measurements
 from autosci.engine.research.protocol.rig import Seen
 from autosci.engine.research.protocol.room import NoRoom, room_for
-from autosci.engine.service.research.experiment import pilot
-from autosci.engine.service.research.project import describe_project
+from autosci.engine.service.research.project import describe_project, pilot
 from autosci.engine.service.research.stages import STAGE_WORK
 from autosci.engine.service.results import applying
 from autosci.engine.service.results.papers import read_dossier

@@ -1,11 +1,11 @@
-"""Wires the Writing and Rebuttal stages to the engine. They are imported when first needed."""
+"""The engine's store, memory and typesetting, as the Writing and Rebuttal stages use them."""
 
 import asyncio
-import importlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from autosci.engine.errors import AutosciError
+from autosci.engine.research.library import warn_if_held, write_of
 from autosci.engine.research.paper.tools import Advice, Cost
 from autosci.engine.results.output import new_file
 from autosci.engine.service.research.bench import Bench
@@ -14,29 +14,17 @@ from autosci.engine.service.research.runs import runs_of
 from autosci.engine.service.results.papers import read_dossier, render_paper
 from autosci.engine.tasks import uncancelled
 from autosci.engine.text import one_line, storable
-from autosci.store.records import Deliverable, Route, Spend, Stage
+from autosci.store.records import Deliverable, Spend, Stage
 from autosci.store.records.evidence import Dossier
 from autosci.store.records.manuscript import Manuscript, WritingBrief
-from autosci.store.records.memory import Entity, Provenance, Relation, Scope, Write
+from autosci.store.records.memory import Entity, Relation, Scope
 
 _LATEST_PAPERS = 3
 
 
-async def writing(bench: Bench) -> Route:
-    await asyncio.to_thread(importlib.import_module, "autosci.engine.research.paper.writing")
-    from autosci.engine.research.paper.writing import run
+class Desk:
+    """The stages' `PaperTools`."""
 
-    return await run(bench.work, _Tools(bench))
-
-
-async def rebuttal(bench: Bench) -> Route:
-    await asyncio.to_thread(importlib.import_module, "autosci.engine.research.paper.rebuttal")
-    from autosci.engine.research.paper.rebuttal import run
-
-    return await run(bench.work, _Tools(bench))
-
-
-class _Tools:
     def __init__(self, bench: Bench) -> None:
         self._bench, self._engine, self._work = bench, bench.engine, bench.work
         self._study, self._scope = bench.work.study.id, Scope(project=bench.work.study.project)
@@ -109,19 +97,16 @@ class _Tools:
             return None
         known = {id: await memory.get(id, self._scope) for id in {*moves, *(link.target for link in links)}}
         moved = [old.but(state=state) for id, state in moves.items() if (old := known[id]) and old.state != "final"]
-        write = Write(
+        write = write_of(
+            self._work,
+            page.kind,
             entities=[page, *moved],
             relations=[link for link in links if known[link.target]],
             source=source,
-            origin=Provenance(by="research", ref=study.id, model=study.settings.model_for("research")),
             why=f"the {self._work.visit.stage} stage of {study.id}",
-            project=study.project,
-            private=not study.settings.memory.share,
-            key=f"{study.id} {study.created_at.isoformat()} {page.kind} {self._work.visit.number}",
         )
         written = await memory.write(write, self._work)
-        if not written.is_stored:
-            await self._work.warn(f"The Guard kept {page.id} out of memory: {one_line(' '.join(written.reasons))}")
+        await warn_if_held(self._work, page.id, written)
         return written.ids.get(page.id, page.id) if written.is_stored else None
 
     async def signal(self, text: str, skill: str) -> None:
