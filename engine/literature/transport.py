@@ -67,7 +67,9 @@ def _is_internal(host: str) -> bool:
     try:
         return not ipaddress.ip_address(host).is_global
     except ValueError:
-        return "." not in host.rstrip(".") or host.endswith((".localhost", ".internal", ".local"))
+        *before, last = host.rstrip(".").split(".")
+        # A resolver takes 127.1 for an address, and no public name ends in a number.
+        return not before or last in ("localhost", "internal", "local") or last[:1].isdigit()
 
 
 def objection_to(url: str, environment: Mapping[str, str], named_by: str | None = None) -> str | None:

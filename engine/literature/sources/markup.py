@@ -5,6 +5,9 @@ import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+_EXPONENT = r"[-−+]?\d+"
+"""It gets a caret, or 10<sup>5</sup> would read as 105."""
+
 
 def parse_xml(body: bytes, *roots: str) -> Element:
     """No DTD is fetched, and a reply that defines entities is refused."""
@@ -27,9 +30,11 @@ def _flat(element: Element) -> str:
     if name == "math":  # MathML is indented, and its spaces are not the author's
         return "".join(piece.strip() for piece in element.itertext())
     text = (element.text or "") + "".join(_flat(child) + (child.tail or "") for child in element)
-    # Or else 10<sup>5</sup> would read as 105.
-    return f"^{text}" if name == "sup" and re.fullmatch(r"[-−+]?\d+", text) else text
+    return f"^{text}" if name == "sup" and re.fullmatch(_EXPONENT, text) else text
 
 
 def without_tags(text: str) -> str:
-    return html.unescape(re.sub(r"</?[a-zA-Z][\w:]*(?:\s[^<>]*)?/?>", "", re.sub(r"</[\w:]*(p|title)>", "\n", text)))
+    """For the HTML and JATS in Crossref's titles and abstracts, which need not be well-formed."""
+    text = re.sub(rf"<(?:\w+:)?sup>({_EXPONENT})</(?:\w+:)?sup>", r"^\1", text)
+    text = re.sub(r"</(?:\w+:)?(?:p|title)>", "\n", text)
+    return html.unescape(re.sub(r"</?[a-zA-Z][\w:]*(?:\s[^<>]*)?/?>", "", text))

@@ -100,6 +100,16 @@ async def test_pubmed_keeps_inline_markup_and_labels_and_posts_many_ids(services
     assert all((hit.query["tool"], hit.query["email"]) == ("autosci-tui", "me@example.org") for hit in services.hits)
 
 
+async def test_inline_markup_in_a_doi_neither_breaks_words_nor_joins_numbers(services, tmp_path):
+    abstract = "<jats:title>Abstract</jats:title><jats:p>Of 10<jats:sup>5</jats:sup>.</jats:p><jats:p>More.</jats:p>"
+    title = "<scp>DNA</scp>-bound Ca<sup>2+</sup>-channels"
+    services.routes = {"/doi/10.1000/x": {"title": title, "abstract": abstract}}
+
+    work = await doi.look_up(services.web(tmp_path), "10.1000/x")
+
+    assert (work.title, work.abstract) == ("DNA-bound Ca2+-channels", "Of 10^5.\nMore.")
+
+
 async def test_github_the_hub_and_a_doi(services, tmp_path):
     csl = {"type": "journal-article", "title": "On <i>X</i> &amp; Y", "container-title": ["J"], "page": "1–9"}
     csl |= {"author": [{"family": "Wu", "given": "Li"}, {"name": "A Team"}], "issued": {"date-parts": [[2015, 5]]}}
@@ -213,4 +223,6 @@ def test_which_addresses_are_objected_to(monkeypatch):
     assert objection_to("http://127.0.0.1/a", {}) is None and "only http" in objection_to("ftp://127.0.0.1/a", {})
     monkeypatch.delenv(LOOPBACK_ONLY)
     assert objection_to("https://papers.invalid/a", {}) is None
-    assert "private" in objection_to("http://127.0.0.1/a", {}, named_by="https://papers.invalid/a")
+    for host in ("127.0.0.1", "127.1", "a.localhost."):
+        assert "private" in objection_to(f"http://{host}/a", {}, named_by="https://papers.invalid/a")
+    assert objection_to("https://copy.invalid./a", {}, named_by="https://papers.invalid/a") is None
