@@ -71,12 +71,12 @@ def _exit_with_terminal() -> None:
 def _crash_report(client: Client, error: Exception) -> str:
     """The traceback has no variables, and goes to a file."""
     error = getattr(error, "error", error)  # what a worker raised
-    details, file = (
-        Secrets(os.environ).redact("".join(traceback.format_exception(error))),
-        client.home.root / "ui-crash.log",
-    )
+    details = Secrets(os.environ).redact("".join(traceback.format_exception(error)))
+    news = f"The UI crashed ({type(error).__name__}). Your runs go on, and you can attach again."
+    file = client.home.root / "ui-crash.log"
     try:
         file.write_text(details, encoding="utf-8", errors="replace")
     except OSError:
         print(details, file=sys.stderr)
-    return f"The UI crashed ({type(error).__name__}). Your runs go on, and you can attach again. Details: {file}"
+        return f"{news} The details are above, as {file} could not be written."
+    return f"{news} Details: {file}"

@@ -2,7 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from textual.app import ComposeResult, SuspendNotSupported
@@ -10,12 +12,13 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, Client
-from autosci.engine.api.replies import Receipt
+from autosci.engine.api import AutosciError, Client, UsageError
+from autosci.engine.api.commands import Command, R
+from autosci.engine.api.replies import Document, Receipt
 from autosci.engine.api.text import counted
 from autosci.tui.actions import ACTIONS, FOOTERS, Action, Scope, Situation, actions_in
 from autosci.tui.screens.commands import CommandPalette
-from autosci.tui.screens.dialogs import Field, Form
+from autosci.tui.screens.dialogs import Field, Form, Menu, Option
 from autosci.tui.views.lines import Line, fit, length
 from autosci.tui.widgets.buttons import Button, Buttons
 from autosci.tui.widgets.canvas import Canvas
@@ -135,6 +138,10 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.tell(answer)
         return answer
 
+    async def poll(self, command: Command[R]) -> R:
+        """For what a screen refreshes by itself. It starts no engine: the top bar says that there is none."""
+        return await asyncio.to_thread(self.client.send, command, start_engine=False)
+
     async def fetch_next(self, call: Callable[[], T]) -> T | None:
         """Like `ask`, for what the next screen or dialog shows. Keys that come meanwhile wait for that."""
         with self.cockpit.typed_ahead.held():
@@ -160,6 +167,11 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             return None
         return outcome
 
+    def leave_deleted(self, subject: str) -> None:
+        if self.is_active:
+            self.cockpit.say(f"{subject} was deleted.", "warning")
+            self.cockpit.go_back()
+
     def show_next(self, screen: "BaseScreen") -> None:
         """For a screen that took a while to load: the user may have gone elsewhere meanwhile."""
         if self.is_active:
@@ -171,6 +183,23 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         answer = await self.cockpit.dialog(Form(title, fields, submit, hint))
         self.tell(answer)
         return answer
+
+    async def pick(self, title: str, options: Sequence[Option], hint: str = "") -> int | None:
+        """The index of the chosen option, for a menu whose names may be alike."""
+        menu = Menu(title, options, hint=hint)
+        return None if await self.cockpit.dialog(menu) is None else menu.picked
+
+    async def write_report(self, subject: str, write: Callable[[bool, str], Document]) -> None:
+        """`write` is given whether to write HTML, and the file."""
+
+        def submit(values: list[str]) -> Document:
+            if not values[0] or os.path.lexists(os.path.expanduser(values[0])):  # noqa: PTH111 - pathlib may raise
+                raise UsageError("Give a file name that is not taken.")
+            return write(values[0].lower().endswith((".html", ".htm")), values[0])
+
+        hint = "A name that ends in .html gets plots. Any other gets Markdown."
+        if report := await self.fill_in("Write the report", [Field("file", f"{subject}-report.html")], submit, hint):
+            self.cockpit.say(f"The report is in {report.path}")
 
     def tell(self, answer: object) -> None:
         if isinstance(answer, Receipt):
@@ -311,3 +340,21 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def do_detach(self) -> None:
         self.app.exit()
+
+
+class PollingScreen(BaseScreen):
+    """It asks the engine once a second, while it is in view."""
+
+    async def fetch(self) -> None:
+        raise NotImplementedError
+
+    def on_screen_resume(self) -> None:
+        self.tick()
+
+    def tick(self) -> None:
+        async def quietly() -> None:
+            with suppress(AutosciError):
+                await self.fetch()
+
+        if not self.is_fetching:
+            self.run_worker(quietly())

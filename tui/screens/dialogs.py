@@ -111,7 +111,8 @@ class Menu(ModalScreen[str | None]):
     def __init__(self, title: str, options: Sequence[Option], current: str | None = None, hint: str = "") -> None:
         super().__init__()
         self._title, self._options, self._hint = title, options, hint
-        self._listing = Listing(lambda: options, self._row)
+        self._listing = Listing(lambda: range(len(options)), self._row)
+        self.picked: int | None = None
         self._listing.cursor = next((index for index, option in enumerate(options) if option.name == current), 0)
         self._listing.styles.height = min(len(options), 14)
 
@@ -121,9 +122,9 @@ class Menu(ModalScreen[str | None]):
                 yield Static(Text(printable(self._hint)), classes="hint")
             yield self._listing
 
-    def _row(self, option: Option, width: int) -> Line:
+    def _row(self, index: int, width: int) -> Line:
         column = max(len(other.name) for other in self._options) + 2
-        number = self._options.index(option) + 1
+        option, number = self._options[index], index + 1
         return [
             (f" {number if number in _NUMBERED else ' '} ", "accent"),
             (option.name.ljust(column), "bold"),
@@ -138,6 +139,7 @@ class Menu(ModalScreen[str | None]):
 
     def action_pick(self, index: int) -> None:
         if index < len(self._options) and self.is_active:
+            self.picked = index
             self.dismiss(self._options[index].name)
 
     def on_rows_chosen(self) -> None:

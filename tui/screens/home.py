@@ -71,9 +71,7 @@ class HomeScreen(SteeringScreen):
         own = [run for run in cockpit.runs.values() if not places[run.id]]
         shown = [run for run in own if cockpit.shows_archived or not run.archived]
         self._runs = sorted(shown, key=SORTS[cockpit.sort])
-        self._listing.cursor = next(
-            (row for row, run in enumerate(self._runs) if run.id == wanted), self._listing.cursor
-        )
+        self._listing.select(lambda run: run.id == wanted)
         remarks = [f"{len(own) - len(shown)} archived (z)"] if len(own) > len(shown) else []
         for place, key in _ELSEWHERE.items():
             if there := [run for run in cockpit.runs.values() if places[run.id] == place]:

@@ -76,19 +76,18 @@ class GraphsScreen(BaseScreen):
         self.run_worker(self._fetch(), exclusive=True)
 
     async def _fetch(self) -> None:
-        send = self.client.send
         shown: TraceReport | TemplateReport | None = None
         try:
-            traces = (await asyncio.to_thread(send, self._wanted, start_engine=False)).traces[::-1]
-            self._templates = (await asyncio.to_thread(send, ListTemplates(), start_engine=False)).templates
+            traces = (await self.poll(self._wanted)).traces[::-1]
+            self._templates = (await self.poll(ListTemplates())).templates
             held, self._traces = self._trace_list.selected, traces
-            self._trace_list.cursor = next((row for row, each in enumerate(traces) if held and each.id == held.id), 0)
+            self._trace_list.select(lambda trace: held and trace.id == held.id)
             if self._on_templates and (template := self._template_list.selected):
                 shown = await asyncio.to_thread(self.client.graphs.show, template.name)
             elif trace := self._trace_list.selected:
                 shown = await asyncio.to_thread(self.client.graphs.trace, trace.id)
         except AutosciError:
-            return  # the top bar says that the engine is away
+            return
         if shown is None or shown != self._shown:
             is_another, self._shown = _title(shown) != _title(self._shown), shown
             self._page.caption(_title(shown))

@@ -1,6 +1,5 @@
 """The skills in force for a project, each with its history, and each version's record and diff."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -115,7 +114,7 @@ class SkillsScreen(BaseScreen):
 
     async def _fetch(self, with_report: bool) -> None:
         try:
-            found = await asyncio.to_thread(self.client.send, ListSkills(use=False, **self._scope), start_engine=False)
+            found = await self.poll(ListSkills(use=False, **self._scope))
             if found.skills == self._skills and not with_report:
                 return
             is_first, self._skills = not self._skills, found.skills
@@ -123,14 +122,14 @@ class SkillsScreen(BaseScreen):
                 self._listing.cursor = self._skills.index(max(self._skills, key=_interest))
             assert self._listing.selected
             command = ShowSkill(name=self._listing.selected.name, **self._scope)
-            report = await asyncio.to_thread(self.client.send, command, start_engine=False)
+            report = await self.poll(command)
         except AutosciError:
             return
         if report.name == self._listing.selected.name:
             is_another = not self._report or len(report.history) != len(self._report.history)
             self._report = report
             if is_another:
-                self._history.cursor = next(row for row, entry in enumerate(self._entries()) if entry.in_force)
+                self._history.select(lambda entry: entry.in_force)
             self._show(from_top=is_another)
 
     def _entries(self) -> list[SkillEntry]:

@@ -28,6 +28,10 @@ class Outline:
         self._known = 0
         self.rebuild()
 
+    @property
+    def filter_name(self) -> str:
+        return next(name for name, keep in FILTERS.items() if keep is self.filter)
+
     def rebuild(self) -> None:
         nodes = self.model.nodes
         self._known, self._shown = len(nodes), None

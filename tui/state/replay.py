@@ -16,14 +16,13 @@ class Replay:
         self._events: list[Event] = []
         self.model = RunModel(self._empty, is_replay=True)
 
-    def destination(self, steps: int) -> int:
-        """The event that lies this many told-of events away. Blocks."""
-        number, direction = self.model.event, 1 if steps > 0 else -1
-        for _ in range(abs(steps)):
-            while 1 <= number + direction <= self.total and self.load(number + direction):
-                number += direction
-                if self._events[number - 1].text:
-                    break
+    def neighbour(self, direction: int) -> int:
+        """The next event that has something to tell, forwards (1) or backwards (-1). Blocks."""
+        number = self.model.event
+        while 1 <= number + direction <= self.total and self.load(number + direction):
+            number += direction
+            if self._events[number - 1].text:
+                break
         return number
 
     def load(self, number: int) -> bool:

@@ -1,13 +1,39 @@
-"""The user's editor, and the text that it leaves."""
+"""The user's editor, and what becomes of the text that it leaves."""
 
 import os
 import shlex
+import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
-from autosci.engine.api import AutosciError, UsageError
+from autosci.engine.api import AutosciError, Client, UsageError
 from autosci.engine.api.text import decoded
+
+T = TypeVar("T")
+
+
+class Unsent:
+    """A file or a folder under the state folder's `unsent/`."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self.path = client.home.root / "unsent" / name
+        self.whereabouts = f"Your unsent edit is kept in {self.path}, and opens next time."
+
+    def submit(self, send: Callable[[], T]) -> T:
+        try:
+            answer = send()
+        except AutosciError as error:
+            raise type(error)(f"{str(error).rstrip('.')}. {self.whereabouts}") from error
+        self.discard()
+        return answer
+
+    def discard(self) -> None:
+        if self.path.is_dir():
+            shutil.rmtree(self.path)
+        else:
+            self.path.unlink(missing_ok=True)
 
 
 def run_editor(files: Iterable[Path]) -> None:

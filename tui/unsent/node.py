@@ -1,50 +1,40 @@
 """A node's files, edited and not yet sent."""
 
 import re
-import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from autosci.engine.api import AutosciError, Client, UsageError
-from autosci.engine.api.replies import Receipt
-from autosci.tui.unsent.editor import run_editor
+from autosci.engine.api import Client, UsageError
+from autosci.tui.unsent.editor import Unsent, run_editor
 
 _MOST_OPENED = 8
 _LITTER = re.compile(r"[.#].*|.*(?:~|\.(?:bak|orig|save|swp|tmp))|__pycache__")
 
 
-class UnsentFiles:
+class UnsentFiles(Unsent):
     def __init__(self, client: Client, run: str, node: int) -> None:
         self._original = client.files(run, node)
-        self.folder = client.home.root / "unsent" / f"{client.find(run).id}-{node}"
+        super().__init__(client, f"{client.find(run).id}-{node}")
 
     def edit(self) -> dict[str, str | None]:
         """Blocks while the editor is open, and returns what differs from the node's files."""
         for path, text in self._original.files.items():
-            file = self.folder / path
-            if not file.resolve().is_relative_to(self.folder):
+            file = self.path / path
+            if not file.resolve().is_relative_to(self.path.resolve()):
                 raise UsageError(f"{path} is not a path inside the project.")
             if not file.exists():  # or it is from an earlier try, which was refused
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(text, encoding="utf-8")
-        run_editor(self.folder / path for path in (self._original.changed or list(self._original.files))[:_MOST_OPENED])
-        changes = changes_in(self.folder, {**dict.fromkeys(self._written_files()), **self._original.files})
+        run_editor(self.path / path for path in (self._original.changed or list(self._original.files))[:_MOST_OPENED])
+        changes = changes_in(self.path, {**dict.fromkeys(self._written_files()), **self._original.files})
         if not changes:
-            shutil.rmtree(self.folder)
+            self.discard()
             raise UsageError("Nothing was changed.")
         return changes
 
-    def submit(self, send: Callable[[], Receipt]) -> Receipt:
-        try:
-            receipt = send()
-        except AutosciError as error:
-            raise type(error)(f"{error} Your unsent edit is kept in {self.folder}, and opens next time.") from error
-        shutil.rmtree(self.folder)
-        return receipt
-
     def _written_files(self) -> list[str]:
         """With any that the user has added, but without an editor's swap and backup files."""
-        paths = [file.relative_to(self.folder) for file in self.folder.rglob("*") if file.is_file()]
+        paths = [file.relative_to(self.path) for file in self.path.rglob("*") if file.is_file()]
         return [path.as_posix() for path in paths if not any(_LITTER.fullmatch(part) for part in path.parts)]
 
 

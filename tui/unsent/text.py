@@ -1,39 +1,28 @@
 """One text, edited and not yet sent: a skill, a patch or a page of memory."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
-from autosci.engine.api import AutosciError, Client, UsageError
+from autosci.engine.api import Client, UsageError
 from autosci.engine.api.commands.skills import SkillChange
 from autosci.store.records import Patch, SkillReport
-from autosci.tui.unsent.editor import read_text, run_editor
-
-T = TypeVar("T")
+from autosci.tui.unsent.editor import Unsent, read_text, run_editor
 
 
-class UnsentText:
+class UnsentText(Unsent):
     def __init__(self, client: Client, name: str, original: str) -> None:
-        self._file, self._original = client.home.root / "unsent" / f"{name}.md", original
-        self.whereabouts = f"Your unsent edit is kept in {self._file}, and opens next time."
+        super().__init__(client, f"{name}.md")
+        self._original = original
 
     def edit(self, if_unchanged: str | None = "Nothing was changed.") -> str:
         """Blocks while the editor is open. With `if_unchanged`, the text as it was is an error."""
-        if not self._file.exists():  # or it is from an earlier try, which was refused
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.write_text(self._original, encoding="utf-8")
-        run_editor([self._file])
-        if (text := read_text(self._file)) == self._original and if_unchanged:
-            self._file.unlink()
+        if not self.path.exists():  # or it is from an earlier try, which was refused
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_text(self._original, encoding="utf-8")
+        run_editor([self.path])
+        if (text := read_text(self.path)) == self._original and if_unchanged:
+            self.discard()
             raise UsageError(if_unchanged)
         return text
-
-    def submit(self, send: Callable[[], T]) -> T:
-        try:
-            answer = send()
-        except AutosciError as error:
-            raise type(error)(f"{str(error).rstrip('.')}. {self.whereabouts}") from error
-        self._file.unlink(missing_ok=True)
-        return answer
 
 
 class EditedPatch:

@@ -15,6 +15,9 @@ from textual.widget import Widget
 from autosci.tui.look.palette import Palette
 from autosci.tui.views.lines import BLANK, Line, Span, clean
 
+_USUAL_WIDTH = 78
+"""Before the first layout."""
+
 
 class _HasPalette(Protocol):
     palette: Palette
@@ -25,8 +28,8 @@ class Canvas(Widget):
 
     ALLOW_SELECT = False
 
-    def __init__(self, id: str | None = None, title: str = "", classes: str | None = None) -> None:
-        super().__init__(id=id, classes=f"pane {classes or ''}" if title else classes)
+    def __init__(self, id: str | None = None, title: str = "") -> None:
+        super().__init__(id=id, classes="pane" if title else None)
         self.auto_links = False
         self.label = title
         self._lines: list[Line] = []
@@ -92,13 +95,13 @@ class Banner(Drawing):
 
     def __init__(self, lines: Callable[[int], list[Line]], id: str) -> None:
         super().__init__(lambda width, _: lines(width), id)
-        self._varying = -1
+        self._line_count = -1
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.draw(width, 0))
 
-    def fit(self, varying: int) -> None:
-        """Takes the number of those lines that come and go. A layout is costly, so there is one only for a change."""
-        if varying != self._varying:
-            self._varying = varying
+    def refit(self) -> None:
+        """A layout is costly, so there is one only if the number of lines has changed."""
+        if (count := len(self.draw(self.size.width or _USUAL_WIDTH, 0))) != self._line_count:
+            self._line_count = count
             self.refresh(layout=True)

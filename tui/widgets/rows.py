@@ -152,6 +152,10 @@ class Listing(Rows, Generic[T]):
         items = self._items()
         return items[min(self.cursor, len(items) - 1)] if items else None
 
+    def select(self, wanted: Callable[[T], object]) -> None:
+        """Puts the cursor on the first such item, as after the items have moved. Without one, it stays."""
+        self.cursor = next((row for row, item in enumerate(self._items()) if wanted(item)), self.cursor)
+
     def count(self) -> int:
         return len(self._items())
 

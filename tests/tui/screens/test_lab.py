@@ -52,7 +52,7 @@ def test_any_result_fits_a_small_screen_and_makes_a_report(arms, runs, scale):
         metric=Metric(name="accuracy", direction="maximize"),
         budget=Budget(experiments=9),
         runs=runs,
-        target=scale / 2,
+        solved_at=scale / 2,
     )
     replicates, cost = run_plan(plan, run), Cost(runs=arms * runs, limits=Budget(usd=1.0))
     given = {"id": "c1", "name": "n", "project": "/p", "digest": plan.digest, "ended": cost.runs, "under_way": []}

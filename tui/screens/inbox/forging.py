@@ -5,18 +5,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from autosci.engine.api import AutosciError
+from autosci.engine.api import AutosciError, UsageError
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import Patch
+from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
-from autosci.tui.screens.runs.steering import SteeringScreen
+from autosci.tui.screens.fields import number_in
 from autosci.tui.wording import patches as patch_wording
 
 if TYPE_CHECKING:
     from textual.notifications import SeverityLevel
 
 
-def forge(screen: SteeringScreen) -> None:
+def forge(screen: BaseScreen) -> None:
     client = screen.client
 
     def work() -> str:
@@ -28,7 +29,7 @@ def forge(screen: SteeringScreen) -> None:
     _meanwhile(screen, "Forge is looking at the signals.", work)
 
 
-async def try_patch(screen: SteeringScreen, patch: Patch) -> None:
+async def try_patch(screen: BaseScreen, patch: Patch) -> None:
     client = screen.client
     cost = "it costs nothing" if patch.target.name == "tune" else "up to 16 requests to a model"
     options = [Option("replay", f"stored cases; {cost}"), Option("compare", "real runs under each version")]
@@ -38,9 +39,10 @@ async def try_patch(screen: SteeringScreen, patch: Patch) -> None:
     elif chosen == "compare":
 
         def start(values: list[str]) -> Patch:
-            if not all(value.strip().isdecimal() and len(value) < 9 for value in values):
-                raise AutosciError("Give two whole numbers.")
-            return client.patches.try_out(patch.id, compare=True, runs=int(values[0]), experiments=int(values[1]))
+            runs, experiments = (number_in(field.label, text, int) for field, text in zip(fields, values, strict=True))
+            if runs is None or experiments is None:
+                raise UsageError("Give both numbers.")
+            return client.patches.try_out(patch.id, compare=True, runs=runs, experiments=experiments)
 
         fields = [Field("runs of each version", "5"), Field("experiments in each run", "10")]
         if started := await screen.fill_in(f"Compare {patch.id}", fields, start, patch.title):
@@ -51,7 +53,7 @@ def _outcome(patch: Patch) -> str:
     return f"{patch.id}: {patch_wording.trial(patch.trials[-1])}"
 
 
-def _meanwhile(screen: SteeringScreen, news: str, work: Callable[[], str]) -> None:
+def _meanwhile(screen: BaseScreen, news: str, work: Callable[[], str]) -> None:
     """On a thread that nothing waits for: a model may take minutes, and the user may leave before that."""
     cockpit = screen.cockpit
 

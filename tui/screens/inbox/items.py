@@ -1,6 +1,5 @@
 """All that awaits a human: every run's items, which bring their own choices, and then the patches."""
 
-import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -26,7 +25,7 @@ _Item = Study | InboxItem | Patch | Written
 
 def _subject(item: _Item) -> tuple[str, int, str]:
     if isinstance(item, Study | Patch | Written):
-        return item.id, 0, "patch"
+        return item.id, 0, type(item).__name__
     return item.run, item.id if item.node is None else item.node, item.kind
 
 
@@ -38,13 +37,27 @@ class InboxScreen(SteeringScreen):
         self._items: list[_Item] = []
         self._listing = Listing(lambda: self._items, self._row, "items", "Waiting for you", "Nothing awaits you.")
         self._page = Page("item", "Details")
-        self._shown: InboxItem | None = None
-        self._patch: Patch | None = None
-        self._blocked: Written | None = None
-        self._study: Study | None = None
+        self._item: _Item | None = None
         self._contents: list[Deliverable] = []
         self._report: NodeReport | None = None
         self._fetched_for: Run | None = None
+
+    @property
+    def _question(self) -> InboxItem | None:
+        """The item, if it is a run's."""
+        return self._item if isinstance(self._item, InboxItem) else None
+
+    @property
+    def _patch(self) -> Patch | None:
+        return self._item if isinstance(self._item, Patch) else None
+
+    @property
+    def _blocked(self) -> Written | None:
+        return self._item if isinstance(self._item, Written) else None
+
+    @property
+    def _study(self) -> Study | None:
+        return self._item if isinstance(self._item, Study) else None
 
     def body(self) -> Iterable[Widget]:
         return [self._listing, self._page]
@@ -53,11 +66,11 @@ class InboxScreen(SteeringScreen):
         return ["inbox"]
 
     def situation(self) -> Situation:
-        run = self.cockpit.runs.get(self._shown.run) if self._shown else None
+        run = self.cockpit.runs.get(self._question.run) if self._question else None
         return Situation(
             run,
             self._report.node if self._report else None,
-            self._shown,
+            self._question,
             patch=self._patch,
             is_on_blocked_write=bool(self._blocked),
             studies=[self._study] if self._study else [],
@@ -74,9 +87,7 @@ class InboxScreen(SteeringScreen):
         selected = self._listing.selected
         self._items = [*self.cockpit.asking, *sorted(self.cockpit.inbox, key=_subject)]
         self._items += [*self.cockpit.patches, *self.cockpit.quarantine]
-        subjects = [_subject(item) for item in self._items]
-        if selected and _subject(selected) in subjects:
-            self._listing.cursor = subjects.index(_subject(selected))
+        self._listing.select(lambda item: selected and _subject(item) == _subject(selected))
         self._listing.styles.height = max(1, min(len(self._items), 6)) + 2
         self.on_rows_moved()
 
@@ -86,26 +97,27 @@ class InboxScreen(SteeringScreen):
     def tick(self) -> None:
         self._listing.redraw()
         # A node can change while its item stays the same, as when a proposal is edited twice.
-        if self._shown and not self.is_fetching and self.cockpit.runs.get(self._shown.run) is not self._fetched_for:
-            self._load(self._shown)
+        if (
+            self._question
+            and not self.is_fetching
+            and self.cockpit.runs.get(self._question.run) is not self._fetched_for
+        ):
+            self._load(self._question)
 
     def on_rows_moved(self) -> None:
-        selected = self._listing.selected
-        item = selected if isinstance(selected, InboxItem) else None
-        patch = selected if isinstance(selected, Patch) else None
-        blocked = selected if isinstance(selected, Written) else None
-        study, before = selected if isinstance(selected, Study) else None, self._study
-        self._study = study
-        if (study and (study.id, study.gate)) != (before and (before.id, before.gate)):
-            self._contents = []
-            self._page.show(self._details, from_top=True)
-            if study:
-                self.run_worker(self._fetch_contents(study.id), exclusive=True)
-        if (item, patch, blocked) != (self._shown, self._patch, self._blocked):
-            has_only_grown = patch and self._patch and patch.id == self._patch.id  # by a trial, or by evidence
-            self._shown, self._patch, self._blocked, self._report = item, patch, blocked, None
+        before, item = self._item, self._listing.selected
+        self._item = item
+        if isinstance(item, Study):
+            if not (isinstance(before, Study) and (before.id, before.gate) == (item.id, item.gate)):
+                self._contents, self._report = [], None
+                self._page.show(self._details, from_top=True)
+                self.run_worker(self._fetch_contents(item.id), exclusive=True)
+        elif item != before:
+            # A patch grows by a trial or by evidence, and the reader keeps their place.
+            has_only_grown = isinstance(item, Patch) and isinstance(before, Patch) and item.id == before.id
+            self._report = None
             self._page.show(self._details, from_top=not has_only_grown)
-            if item:
+            if isinstance(item, InboxItem):
                 self._load(item)
         self.redraw()
 
@@ -116,20 +128,18 @@ class InboxScreen(SteeringScreen):
 
     async def _fetch(self, run: str, node: int) -> None:
         try:
-            report = await asyncio.to_thread(
-                self.client.send, commands.ShowNode(run=run, node=node), start_engine=False
-            )
+            report = await self.poll(commands.ShowNode(run=run, node=node))
         except AutosciError:
-            self._fetched_for = None  # the top bar says that the engine is away
+            self._fetched_for = None
             return
-        if self._shown and (self._shown.run, self._shown.node) == (run, node) and report != self._report:
+        if self._question and (self._question.run, self._question.node) == (run, node) and report != self._report:
             self._report = report
             self._page.show(self._details)
             self.redraw()
 
     async def _fetch_contents(self, study: str) -> None:
         with suppress(AutosciError):
-            report = await asyncio.to_thread(self.client.send, ShowStudy(study=study), start_engine=False)
+            report = await self.poll(ShowStudy(study=study))
             if self._study and self._study.id == study:
                 self._contents = report.contents
                 self._page.show(self._details)
@@ -152,7 +162,7 @@ class InboxScreen(SteeringScreen):
             return patch_views.details(self._patch, self.cockpit.runs, width)
         if self._blocked:
             return quarantine.details(self._blocked, width)
-        lines = paragraph(self._shown.detail, width) if self._shown else []
+        lines = paragraph(self._question.detail, width) if self._question else []
         if report := self._report:
             evidence = details.evidence(report, width) if report.verdicts else []
             lines += [*evidence, BLANK, *diff.unified(report.diff, width)]
@@ -168,7 +178,7 @@ class InboxScreen(SteeringScreen):
         if self._patch:
             await patches.answer(self, self._patch)
             return
-        item = self._shown
+        item = self._question
         assert item
         menu = Menu(item.title, [Option(choice) for choice in item.choices], hint=one_line(item.detail, 200))
         if choice := await self.cockpit.dialog(menu):
@@ -196,5 +206,5 @@ class InboxScreen(SteeringScreen):
             await self.cockpit.open_study(self._study.id)
         elif self._patch:
             await patches.open_evidence(self, self._patch)
-        elif self._shown:
-            await self.cockpit.open_run(self._shown.run, self._shown.node, keep_current=True)
+        elif self._question:
+            await self.cockpit.open_run(self._question.run, self._question.node, keep_current=True)

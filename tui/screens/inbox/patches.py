@@ -2,14 +2,14 @@
 
 from autosci.engine.api.text import one_line
 from autosci.store.records import Patch
+from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 from autosci.tui.screens.inbox import forging
-from autosci.tui.screens.runs.steering import SteeringScreen
 from autosci.tui.unsent.text import EditedPatch
 from autosci.tui.wording import patches as patch_wording
 
 
-async def answer(screen: SteeringScreen, patch: Patch) -> None:
+async def answer(screen: BaseScreen, patch: Patch) -> None:
     choices = {
         Option("evidence", "open a node that it cites"): open_evidence,
         Option("approve", "apply this diff"): approve,
@@ -23,12 +23,12 @@ async def answer(screen: SteeringScreen, patch: Patch) -> None:
             await act(screen, patch)
 
 
-async def approve(screen: SteeringScreen, patch: Patch) -> None:
+async def approve(screen: BaseScreen, patch: Patch) -> None:
     if await _is_confirmed(screen, patch, f"Approve {patch.id}?"):
         _tell(screen, await screen.ask(lambda: screen.client.patches.approve(patch.id, digest=patch.digest)))
 
 
-async def edit(screen: SteeringScreen, patch: Patch) -> None:
+async def edit(screen: BaseScreen, patch: Patch) -> None:
     edited = EditedPatch(screen.client, patch)
     if (text := screen.in_editor(edited.edit)) is None:
         return
@@ -38,7 +38,7 @@ async def edit(screen: SteeringScreen, patch: Patch) -> None:
         screen.cockpit.say(f"Nothing was sent. {edited.whereabouts}")
 
 
-async def reject(screen: SteeringScreen, patch: Patch) -> None:
+async def reject(screen: BaseScreen, patch: Patch) -> None:
     fields = [Field("reason", placeholder="optional")]
     rejected = await screen.fill_in(
         f"Reject {patch.id}", fields, lambda values: screen.client.patches.reject(patch.id, values[0]), patch.title
@@ -46,7 +46,7 @@ async def reject(screen: SteeringScreen, patch: Patch) -> None:
     _tell(screen, rejected)
 
 
-async def open_evidence(screen: SteeringScreen, patch: Patch) -> None:
+async def open_evidence(screen: BaseScreen, patch: Patch) -> None:
     pieces = {patch_wording.place(piece): piece for piece in patch.evidence if piece.run in screen.cockpit.runs}
     if not pieces:
         screen.cockpit.say(f"{patch.id} cites no run that is still here.", "warning")
@@ -56,13 +56,13 @@ async def open_evidence(screen: SteeringScreen, patch: Patch) -> None:
         await screen.cockpit.open_run(pieces[chosen].run or "", pieces[chosen].node, keep_current=True)
 
 
-async def _is_confirmed(screen: SteeringScreen, patch: Patch, question: str) -> bool:
+async def _is_confirmed(screen: BaseScreen, patch: Patch, question: str) -> bool:
     """The list may have moved under the key, and a patch outlasts the run."""
     options = [Option("approve", f"a new version of {patch.target}"), Option("cancel")]
     hint = "\n".join([patch.title, *(f"! {mark}" for mark in patch.marks)])
     return await screen.cockpit.dialog(Menu(question, options, hint=hint)) == "approve"
 
 
-def _tell(screen: SteeringScreen, patch: Patch | None) -> None:
+def _tell(screen: BaseScreen, patch: Patch | None) -> None:
     if patch:
         screen.cockpit.say(patch_wording.outcome(patch))

@@ -1,8 +1,8 @@
 """A blocked write to memory in the inbox: its row, its page, and what the user can do with it."""
 
 from autosci.store.records import Written
+from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Menu, Option
-from autosci.tui.screens.runs.steering import SteeringScreen
 from autosci.tui.views.lines import BLANK, Line, heading, paragraph, spread
 from autosci.tui.wording import memory_writes as write_wording
 
@@ -25,7 +25,7 @@ def details(written: Written, width: int) -> list[Line]:
     return lines
 
 
-async def answer(screen: SteeringScreen, written: Written) -> None:
+async def answer(screen: BaseScreen, written: Written) -> None:
     options = [Option(choice, _HINTS[choice]) for choice in written.choices]
     if choice := await screen.cockpit.dialog(Menu(f"Write {written.id}", options, hint=written.title)):
         settle = screen.client.memory.release if choice == "release" else screen.client.memory.discard

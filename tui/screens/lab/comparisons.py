@@ -1,20 +1,16 @@
 """The lab: the comparisons of arms, and each one as it goes on."""
 
-import asyncio
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 
 from textual.containers import Container
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, UsageError
+from autosci.engine.api import UsageError
 from autosci.engine.api.commands.comparisons import ListComparisons, ShowComparison
-from autosci.engine.api.replies import Document
 from autosci.store.records import Comparison, ComparisonReport
 from autosci.tui.actions import Situation
-from autosci.tui.screens.base import BaseScreen
-from autosci.tui.screens.dialogs import Field, Menu, Option
+from autosci.tui.screens.base import PollingScreen
+from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.screens.lab import new_comparison
 from autosci.tui.views import lab
 from autosci.tui.widgets.canvas import Banner, Drawing
@@ -27,23 +23,7 @@ _EMPTY = (
 )
 
 
-class _LabScreen(BaseScreen):
-    """It asks the engine once a second, while it is in view."""
-
-    async def fetch(self) -> None:
-        raise NotImplementedError
-
-    def on_screen_resume(self) -> None:
-        self.tick()
-
-    def tick(self) -> None:
-        async def quietly() -> None:
-            with suppress(AutosciError):  # the top bar says that the engine is away
-                await self.fetch()
-
-        if not self.is_fetching:
-            self.run_worker(quietly())
-
+class _LabScreen(PollingScreen):
     def _selected(self) -> Comparison:
         comparison = self.situation().comparison
         assert comparison
@@ -63,15 +43,7 @@ class _LabScreen(BaseScreen):
 
     async def do_report_comparison(self) -> None:
         number = self._selected().id
-
-        def write(values: list[str]) -> Document:
-            if not values[0] or os.path.lexists(os.path.expanduser(values[0])):  # noqa: PTH111 - pathlib may raise
-                raise UsageError("Give a file name that is not taken.")
-            return self.client.comparisons.report(number, values[0].lower().endswith((".html", ".htm")), out=values[0])
-
-        hint = "A name that ends in .html gets one page. Any other gets Markdown."
-        if report := await self.fill_in("Write the report", [Field("file", f"{number}-report.html")], write, hint):
-            self.cockpit.say(f"The report is in {report.path}")
+        await self.write_report(number, lambda html, file: self.client.comparisons.report(number, html, out=file))
 
 
 class LabScreen(_LabScreen):
@@ -93,10 +65,10 @@ class LabScreen(_LabScreen):
         return Situation(comparison=self._listing.selected)
 
     async def fetch(self) -> None:
-        found = await asyncio.to_thread(self.client.send, ListComparisons(), start_engine=False)
+        found = await self.poll(ListComparisons())
         selected, self._comparisons = self._listing.selected, found.comparisons[::-1]
-        rows = (row for row, each in enumerate(self._comparisons) if selected and each.id == selected.id)
-        self._listing.cursor, self._listing.when_empty = next(rows, self._listing.cursor), _EMPTY
+        self._listing.select(lambda each: selected and each.id == selected.id)
+        self._listing.when_empty = _EMPTY
         self.redraw()
 
     def on_rows_moved(self) -> None:
@@ -176,16 +148,14 @@ class ComparisonScreen(_LabScreen):
     async def fetch(self) -> None:
         command, before = ShowComparison(comparison=self._shown.id, curves=False), self._shown
         try:
-            self._shown = await asyncio.to_thread(self.client.send, command, start_engine=False)
+            self._shown = await self.poll(command)
         except UsageError:
-            if self.is_active:
-                self.cockpit.say("The comparison was deleted.", "warning")
-                self.cockpit.go_back()
+            self.leave_deleted("The comparison")
             return
         if self._shown != before:
             if self._shown.analysis.arms and not before.analysis.arms and not self._replicates.cursor:
                 self._tabs.show(self._curves)
-            self._header.fit(len(lab.header(self._shown, self._header.size.width)))
+            self._header.refit()
             self._tests.show(lambda width: lab.tests(self._shown, width))
             self.redraw()
 

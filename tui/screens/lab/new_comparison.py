@@ -8,6 +8,7 @@ from autosci.engine.api import Client, UsageError
 from autosci.engine.api.wording.comparisons import cost_in_words, plan_in_words
 from autosci.store.records import ComparisonReport, Run
 from autosci.tui.screens.dialogs import Field
+from autosci.tui.screens.fields import number_in
 
 HINT = "An arm is settings like policy=greedy,workers=2, or skills=DIR for other prompts. The cost is shown next."
 
@@ -30,15 +31,13 @@ def fields(runs: Sequence[Run]) -> list[Field]:
 
 
 def quote(client: Client, values: list[str]) -> Quoted:
-    project, control, other, *figures = (value.strip() for value in values)
+    project, control, other, *figures = values
     if not control and not other:
         raise UsageError("Say how the other arm differs, like policy=greedy.")
-    options: dict[str, Any] = {}
-    for (key, kind), text in zip((("runs", int), ("experiments", int), ("min_effect", float)), figures, strict=True):
-        try:
-            options |= {key: kind(text)} if text else {}
-        except ValueError:
-            raise UsageError(f'{key}: "{text}" is not a {"whole " if kind is int else ""}number.') from None
+    kinds = {"runs": int, "experiments": int, "min_effect": float}
+    options: dict[str, Any] = {
+        key: number_in(key, text, kind) for (key, kind), text in zip(kinds.items(), figures, strict=True) if text
+    }
     given = (project or ".", [control, other])
     quoted = client.comparisons.quote(*given, **options)
     recognised = [f"{line.removesuffix(':')}." for line in quoted.recognised[:1]]

@@ -1,15 +1,13 @@
 """A suite of kernel problems as it goes on."""
 
-import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 
 from textual.widget import Widget
 
-from autosci.engine.api import AutosciError, UsageError
+from autosci.engine.api import UsageError
 from autosci.engine.api.commands.suites import ShowSuite
 from autosci.store.records import KernelSuiteReport, Run
-from autosci.tui.screens.base import BaseScreen
+from autosci.tui.screens.base import BaseScreen, PollingScreen
 from autosci.tui.screens.dialogs import Menu, Option
 from autosci.tui.views import suite
 from autosci.tui.views.lines import Line
@@ -31,7 +29,7 @@ async def open_suite(screen: BaseScreen, selected: Run | None) -> None:
         screen.show_next(SuiteScreen(shown))
 
 
-class SuiteScreen(BaseScreen):
+class SuiteScreen(PollingScreen):
     SCOPE = "suite"
     DEFAULT_CSS = "SuiteScreen #totals { height: 8; } SuiteScreen #problems { height: 1fr; }"
 
@@ -50,22 +48,15 @@ class SuiteScreen(BaseScreen):
     def on_mount(self) -> None:
         self.set_focus(self._listing)
 
-    def tick(self) -> None:
-        if not self.is_fetching:
-            self.run_worker(self._fetch())
-
-    async def _fetch(self) -> None:
-        with suppress(AutosciError):  # the top bar says that the engine is away
-            try:
-                shown = await asyncio.to_thread(self.client.send, ShowSuite(suite=self._shown.id), start_engine=False)
-            except UsageError:
-                if self.is_active:
-                    self.cockpit.say("The suite was deleted.", "warning")
-                    self.cockpit.go_back()
-                return
-            if shown != self._shown:
-                self._shown, self._rows = shown, suite.problems(shown)
-                self.redraw()
+    async def fetch(self) -> None:
+        try:
+            shown = await self.poll(ShowSuite(suite=self._shown.id))
+        except UsageError:
+            self.leave_deleted("The suite")
+            return
+        if shown != self._shown:
+            self._shown, self._rows = shown, suite.problems(shown)
+            self.redraw()
 
     async def do_open(self) -> None:
         if run := self._shown.results[self._listing.cursor].run:

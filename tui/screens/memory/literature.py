@@ -18,13 +18,12 @@ from autosci.engine.api import AutosciError, UsageError
 from autosci.engine.api.commands.literature import Discovery, Ingestion
 from autosci.engine.api.text import one_line
 from autosci.tui.screens.base import BaseScreen
-from autosci.tui.screens.dialogs import Box, Field, Menu, Option
+from autosci.tui.screens.dialogs import Box, Field, Option
 from autosci.tui.wording import literature as words
 
 T = TypeVar("T", Discovery, Ingestion)
 
 _BAR, _TITLE, _MOST_NAMED = 24, 44, 3
-_ALL = "All of these"
 
 
 async def add_papers(screen: BaseScreen, project: str | None) -> bool:
@@ -54,17 +53,12 @@ async def discover_papers(screen: BaseScreen, project: str | None) -> bool:
     if not (works := [one.publication for one in discovery.found if one.publication.ids]):
         screen.cockpit.say(" ".join(["Nothing was found.", *discovery.warnings[:_MOST_NAMED]]), "warning")
         return False
-    options: dict[Option, list[str]] = {}
-    for work in works:
-        name = one_line(words.title(work), _TITLE)
-        while any(option.name == name for option in options):
-            name += " "  # the menu answers with the name
-        options[Option(name, " · ".join(words.facts(work)))] = [work.ids[0]]
-    options[Option(_ALL)] = [work.ids[0] for work in works]
+    options = [Option(one_line(words.title(work), _TITLE), " · ".join(words.facts(work))) for work in works]
     hint = "\n".join(["Choose what to read into memory.", *discovery.warnings[:_MOST_NAMED]])
-    choice = await screen.cockpit.dialog(Menu("Found", list(options), hint=hint))
-    chosen = next((ids for option, ids in options.items() if option.name == choice), None)
-    return await _ingest(screen, project, chosen) if chosen else False
+    if (index := await screen.pick("Found", [*options, Option("All of these")], hint)) is None:
+        return False
+    chosen = works if index == len(works) else [works[index]]
+    return await _ingest(screen, project, [work.ids[0] for work in chosen])
 
 
 async def _ingest(screen: BaseScreen, project: str | None, sources: list[str]) -> bool:

@@ -21,10 +21,7 @@ from autosci.tui.widgets.rows import FAR, Listing, Page
 from autosci.tui.wording import memory as words
 
 _HITS = 100
-_EMPTY = (
-    "Memory is empty. Finished runs write their findings here, `autosci-tui memory ingest` adds papers, "
-    "and I imports a wiki."
-)
+_EMPTY = "Memory is empty. Finished runs write their findings here. Press A to add papers, or I to import a wiki."
 
 
 @dataclass
@@ -284,14 +281,12 @@ class MemoryScreen(BaseScreen):
             self._take(await self.ask(lambda: self._search("")))
 
     async def do_export_wiki(self) -> None:
-        hint = "Markdown that Obsidian opens. It holds what all projects share" + ", and this project's own" * bool(
-            self._project
-        )
+        own = ", and this project's own" if self._project else ""
         if report := await self.fill_in(
             "Export a wiki",
             [Field("folder", "wiki")],
             lambda values: self.client.memory.export_wiki(values[0] or "wiki", project=self._project),
-            f"{hint}.",
+            f"Markdown that Obsidian opens. It holds what all projects share{own}.",
         ):
             self.cockpit.say(words.exported(report), "warning" if report.skipped else "information")
 

@@ -1,6 +1,5 @@
 """A run's lessons, each with its evidence and its versions."""
 
-import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -96,7 +95,7 @@ class LessonsScreen(BaseScreen):
         replayed = model.event if self.owner.situation().replaying else None
         command = commands.ShowLesson(run=model.run.id, lesson=lesson.id, at_event=replayed)
         try:
-            report = await asyncio.to_thread(self.client.send, command, start_engine=False)
+            report = await self.poll(command)
         except AutosciError:
             return
         if self._shown == lesson:

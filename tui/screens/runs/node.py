@@ -1,6 +1,5 @@
 """One node: its story, diff, log, curves and prompts."""
 
-import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -94,16 +93,15 @@ class NodeScreen(SteeringScreen):
 
     async def _fetch(self) -> None:
         run, reference = self.owner.model.run.id, self.owner.model.reference(self.node)
-
-        def report(number: int) -> NodeReport:
-            return self.client.send(commands.ShowNode(run=run, node=number), start_engine=False)
-
         try:
-            old, new = self._report, await asyncio.to_thread(report, self._number)
+            old, new = self._report, await self.poll(commands.ShowNode(run=run, node=self._number))
             if reference and (self._reference is None or self._reference[0] != reference.id):
-                self._reference = (reference.id, (await asyncio.to_thread(report, reference.id)).curves)
+                self._reference = (
+                    reference.id,
+                    (await self.poll(commands.ShowNode(run=run, node=reference.id))).curves,
+                )
         except AutosciError:
-            self._stale = True  # the top bar says that the engine is away
+            self._stale = True
             if self._report and self._report.node.id != self._number:
                 self._forget_report()  # another node's diff and log must not pass for this one's
             return

@@ -60,23 +60,23 @@ class ReplayScreen(TreeScreen):
             self.action_do("step")
 
     async def do_step(self) -> None:
-        await self._go(steps=1)
+        await self._go(1)
 
     async def do_step_back(self) -> None:
-        await self._go(steps=-1)
+        await self._go(-1)
 
     async def do_leap(self) -> None:
-        await self._go(share=0.1)
+        await self._go(1, leaps=True)
 
     async def do_leap_back(self) -> None:
-        await self._go(share=-0.1)
+        await self._go(-1, leaps=True)
 
-    async def _go(self, steps: int = 0, share: float = 0.0) -> None:
+    async def _go(self, direction: int, leaps: bool = False) -> None:
         replay = self._replay
 
         def destination() -> int | None:
-            leap = round(share * max(10, replay.total))
-            number = min(replay.total, max(1, replay.model.event + leap)) if share else replay.destination(steps)
+            leap = direction * max(1, round(replay.total / 10))
+            number = min(replay.total, max(1, replay.model.event + leap)) if leaps else replay.neighbour(direction)
             return number if replay.load(number) else None
 
         async with self._turn:

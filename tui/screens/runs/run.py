@@ -109,7 +109,7 @@ class TreeScreen(SteeringScreen):
 
     def changed(self, numbers: set[int]) -> None:
         self.tree_view.update(numbers)
-        self.header.fit(len(self.header_lines(self.header.size.width or 78)))
+        self.header.refit()
         if self.is_current:
             for pane in (self.header, self._activity, self._verdicts, self._lessons):
                 pane.redraw()
@@ -142,9 +142,8 @@ class TreeScreen(SteeringScreen):
 
     def _selection_changed(self) -> None:
         tree, model = self.tree_view, self.model
-        name = next(name for name, keep in FILTERS.items() if keep is tree.outline.filter)
         following = "following" if tree.following and model.run.live else ""
-        tree.caption(f"Experiments: {name}" if tree.outline.filter else "Experiments", following)
+        tree.caption(f"Experiments: {tree.outline.filter_name}" if tree.outline.filter else "Experiments", following)
         self._plot.caption(f"{model.run.settings.metric.name} by node")
         tree.always_show_cursor = not isinstance(self.focused, Listing)
         if node := self._node_at_cursor() or tree.selected:
@@ -208,8 +207,7 @@ class TreeScreen(SteeringScreen):
         self.changed(set())
 
     async def do_filter(self) -> None:
-        outline = self.tree_view.outline
-        current = next(name for name, keep in FILTERS.items() if keep is outline.filter)
+        current = self.tree_view.outline.filter_name
         if choice := await self.cockpit.dialog(Menu("Show", [Option(name) for name in FILTERS], current)):
             self.tree_view.outline.filter = FILTERS[choice]
             self.tree_view.rearrange()

@@ -2,37 +2,25 @@
 
 from typing import Any
 
-from autosci.engine.api import UsageError
 from autosci.engine.api.replies import Receipt, RerunReport, RunReport
 from autosci.engine.api.text import duration, one_line
 from autosci.store.records import Node, Run
 from autosci.tui import wording
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
-
-_INCREASES = {
-    "experiments": "20",
-    "time": "4h",
-    "until": "4h",
-    "usd": "5",
-    "tokens": "500000",
-    "gpu_hours": "8",
-    "disk": "50GB",
-}
+from autosci.tui.screens.fields import increase_fields, increases_in, is_yes, number_in
 
 
 async def more_budget(screen: BaseScreen, run: Run) -> None:
     """Asks only about the limits that the run has."""
     limits = run.settings.budget.model_dump(exclude_none=True)
-    fields = [Field(key.replace("_", " "), placeholder=f"e.g. +{_INCREASES[key]}") for key in limits]
+    fields = increase_fields(limits)
     fields += [Field("holdout again", placeholder="yes or no: score it for a new best")] if run.holdout else []
 
     def submit(values: list[str]) -> Receipt:
-        given = {key: text for key, text in zip(limits, values, strict=False) if text}
-        more = {key: text if key == "until" and ":" in text else f"+{text.lstrip('+')}" for key, text in given.items()}
-        if not more:
-            raise UsageError("Say how much to add to at least one limit.")
-        return screen.client.resume(run.id, holdout_again=bool(run.holdout) and _is_yes(values[-1]), **more)
+        more = increases_in(limits, values)
+        again = bool(run.holdout) and is_yes("holdout again", values[-1] or "no")
+        return screen.client.resume(run.id, holdout_again=again, **more)
 
     why = f"It is {run.state}: {run.stop_reason}." if run.stop_reason else ""
     hint = f"{one_line(why, 200)} What you give is added, and the run goes on.".strip()
@@ -47,7 +35,7 @@ async def start_from(screen: BaseScreen, run: Run, node: Node) -> None:
 
     def submit(values: list[str]) -> RunReport:
         name, experiments, time = values
-        settings: dict[str, Any] = {"experiments": _whole("experiments", experiments)}
+        settings: dict[str, Any] = {"experiments": number_in("experiments", experiments, int)}
         settings |= {} if time == shown["time"] else {"time": time or None}
         return screen.client.start_from(run.id, node.id, name=name or None, **settings)
 
@@ -68,7 +56,7 @@ async def rerun(screen: BaseScreen, run: Run, node: Node) -> None:
     ]
 
     def submit(values: list[str]) -> RerunReport:
-        seed = _whole("seed", values[0])
+        seed = number_in("seed", values[0], int)
         return screen.client.rerun(run.id, node.id, seed=seed, artifacts=values[1].split(), wait=False)
 
     hint = "Its result is compared with the node's, and changes nothing in the search."
@@ -115,15 +103,3 @@ async def keep(screen: BaseScreen, run: Run, node: Node) -> None:
     menu = Menu(f"The artifacts of node {node.id}", options, hint="\n".join(map(wording.artifacts, own)))
     if await screen.cockpit.dialog(menu) == "let them go":
         await screen.ask(lambda: screen.client.keep(run.id, node.id, keep=False))
-
-
-def _whole(name: str, text: str) -> int | None:
-    if text and not text.isdecimal():
-        raise UsageError(f'{name}: "{text}" is not a whole number.')
-    return int(text) if text else None
-
-
-def _is_yes(text: str) -> bool:
-    if text.lower() not in ("", "y", "yes", "n", "no"):
-        raise UsageError(f'holdout again: "{text}" is neither yes nor no.')
-    return text.lower().startswith("y")

@@ -1,18 +1,18 @@
 """The actions that steer the selected run or node. Each ends in the same call as its subcommand."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from autosci.engine.api import UsageError
-from autosci.engine.api.replies import Applied, Document, Receipt
+from autosci.engine.api.replies import Applied, Receipt
 from autosci.engine.api.text import duration, one_line, size
 from autosci.store.records import Node, Run
 from autosci.tui import wording
 from autosci.tui.actions import Action
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
+from autosci.tui.screens.fields import number_in
 from autosci.tui.screens.lab import suite
 from autosci.tui.screens.runs import paper, sequels
 from autosci.tui.unsent.node import UnsentFiles
@@ -24,13 +24,6 @@ _GATES = {
     "window": Option("veto window", "each waits a while for your veto, then runs"),
     "approve": Option("approve each", "each waits until you approve it"),
 }
-
-
-def number_in(name: str, text: str, kind: type[int] | type[float]) -> int | float | None:
-    try:
-        return kind(text.removeprefix("$")) if text else None
-    except ValueError:
-        raise UsageError(f'{name}: "{text}" is not a {"whole " if kind is int else ""}number.') from None
 
 
 def _setting(key: str, text: str) -> str | int | float | None:
@@ -123,15 +116,7 @@ class SteeringScreen(BaseScreen):
 
     async def do_report(self) -> None:
         run = self._selected_run()
-
-        def write(values: list[str]) -> Document:
-            if not values[0] or os.path.lexists(os.path.expanduser(values[0])):  # noqa: PTH111 - pathlib may raise
-                raise UsageError("Give a file name that is not taken.")
-            return self.client.report(run.id, html=values[0].lower().endswith((".html", ".htm")), out=values[0])
-
-        hint = "A name that ends in .html gets plots. Any other gets Markdown."
-        if report := await self.fill_in("Write the report", [Field("file", f"{run.id}-report.html")], write, hint):
-            self.cockpit.say(f"The report is in {report.path}")
+        await self.write_report(run.id, lambda html, file: self.client.report(run.id, html=html, out=file))
 
     async def do_paper(self) -> None:
         await paper.write_paper(self, self._selected_run())
@@ -197,7 +182,7 @@ class SteeringScreen(BaseScreen):
         if not unsent or not self.is_active or not (changes := self.in_editor(unsent.edit)):
             return
         if not await self.fill_in(title, [hypothesis], lambda values: unsent.submit(lambda: send(changes, values[0]))):
-            self.cockpit.say(f"Nothing was sent. Your unsent edit is kept in {unsent.folder}, and opens next time.")
+            self.cockpit.say(f"Nothing was sent. {unsent.whereabouts}")
 
     async def do_apply(self) -> None:
         (run, node), project = self._selected(), self._selected_run().project

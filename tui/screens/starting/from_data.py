@@ -20,7 +20,7 @@ from autosci.engine.api.replies import RunReport
 from autosci.engine.api.text import one_line
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Box, Field, Menu, Option
-from autosci.tui.screens.starting.setting_up import is_yes
+from autosci.tui.screens.fields import is_yes
 from autosci.tui.wording.from_data import described
 
 _TITLE = "A project from data"

@@ -10,12 +10,12 @@ from autosci.engine.api.replies import RunReport
 from autosci.store.records import Run
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field
-from autosci.tui.screens.runs.steering import number_in
+from autosci.tui.screens.fields import is_yes, number_in
 from autosci.tui.screens.starting.from_data import FromData
 from autosci.tui.screens.starting.new_suite import NewSuite
 from autosci.tui.screens.starting.setting_up import SettingUp
 
-HINT = (
+_HINT = (
     "What you leave empty comes from the project's autosci.toml. Without one, the next steps set it up. "
     "The run gets this terminal's environment."
 )
@@ -36,11 +36,11 @@ _SETTINGS: dict[str, tuple[type[int] | type[float] | None, str]] = {
 
 
 async def ask(screen: BaseScreen, selected: Run | None) -> RunReport | None:
-    answer = await screen.fill_in("A new run", fields(selected), lambda values: _start(screen, values), HINT)
+    answer = await screen.fill_in("A new run", _fields(selected), lambda values: _start(screen, values), _HINT)
     return await answer.ask() if isinstance(answer, SettingUp | FromData | NewSuite) else answer
 
 
-def fields(selected: Run | None) -> list[Field]:
+def _fields(selected: Run | None) -> list[Field]:
     project = selected.project if selected else ""
     with suppress(OSError):  # the working folder has been removed
         is_in_project = any(Path(mark).exists() for mark in ("autosci.toml", ".git", "train.py", "evaluator.py"))
@@ -63,7 +63,7 @@ def _start(screen: BaseScreen, values: list[str]) -> RunReport | SettingUp | Fro
         if text
     }
     if review:
-        settings["review"] = {"y": True, "yes": True, "n": False, "no": False}.get(review.lower(), review)
+        settings["review"] = is_yes("approve each", review)
     if data:
         return FromData(screen, project, data, settings, name or None)
     try:

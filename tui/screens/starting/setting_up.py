@@ -1,7 +1,6 @@
 """The new-run form's further steps, for a folder that has no `autosci.toml`."""
 
 import asyncio
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,8 @@ from autosci.engine.api import LONGEST_SMOKE, AutosciError, Onboarding, UsageErr
 from autosci.engine.api.replies import RunReport
 from autosci.engine.api.text import one_line
 from autosci.tui.screens.base import BaseScreen
-from autosci.tui.screens.dialogs import Field, Menu, Option
-from autosci.tui.screens.runs.steering import number_in
+from autosci.tui.screens.dialogs import Field, Option
+from autosci.tui.screens.fields import is_yes, number_in
 from autosci.tui.screens.starting.smoke import SmokeDialog, value_of
 
 _LINE = 68
@@ -45,10 +44,9 @@ class SettingUp:
     async def _confirm_recognised(self) -> RunReport | None:
         """Another tool's project, which needs no answer."""
         setup, client = self._setup, self._screen.client
-        has_proposer = setup.survey.knobs or {"model", "agent_command"} & setup.settings.keys()
         fields = [
             Field("save autosci.toml", "no", "yes or no"),
-            *([] if has_proposer else [Field("model", placeholder="provider/model")]),
+            *self._model_field(),
         ]
 
         def start(values: list[str]) -> RunReport:
@@ -62,24 +60,15 @@ class SettingUp:
         lines = [_cut(line) if line.startswith(" ") else line for line in setup.survey.recognised]
         return await self._screen.fill_in(f"{self._title}: start", fields, start, "\n".join([*lines, self._findings()]))
 
-    async def _choose(self, title: str, rows: Sequence[tuple[str, str]], other: str, hint: str) -> int | None:
-        """The index of a row. `other` comes after them."""
-        names: list[str] = []
-        for name, _ in rows:
-            while name in names:  # two may have been cut to the same text
-                name += " "
-            names.append(name)
-        options = [*(Option(name, remark) for name, (_, remark) in zip(names, rows, strict=True)), Option(other)]
-        chosen = await self._screen.cockpit.dialog(Menu(title, options, hint=hint))
-        return None if chosen is None else [*names, other].index(chosen)
-
     async def _choose_command(self) -> bool:
         commands = self._setup.survey.commands
         if len(commands) < 2:
             return True
-        rows = [(_shortened(one.command, 40), one.reason) for one in commands]
+        options = [Option(_shortened(one.command, 40), one.reason) for one in commands]
         hint = "It has no autosci.toml yet. You can change the command in the next step."
-        index = await self._choose(f"{self._title}: which command trains?", rows, "another command", hint)
+        index = await self._screen.pick(
+            f"{self._title}: which command trains?", [*options, Option("another command")], hint
+        )
         if index is not None and index < len(commands):
             return await self._screen.ask(lambda: self._setup.answer(run=commands[index].command)) is not None
         return index is not None
@@ -98,7 +87,7 @@ class SettingUp:
             run, edit, gpus, tries = values
             # What was left as proposed follows the command.
             answers = {"edit": setup.globs_in(edit)} if edit and edit != fields[1].value else {}
-            count = {"gpus": number_in("gpus", gpus, int) if gpus else None} if gpus != fields[2].value else {}
+            count = {"gpus": number_in("gpus", gpus, int)} if gpus != fields[2].value else {}
             if not setup.answer(run=run, **answers, **count).edit:
                 raise UsageError("edit: the command names no file of the project. Give the files to change.")
             return is_yes("smoke run", tries)
@@ -134,23 +123,27 @@ class SettingUp:
         setup = self._setup
         if not (metrics := setup.choices[:8]):
             return ""
-        rows = [(one_line(metric.name, 24), f"{value_of(metric):<8} {metric.line}") for metric in metrics]
+        options = [Option(one_line(metric.name, 24), f"{value_of(metric):<8} {metric.line}") for metric in metrics]
         hint = f"{setup.smoke.message if setup.smoke else ''} The best guess is first.".strip()
-        index = await self._choose(f"{self._title}: which metric?", rows, "another name", hint)
+        index = await self._screen.pick(f"{self._title}: which metric?", [*options, Option("another name")], hint)
         return None if index is None else [*(metric.name for metric in metrics), ""][index]
 
     async def _ask_goal(self, metric: str) -> RunReport | None:
         setup = self._setup
         guess = next((one.direction for one in setup.choices if one.name == metric), None)
-        has_proposer = setup.survey.knobs or {"model", "agent_command"} & setup.settings.keys()
         fields = [
             Field("metric", metric, "its name, as the script reports it"),
             Field("direction", guess or "", "minimize or maximize"),
             Field("goal", placeholder="optional: what you want, in words"),
             Field("save autosci.toml", "yes", "yes or no"),
-            *([] if has_proposer else [Field("model", placeholder="provider/model")]),
+            *self._model_field(),
         ]
         return await self._screen.fill_in(f"{self._title}: start", fields, self._start, self._findings())
+
+    def _model_field(self) -> list[Field]:
+        """None where something can propose changes already."""
+        has_proposer = self._setup.survey.knobs or {"model", "agent_command"} & self._setup.settings.keys()
+        return [] if has_proposer else [Field("model", placeholder="provider/model")]
 
     def _findings(self) -> str:
         survey = self._setup.survey
@@ -173,12 +166,6 @@ class SettingUp:
             Onboarding(client, setup.path, answers).write(force=self._has_written)
             self._has_written = True
         return client.start(setup.path, name=self._name, **({} if self._has_written else answers), **flags)
-
-
-def is_yes(label: str, answer: str) -> bool:
-    if answer.lower() not in ("y", "yes", "n", "no"):
-        raise UsageError(f"{label}: type yes or no.")
-    return answer.lower().startswith("y")
 
 
 def _cut(line: str) -> str:

@@ -11,7 +11,7 @@ from autosci.engine.api.commands.research import ProgrammeReport, StudyReport
 from autosci.store.records import STAGES, Study
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field
-from autosci.tui.screens.runs.steering import number_in
+from autosci.tui.screens.fields import is_yes, number_in
 
 _HINT = "What you leave empty comes from autosci.toml and defaults.toml. The folder may also be a programme's file."
 _EXAMPLES = {
@@ -64,7 +64,7 @@ def _value(key: str, text: str) -> object:
         except ValueError:
             raise UsageError("papers: a quotation mark is not closed. Put quotes around a name that has one.") from None
     if key == "gates":
-        return {"y": True, "yes": True, "n": False, "no": False}.get(text.lower(), text)
+        return is_yes(key, text)
     if key in ("data", "out"):
         return os.path.expanduser(text)  # noqa: PTH111
     return number_in(key, text, _NUMBERS[key]) if key in _NUMBERS else text

@@ -170,7 +170,7 @@ class PipelineScreen(StudySteering):
         self._steps = views.steps(self._study_now, self._report.contents)
         same = (row for row, step in enumerate(self._steps) if held and views.identity(step) == views.identity(held))
         self._stages.cursor = next(same, max(0, len(self._steps) - 1))
-        self._header.fit(len(views.header(*self._facts[:2], self._header.size.width or 78)))
+        self._header.refit()
         self._about.show(lambda width: views.about(*self._facts, width))
         self.on_rows_moved()
 

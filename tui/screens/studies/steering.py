@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from autosci.engine.api import UsageError
 from autosci.engine.api.text import one_line
 from autosci.store.records import STAGES, Budget, Deliverable, Study
 from autosci.tui.actions import Action
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
+from autosci.tui.screens.fields import INCREASES, increase_fields, increases_in
 from autosci.tui.screens.studies import gates, pasted_reviews
 from autosci.tui.wording import studies as words
-
-_INCREASES = {"usd": "5", "tokens": "500000", "experiments": "50", "gpu_hours": "8", "time": "4h", "until": "4h"}
 
 
 def _named(studies: Sequence[Study]) -> str:
@@ -71,23 +69,20 @@ class StudySteering(BaseScreen):
 
     async def do_fund_study(self) -> None:
         studies, budget = self.situation().studies, self.budget_to_raise()
-        if not (limits := [key for key in _INCREASES if getattr(budget, key) is not None]):
+        if not (limits := [key for key in INCREASES if key != "disk" and getattr(budget, key) is not None]):
             self.cockpit.say("It has no limit to raise. `autosci-tui research resume` can set one.", "warning")
             return
 
         def submit(values: list[str]) -> list[Study]:
-            given = {key: text.lstrip("+$") for key, text in zip(limits, values, strict=True) if text}
-            if not given:
-                raise UsageError("Say how much to add to at least one limit.")
-            more = {key: text if key == "until" and ":" in text else f"+{text}" for key, text in given.items()}
-            return self._resume(studies, **more)
+            return self._resume(studies, **increases_in(limits, values))
 
         first = studies[0]
         why = f"{first.id} is {first.state}: {one_line(first.stop_reason, 200)}. " if first.stop_reason else ""
         whose = f"the budget of the programme {first.programme}" if first.programme else "its budget"
-        fields = [Field(key.replace("_", " "), placeholder=f"e.g. +{_INCREASES[key]}") for key in limits]
         hint = f"{why}What you give is added to {whose}, and it goes on."
-        self._say_standing(await self.fill_in(f"More budget for {_named(studies)}", fields, submit, hint))
+        self._say_standing(
+            await self.fill_in(f"More budget for {_named(studies)}", increase_fields(limits), submit, hint)
+        )
 
     async def do_restart_study(self) -> None:
         study = self._study()
