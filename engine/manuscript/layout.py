@@ -39,13 +39,18 @@ class _Layout:
         sections.append(Section(str(len(sections) + 1), [Text("Disclosures")], self._disclosures()))
         appendix = [(title, blocks) for title, blocks in self._appendix() if blocks]
         by = f"the model {one_line(manuscript.writer, 80)}" if manuscript.writer else "no language model"
+        failed = "".join(
+            f" Run {run.id} failed, and only what it had measured by then is reported."
+            for run in self._dossier.runs
+            if run.failure
+        )
         return Document(
             title=title,
             author=f"Written by autosci-tui, with {by}",
             date=f"{manuscript.created_at.day} {manuscript.created_at:%B %Y}",
             notice=(
                 f"A machine wrote this {'paper' if manuscript.writer else 'report'}. {self._dossier.effort} Code "
-                "filled in each result from a trusted experiment, and the appendix says from which."
+                f"filled in each result from a trusted experiment, and the appendix says from which.{failed}"
             ),
             abstract=abstract,
             sections=sections,

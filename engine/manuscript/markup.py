@@ -1,4 +1,7 @@
-"""Reads a draft's text: paragraphs, lists, emphasis, code, maths and placeholders. All else is plain text."""
+"""Reads a draft's text: paragraphs, lists, emphasis, code, maths and placeholders. All else is plain text.
+
+A Markdown parser would take far more than this as markup, and the checks must see all that a reader will.
+"""
 
 import re
 import unicodedata

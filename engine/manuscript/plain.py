@@ -86,7 +86,7 @@ def _outcome(name: str, run: RunOutline, exhibits: dict[str, Exhibit], names_run
 
 def _results(run: RunOutline, outcome: Claim, dossier: Dossier) -> Iterator[str]:
     known, figures = dossier.quantities, {figure.id for figure in dossier.figures}
-    text = outcome.text + (f" The run ended with: “{literal(run.ending)}”." if run.ending else "")
+    text = outcome.text + (f" The run ended with: “{literal(run.failure)}”." if run.failure else "")
     if any(table.id == f"{run.id}.results" for table in dossier.tables):
         text += f" {{{{table:{run.id}.results}}}} lists the results."
     yield text

@@ -15,7 +15,7 @@ _MOST_LISTED = 30
 _OURS = re.compile(r"paper\.(?:md|tex|bib|pdf)|provenance\.json|figures/figure-\d+\.(?:svg|pdf)")
 
 
-def listed(blocks: Sequence[Blocker]) -> str:
+def blocks_in_words(blocks: Sequence[Blocker]) -> str:
     rest = [f"- and {len(blocks) - _MOST_LISTED} more"] if len(blocks) > _MOST_LISTED else []
     return "\n".join([*(f"- {one_line(str(block), 700)}" for block in blocks[:_MOST_LISTED]), *rest])
 
@@ -30,7 +30,7 @@ def check_publishable(manuscript: Manuscript) -> None:
 def refuse_if_blocked(manuscript: Manuscript) -> None:
     if manuscript.blocks:
         after = f" after {counted(manuscript.drafts, 'draft')}" if manuscript.drafts else ""
-        raise AutosciError(f"No paper was written. It is still blocked{after}:\n{listed(manuscript.blocks)}")
+        raise AutosciError(f"No paper was written. It is still blocked{after}:\n{blocks_in_words(manuscript.blocks)}")
 
 
 def check_folder(folder: Path, overwrite: bool) -> list[Path]:

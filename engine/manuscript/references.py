@@ -8,7 +8,8 @@ from autosci.store.records import Publication
 
 _MOST_AUTHORS = 6
 _TAKEN = re.compile(
-    r"(?:r|contrast|criterion)\d+|study|question|idea|hypothesis|survey|gaps|data|analysis|earlier|caveats|"
+    r"(?:r|contrast|criterion)\d+|study|analysis|"
+    r"question|verdict|project|selection|idea|hypothesis|survey|gaps|data|earlier|caveats|"
 )
 
 

@@ -9,7 +9,7 @@ from autosci.engine.llm.models import Models, ask_for
 from autosci.engine.manuscript.briefing import evidence_sections, filled_sections, map_section, revision_sections
 from autosci.engine.manuscript.checks import check_claims, check_draft
 from autosci.engine.manuscript.plain import plain_draft
-from autosci.engine.manuscript.publishing import listed
+from autosci.engine.manuscript.publishing import blocks_in_words
 from autosci.engine.manuscript.references import keyed
 from autosci.engine.text import one_line
 from autosci.store.records import Record, Role
@@ -103,7 +103,7 @@ class _Writing:
         if blocks:
             what = f"draft {self._drafts}" if self._drafts else "the evidence map"
             self._tell(f"{what} is blocked: {one_line(str(blocks[0]), 160)}")
-        return f"\n{listed(blocks)}" if blocks else None
+        return f"\n{blocks_in_words(blocks)}" if blocks else None
 
 
 async def _audit(models: Models, sections: Sequence[Section], claims: Sequence[Claim]) -> list[Blocker]:

@@ -90,7 +90,7 @@ class RunOutline(Record):
     direction: str
     method: str
     """Who proposed and who judged, as a clause."""
-    ending: str = ""
+    failure: str = ""
     """Why it failed, if it did."""
     nodes: int
     experiments: int

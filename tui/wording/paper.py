@@ -5,6 +5,11 @@ from autosci.engine.api.text import counted
 
 
 def how_written(paper: WrittenPaper) -> str:
+    failed = f"{paper.run} failed: {paper.failure.rstrip('.')}. Only what it had measured by then is reported. "
+    return failed * bool(paper.failure) + _by_whom(paper)
+
+
+def _by_whom(paper: WrittenPaper) -> str:
     if paper.writer is None:
         return "No model was used, so it is a plain technical report."
     review = f"{paper.judge} checked its claims" if paper.judge else "no model checked its claims"

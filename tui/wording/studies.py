@@ -1,5 +1,6 @@
 """How a study is put into words, in the UI and on the command line."""
 
+import re
 from collections.abc import Sequence
 
 from autosci.engine.api.text import counted, one_line
@@ -18,6 +19,16 @@ _OUTCOMES = {
     "not_accepted": "not accepted",
     "unreviewed": "not reviewed",
     "no_paper": "no paper",
+}
+INCREASES = {"usd": "5", "tokens": "500000", "experiments": "50", "gpu_hours": "8", "time": "4h", "until": "4h"}
+"""What is suggested for each limit."""
+_LIMIT_IN_REASON = {
+    "usd": r"^budget of (?:\$\S+|usd) reached",
+    "tokens": r"^budget of (?:\S+ )?tokens? reached",
+    "experiments": r"the budget has (?:no experiment|\d+) left",
+    "gpu_hours": r"budget of gpu_hours",
+    "time": r"^time budget|the budget of time",
+    "until": r"^stop time reached",
 }
 
 
@@ -122,6 +133,13 @@ def announcement(before: Study | None, after: Study) -> Announcement | None:
     return None
 
 
+def limit_reached(study: Study) -> str | None:
+    """The key of the budget that stopped it, if one did."""
+    reason = (study.stop_reason or "") if study.state == "stopped" else ""
+    limit = next((key for key, words in _LIMIT_IN_REASON.items() if re.search(words, reason)), None)
+    return "until" if limit == "time" and study.stop_at and not study.settings.budget.time else limit
+
+
 def next_steps(study: Study) -> str:
     command = "autosci-tui research"
     if study.gate and study.live:
@@ -130,7 +148,5 @@ def next_steps(study: Study) -> str:
         return f"`{command} show {study.id} N` prints a deliverable."
     if study.live and study.state != "paused":
         return f"It goes on without you. `{command} attach {study.id}` shows it, and `wait` waits for it."
-    reason = study.stop_reason or ""
-    increases = {"budget of $": " --usd +5", "token": " --tokens +500000", "time": " --time +1h"}
-    increase = next((flag for word, flag in increases.items() if word in reason and "reached" in reason), "")
+    increase = f" --{limit.replace('_', '-')} +{INCREASES[limit]}" if (limit := limit_reached(study)) else ""
     return f"`{command} resume {study.id}{increase}` goes on with it."

@@ -17,6 +17,8 @@ class WrittenPaper(Record):
     """The model. None for the plain report."""
     judge: str | None = None
     drafts: int = 0
+    failure: str = ""
+    """Why the run failed, if it did."""
     disclosures: list[str] = []
     spend: Spend = Field(default_factory=Spend)
 

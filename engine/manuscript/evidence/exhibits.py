@@ -169,12 +169,8 @@ def _node(run: RunEvidence, entry: Entry) -> Exhibit:
 
 
 def _node_quantities(run: RunEvidence, entry: Entry, prefix: str) -> Iterator[Quantity]:
-    node, values, who, sources = (
-        entry.node,
-        entry.side.values,
-        run.name_of(entry.node.id),
-        [run.measured(entry.node.id)],
-    )
+    node, values = entry.node, entry.side.values
+    who, sources = run.name_of(node.id), [run.measured(node.id)]
     assert node.metric is not None
 
     def of_metric(name: str, value: float, text: str, meaning: str, metric: str = run.metric) -> Quantity:

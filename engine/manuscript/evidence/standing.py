@@ -45,7 +45,7 @@ def outline(run: RunEvidence) -> RunOutline:
     steps = [f"Node {node.id}: {one_line(node.hypothesis).replace(' -> ', ' → ')}" for node in path[1:]]
     if len(steps) > _MOST_STEPS:
         steps[:-_MOST_STEPS] = [f"{counted(len(steps) - _MOST_STEPS, 'earlier step')}, left out here"]
-    reason = (it.stop_reason or "").partition("\n")[0] if it.state == "failed" else ""
+    reason = (it.stop_reason or "no reason was recorded").partition("\n")[0] if it.state == "failed" else ""
     return RunOutline(
         id=it.id,
         label=run.label,
@@ -54,7 +54,7 @@ def outline(run: RunEvidence) -> RunOutline:
         metric=run.metric,
         direction=it.settings.metric.direction,
         method=method_of(run),
-        ending=one_line(reason),
+        failure=one_line(reason),
         nodes=len(nodes),
         experiments=it.experiments,
         best=it.best,

@@ -22,8 +22,7 @@ _NOT_IN_T1 = "ĦħĸĿŀŉŦŧſ"
 
 
 def tex(text: str) -> str:
-    spelt = (_character(one) for one in unicodedata.normalize("NFC", printable(text)))
-    return "".join(spelt)
+    return "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
 
 
 def tex_code(text: str) -> str:

@@ -11,7 +11,7 @@ from autosci.engine.llm import ReplyError, Section
 from autosci.engine.llm.models import ask_for
 from autosci.engine.manuscript import check_text
 from autosci.engine.manuscript.layout import filler_after
-from autosci.engine.manuscript.publishing import listed
+from autosci.engine.manuscript.publishing import blocks_in_words
 from autosci.engine.manuscript.references import entry
 from autosci.engine.research.critic import criticise, feedback_on, warn_of
 from autosci.engine.research.paper.brief import with_what_was_done
@@ -55,7 +55,7 @@ async def rebut(work: Work, paper: StudyPaper, reviews: Sequence[PaperReview], p
     )
     if rebuttal.blocks:
         await work.publish(rebuttal, key)
-        raise AutosciError(f"No rebuttal was written. It is still blocked:\n{listed(rebuttal.blocks)}")
+        raise AutosciError(f"No rebuttal was written. It is still blocked:\n{blocks_in_words(rebuttal.blocks)}")
     sources = [*paper_sections(work, paper), writer.concerns(points)]
     critique = await criticise(work, f"the rebuttal of review {key}", rebuttal, sources)
     if serious := critique.standing:
@@ -104,7 +104,7 @@ class _Writer:
         async def objection(reply: _Reply) -> str | None:
             dossier = self._paper.manuscript.dossier
             self._blocks = await asyncio.to_thread(_blocks, reply, points, dossier, self._revised_for)
-            return f"\n{listed(self._blocks)}" if self._blocks else None
+            return f"\n{blocks_in_words(self._blocks)}" if self._blocks else None
 
         sections = [*paper_sections(self._work, self._paper), self.concerns(points), *feedback]
         return await ask_for(self._work, "research", "rebuttal", sections, _Reply, objection)

@@ -54,6 +54,7 @@ async def _write(engine: Engine, command: WritePaper, tell: Callable[[WrittenPap
         writer=manuscript.writer,
         judge=manuscript.judge,
         drafts=manuscript.drafts,
+        failure=dossier.runs[0].failure,
         disclosures=dossier.disclosures,
         spend=models.spent,
     )

@@ -7,7 +7,7 @@ from autosci.engine.manuscript import Filler, check_draft, check_text
 from autosci.engine.manuscript.checks import check_claims
 from autosci.store.records.evidence import NodeRef
 from autosci.store.records.manuscript import Claim, PaperDraft, ReportedRun, WritingBrief
-from support.papers import CLAIMS, DRAFT, STUDY, dossiers
+from support.papers import CLAIMS, DRAFT, SCHEDULES, STUDY, dossiers
 from support.stored_runs import NIGHT, REVIEWED, SUSPECT
 
 BLOCKED = {
@@ -159,3 +159,14 @@ def test_a_contrast_with_a_suspect_node_has_no_number_and_one_with_a_stranger_is
     for run, node, cause in ((NIGHT, 99, "no such node"), ("r3", 0, "not among the study's runs")):
         with pytest.raises(UsageError, match=cause):
             dossiers(stored_home, with_node(run, node))
+
+
+def test_a_papers_key_is_never_the_id_of_another_exhibit(stored_home):
+    texts = {name: "Some text." for name, field in WritingBrief.model_fields.items() if field.annotation is str}
+    brief = STUDY.but(
+        **texts, **{name: ["A line."] for name in ("selection", "gaps", "earlier", "caveats", "analysis")}
+    )
+    taken = [one.id for one in dossiers(stored_home, brief.but(papers=[]))[0].exhibits]
+    [dossier] = dossiers(stored_home, brief.but(papers=[SCHEDULES.but(bibtex_key=id) for id in taken]))
+
+    assert "verdict" in taken and len({one.id for one in dossier.exhibits}) == 2 * len(taken)

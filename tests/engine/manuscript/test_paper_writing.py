@@ -125,7 +125,9 @@ async def test_a_run_with_nothing_to_show_gets_a_report_that_says_so(stored_home
     brief = WritingBrief(runs=[ReportedRun(run=run)])
     manuscript = await write_manuscript(brief, *dossiers(stored_home, brief), None)
 
-    assert said in pdf_text(rendered(manuscript, tmp_path)["paper.pdf"])
+    files = rendered(manuscript, tmp_path)
+    assert said in pdf_text(files["paper.pdf"])
+    assert (f"Run {run} failed" in files["paper.md"].decode().partition("## Abstract")[0]) == (run == BROKEN)
 
 
 def test_any_text_can_be_checked_and_any_accepted_formula_typeset(study):

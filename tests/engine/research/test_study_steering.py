@@ -149,6 +149,7 @@ def test_a_programme_stops_and_resumes_as_a_whole(own_client, tmp_path):
         return client.studies.show_programme("g1").studies
 
     with StudyModel() as model:
+        assert "begin at literature" in cli("research", file, *model.flags, "--only", "ideation").stderr
         steered(file, *model.flags, "--detach")
         eventually(lambda: client.studies.show("high").runs)
         stopped = steered("stop", "g1")

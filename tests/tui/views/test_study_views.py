@@ -8,6 +8,7 @@ from autosci.store.records import Visit
 from autosci.tui.views import pipeline
 from autosci.tui.views.lines import length, plain
 from autosci.tui.views.markdown import markdown
+from autosci.tui.wording.studies import next_steps
 from support.stored_studies import _contents, _study
 
 PAPER = """\
@@ -54,3 +55,23 @@ def test_a_real_review_is_listed_where_it_is_answered():
     assert pipeline.steps(study, [review]) == [*study.visits, review]
     later = [Visit(number=number, stage="rebuttal", began_at=at + timedelta(seconds=number)) for number in (3, 4)]
     assert pipeline.steps(study.but(visits=[*study.visits, *later]), [review])[2:] == [later[0], review, later[1]]
+
+
+@pytest.mark.parametrize(
+    ("reason", "advice"),
+    [
+        ("budget of $2.5 reached", "--usd +5"),
+        ("budget of usd reached", "--usd +5"),
+        ("budget of 9,000 tokens reached", "--tokens +500000"),
+        ("budget of gpu_hours reached", "--gpu-hours +8"),
+        ("time budget of 8h reached", "--time +4h"),
+        ("stop time reached", "--until +4h"),
+        ("the protocol does not fit: the budget has no experiment left", "--experiments +50"),
+        ("a pilot and a protocol need 2 experiments, and the budget has 1 left", "--experiments +50"),
+        ("the experiment stage is done", "resume s1"),
+    ],
+)
+def test_a_stopped_study_is_told_to_raise_the_limit_that_stopped_it(reason, advice):
+    assert f"{advice}`" in next_steps(
+        _study(1, "first", "Why?", ["literature"]).but(state="stopped", stop_reason=reason)
+    )

@@ -26,6 +26,8 @@ def start(call: Invocation) -> int:
     options = {"name": given.name, "last": last, "out": given.out, **_settings(call)}
     path = Path(given.path)
     if path.suffix == ".toml" and path.name != "autosci.toml":
+        if first not in (None, "literature"):
+            raise UsageError("The studies of a programme begin at literature. To stop them after a stage, give --to.")
         programme = client.studies.start_programme(path, **options)
         call.say(f"Started the programme {programme.id} ({programme.name}).")
         return _show_programme(call, programme.id) if given.detach else _wait_for_programme(call, programme)
