@@ -65,7 +65,7 @@ def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(files, whee
     public = {path.replace("engine/public", "autosci") for path in files if path.startswith("engine/public/")}
     assert held == public | {f"autosci/{path}" for path in files if path.partition("/")[0] in PACKAGES}
     assert held >= {
-        "autosci/engine/skills/propose.md",
+        "autosci/engine/skills/built_in/propose.md",
         "autosci/engine/results/report/report.css",
         "autosci/store/migrations/001_runs.sql",
         "autosci/themes/dark.toml",

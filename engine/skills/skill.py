@@ -75,7 +75,7 @@ def is_optional(description: str) -> bool:
 
 @cache
 def built_in_texts() -> Mapping[str, str]:
-    entries = sorted(files("autosci.engine.skills").iterdir(), key=str)
+    entries = sorted(files("autosci.engine.skills").joinpath("built_in").iterdir(), key=str)
     return {e.name.removesuffix(".md"): e.read_text(encoding="utf-8") for e in entries if e.name.endswith(".md")}
 
 
