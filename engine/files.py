@@ -32,14 +32,20 @@ def replacing(file: Path, mode: int = 0o666, sync: bool = False) -> Iterator[Bin
 
 
 def remove_folder(folder: Path) -> None:
+    """As far as it can, read-only folders included. Links are not followed."""
     shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # the command left a read-only folder behind
+    if folder.exists() and not folder.is_symlink():
+        _make_writable(folder)
         for parent, names, _ in os.walk(folder):
-            for inner in (Path(parent, name) for name in names):
-                with suppress(OSError):
-                    if not inner.is_symlink():
-                        inner.chmod(stat.S_IRWXU)
+            for name in names:
+                _make_writable(Path(parent, name))
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _make_writable(folder: Path) -> None:
+    with suppress(OSError):
+        if not folder.is_symlink():
+            folder.chmod(stat.S_IRWXU)
 
 
 def size_of(folder: Path, but: Path | None = None) -> int:

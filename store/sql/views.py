@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from autosci.store.lesson_versions import versions_in
+from autosci.store.records import Decision, Judge, Operation, PatchStatus, Role, State, Status
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ _USAGE = (
 )
 
 
+def _one_of(literal: object) -> str:
+    *others, last = get_args(literal)
+    return f"{', '.join(others)} or {last}"
+
+
 def _entries(key: str, field: str) -> str:
     """One row, with a name and a value, for each entry of a record's table."""
     entries = f"""map_entries(from_json(record -> '$.{field}', '"MAP(VARCHAR, VARCHAR)"'))"""
@@ -92,7 +99,7 @@ VIEWS = (
             Column("id", _TEXT, "Like r7"),
             Column("name", _TEXT, "Given by --name or label"),
             Column("project", _TEXT, "The project's folder"),
-            Column("state", _TEXT, "running, paused, interrupted, finished, stopped or failed"),
+            Column("state", _TEXT, _one_of(State)),
             Column("stop_reason", _TEXT, "Why it is not running"),
             Column("metric_name", _TEXT, "The metric that is optimised", "settings.metric.name"),
             Column("direction", _TEXT, "minimize or maximize", "settings.metric.direction"),
@@ -129,13 +136,13 @@ VIEWS = (
             _RUN,
             Column("id", _WHOLE, "0 is the baseline", expression="id"),
             Column("parent", _WHOLE, "NULL for the baseline"),
-            Column("status", _TEXT, "trusted, suspect, failed, rejected, vetoed or unverified, once it is settled"),
+            Column("status", _TEXT, _one_of(Status)),
             Column("metric", _NUMBER, "The mean over its executions; with repeats, over those alone"),
             Column("confirmed", _FLAG, "It beat the best of its time on fresh seeds"),
             Column("pruned", _FLAG, "It or an ancestor was pruned"),
             Column("hypothesis", _TEXT, "What the change was meant to show"),
             Column("reason", _TEXT, "Why it is not trusted"),
-            Column("operation", _TEXT, "baseline, draft, improve, debug, ablate or combine"),
+            Column("operation", _TEXT, _one_of(Operation)),
             Column("donor", _WHOLE, "For combine: the node whose gain is added to the parent"),
             Column("proposer", _TEXT, "Under the mixed proposer, whose turn it was: llm or tuner"),
             Column("focus", _TEXT, "What the proposer was told to work on"),
@@ -201,12 +208,8 @@ VIEWS = (
             _RUN,
             _NODE,
             Column("event", _WHOLE, "The event that recorded it, which gives the order", expression="event"),
-            Column("judge", _TEXT, "preflight, checks, model, repeats, gate or human"),
-            Column(
-                "decision",
-                _TEXT,
-                "trusted, suspect, failed, rejected, undecided, unverified, approved, vetoed or restored",
-            ),
+            Column("judge", _TEXT, _one_of(Judge)),
+            Column("decision", _TEXT, _one_of(Decision)),
             Column("reason", _TEXT, "In the judge's words"),
             Column("confidence", _NUMBER, "The model's, from 0 to 1"),
             Column("model", _TEXT, "The model that judged"),
@@ -226,7 +229,7 @@ VIEWS = (
             _RUN,
             Column("node", _WHOLE, "NULL for a call about no node", expression="node"),
             Column("event", _WHOLE, "The event that recorded it", expression="event"),
-            Column("role", _TEXT, "propose, research, judge, summarise, learn or forge"),
+            Column("role", _TEXT, _one_of(Role)),
             Column("model", _TEXT, "As litellm names it"),
             Column("skill", _TEXT, "The prompt"),
             Column("skill_version", _TEXT, "Its version"),
@@ -363,7 +366,7 @@ VIEWS = (
             Column("kind", _TEXT, "Of its target, such as skill", "target.kind"),
             Column("name", _TEXT, "Of its target", "target.name"),
             Column("project", _TEXT, "NULL where it is for every project", "target.project"),
-            Column("status", _TEXT, "waiting, approved, rejected, stale, replaced or rolled_back"),
+            Column("status", _TEXT, _one_of(PatchStatus)),
             Column("reason", _TEXT, "Yours for a rejection, or else why it no longer waits"),
             Column("origin", _TEXT, "code, model or rollback"),
             Column("pattern", _TEXT, "Names what recurs"),

@@ -14,17 +14,21 @@ from autosci.engine.text import counted, one_line, printable
 from autosci.store.records import Environment, Execution, Run, Settings, Setup
 
 _FLAGS = (
+    "gpus",
+    "timeout",
     "workers",
     "seed",
     "veto_window",
     "model",
     "judge_model",
+    "research_model",
     "fallback_model",
     "api_base",
+    "judge_api_base",
     "agent_command",
     "scratch",
 )
-_DURATIONS = ("time", "veto_window")
+_DURATIONS = ("time", "timeout", "veto_window")
 _SIMPLE_COMMAND = re.compile(r"[\w./-]+(?: [\w./=,:+-]+)*", re.ASCII)
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]*@")
 _WIDTH = 96
@@ -47,20 +51,15 @@ def reproduction(facts: Facts) -> list[Block]:
     # Their evaluators need a harness of ours.
     is_harnessed = (run.settings.kernel or run.settings.format in ("openevolve", "kernelbench")) and not run.imported
     rerun = [f"autosci-tui rerun {run.id} {run.best}"] if is_harnessed else []
+    file = one_line(facts.setup.settings_file, 80)
+    others = f" (the others come from {file})" if file else ""
     warning = "This run came from an imported file, and so do these commands and paths. Read them before you run them."
     return [
         *([Paragraph(warning)] if run.imported else []),
         Paragraph(f"{_starting_point(facts.setup)} To run {what} once:"),
         Code("\n".join(rerun or [*commands, _experiment(run.settings, execution, facts.values)]), "sh"),
         *([Paragraph(expected.strip(), aside=True)] if expected else []),
-        Paragraph(
-            "To repeat the search from the same files, with the settings as they last stood"
-            + (
-                f" (those without a flag come from {file}):"
-                if (file := one_line(facts.setup.settings_file, 80))
-                else ":"
-            )
-        ),
+        Paragraph(f"To repeat the search from the same files, with these settings as they last stood{others}:"),
         Code(_search(run, facts.setup), "sh"),
         *_environment(facts.setup.environment),
     ]
@@ -122,7 +121,6 @@ def _project_flags(settings: Settings) -> Iterator[str]:
     if settings.format in ("openevolve", "kernelbench"):  # with --run, they would not be recognised
         return iter(())
     named = {"run": settings.run, "metric": metric.name, "direction": metric.direction, "goal": settings.goal}
-    named |= {"gpus": "" if settings.gpus is None else str(settings.gpus), "timeout": f"{settings.timeout or ''}"}
     named |= {"metric-file": metric.file or ""}
     pairs = [*named.items(), *(("edit", glob) for glob in settings.edit), *(("pass-env", v) for v in settings.pass_env)]
     return (f"--{flag}={_quoted(value)}" for flag, value in pairs if value)
@@ -135,7 +133,7 @@ def _flags(settings: Settings) -> Iterator[str]:
         if value is None:
             continue
         text = f"{value:f}".rstrip("0").rstrip(".") + "s" if name in _DURATIONS else str(value)
-        text = _LOGIN_IN_URL.sub("", text) if name == "api_base" else text  # a report gets passed around
+        text = _LOGIN_IN_URL.sub("", text) if name.endswith("api_base") else text  # a report gets passed around
         yield f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{_quoted(text)}"
     if settings.backend != "local":
         yield f"--backend {settings.backend}"
@@ -143,6 +141,10 @@ def _flags(settings: Settings) -> Iterator[str]:
         yield f"--policy {settings.policy}"
     if settings.review:
         yield "--review"
+    if not settings.lessons.enabled:
+        yield "--no-lessons"
+    for skill, template in settings.graphs.items():
+        yield f"--graph={_quoted(f'{skill}={template}')}"
 
 
 def _folder(run: Run) -> str:

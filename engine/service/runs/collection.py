@@ -62,6 +62,7 @@ async def delete(engine: Engine, command: commands.Delete) -> Receipt:
         if run.rerunning:
             cancel = f"autosci-tui rerun {run.id} {run.rerunning[0]} --cancel"
             raise UsageError(f"{run.id} has an unfinished rerun. End it first: `{cancel}`.")
+        _check_no_study_needs(engine, run.id)
         folder, weights = engine.folder(run.id), sum(each.size for each in run.artifacts)
         await engine.store(lambda store: store.delete(run.id))
         engine.forget(run.id)
@@ -70,3 +71,12 @@ async def delete(engine: Engine, command: commands.Delete) -> Receipt:
             await asyncio.to_thread(remove_folder, place)
         along = f", with {size(weights)} of artifacts" if run.artifacts else ""
         return Receipt(run=run, message=f"{run.id} ({run.name}) was deleted{along}.")
+
+
+def _check_no_study_needs(engine: Engine, run: str) -> None:
+    for study in engine.studies.all.values():
+        if (study.live or study.state == "interrupted") and any(each.run == run for each in study.runs):
+            raise UsageError(
+                f"{run} is evidence for the study {study.id}, which is {study.state}. "
+                f"Let that end, or run `autosci-tui stop {study.id}`, before you delete it."
+            )

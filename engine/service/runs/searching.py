@@ -5,6 +5,7 @@ import re
 from autosci.engine.api import commands
 from autosci.engine.api.replies import Hits
 from autosci.engine.errors import UsageError
+from autosci.engine.service.aside import read_aside
 from autosci.engine.service.engine import Engine
 from autosci.engine.text import one_line, printable
 from autosci.store.records import Hit
@@ -19,7 +20,7 @@ async def search(engine: Engine, command: commands.Search) -> Hits:
     words = ([word for word in typed if word not in _FILLER] or typed)[:_MOST_WORDS]
     if not words:
         raise UsageError("Give one or more words to search for.")
-    found = await engine.store(lambda store: store.search(words, _MOST_HITS))
+    found = await read_aside(engine, lambda store, _: store.search(words, _MOST_HITS))
     return Hits(hits=[Hit(run=run, node=node, line=_best_line(lines, words)) for run, node, lines in found])
 
 

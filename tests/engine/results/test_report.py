@@ -13,7 +13,7 @@ from autosci.engine.results.report.blocks import Code, Figure, Paragraph, Plot, 
 from autosci.engine.results.report.html import as_html
 from autosci.engine.results.report.markdown import as_markdown
 from autosci.engine.text import printable
-from autosci.store.records import Gain, Lesson, Spend
+from autosci.store.records import Gain, Lesson, Settings, Spend
 from autosci.tui.cli.parser import build_parser
 from support.engine import running_engine, until_status
 from support.exports import HOSTILE, eventful_run, synthetic_members, write_members
@@ -108,6 +108,17 @@ def test_its_commands_reproduce_the_result(engine, tmp_path):
     assert given.path == str(project)
     expected = {"experiments": 1, "time": "5400s", "proposer": "agent", "workers": 1, "seed": 4, "agent_command": agent}
     assert given.settings == expected
+
+
+def test_the_search_is_repeated_with_the_flags_that_overrode_the_file_and_without_a_login(engine, imported):
+    flags = {"gpus": 2, "timeout": "90s", "research_model": "a/b", "lessons": False, "graphs": {"propose": "auto"}}
+    project = {"run": "true", "edit": ["a"], "metric": {"name": "loss", "direction": "minimize"}}
+    stored = Settings.model_validate({**project, **flags, "judge_api_base": "http://me:secret@127.0.0.1/v1"})
+
+    _, search = commands_in(engine.report(imported(2, settings=stored)).text)
+
+    given = build_parser().parse_args(shlex.split(search.replace("\\\n", ""))[1:])
+    assert {**flags, "judge_api_base": "http://127.0.0.1/v1"}.items() <= given.settings.items()
 
 
 def test_a_script_that_ignores_the_seed_is_called_single_seed(engine, tmp_path):

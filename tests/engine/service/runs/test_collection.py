@@ -1,11 +1,17 @@
 """Names, search and deletion, and the notify hook."""
 
+from contextlib import closing
+
 import pytest
 
 from autosci.engine.api import UsageError
-from support.engine import eventually
+from autosci.store import studies
+from autosci.store.database import Store
+from support.engine import cli, eventually
 from support.projects import make_project, with_lr
 from support.runs import start_scripted, until_asked
+from support.stored_runs import NIGHT, write_runs
+from support.stored_studies import write_studies
 
 
 def test_a_run_is_known_by_a_name_that_no_other_has(client, tmp_path):
@@ -44,6 +50,19 @@ def test_search_finds_hypotheses_and_changed_lines_until_the_run_is_deleted(clie
     assert run not in [other.id for other in client.runs()]
     assert not (client.home.runs / run).exists()
     assert client.start(tmp_path / "project", experiments=0).id != run
+
+
+def test_a_run_stays_while_its_study_may_still_cite_it(own_client):
+    write_runs(own_client.home)
+    write_studies(own_client.home)
+    with closing(Store(own_client.home.store)) as store:
+        studies.save(store, "s1", [studies.studies(store)[0].but(state="interrupted")])
+
+    with pytest.raises(UsageError, match=r"evidence for the study s1.*`autosci-tui stop s1`"):
+        own_client.delete(NIGHT)
+
+    assert cli("stop", "s1").returncode == 0
+    assert own_client.delete(NIGHT).run.id == NIGHT
 
 
 def test_the_hook_hears_of_a_question_a_win_and_the_end_and_no_shell_reads_the_text(client, tmp_path):
