@@ -1,4 +1,4 @@
-"""The rows that were written or asked for last."""
+"""The rows that were written or asked for last. `functools.lru_cache` can neither be filled nor bounded in bytes."""
 
 from collections import OrderedDict
 from collections.abc import Hashable

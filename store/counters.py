@@ -3,7 +3,8 @@
 from duckdb import DuckDBPyConnection
 
 MARKS = "SELECT substr(name, length($1) + 1), value FROM counters WHERE starts_with(name, $1)"
-"""By what follows a prefix."""
+"""Those whose name has a prefix, by the rest of the name."""
+SET_MARK = "INSERT OR REPLACE INTO counters VALUES (?, ?)"
 
 
 def count(connection: DuckDBPyConnection, counter: str) -> int:

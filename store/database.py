@@ -67,7 +67,9 @@ class Store:
         """Only a reader has one."""
         self._readers: set[Store] = set()
         self._has_read_much = threading.Event()
+        """So `tidy` trims DuckDB's memory, once no reader is open."""
         self._unsure: set[tuple[str, int]] = set()
+        """The run and event of each commit whose write failed, and may be on the disk all the same."""
         self._checkpoint_at = _BETWEEN_CHECKPOINTS
         try:
             for (run,) in self._connection.execute(_HALF_IMPORTED).fetchall():
@@ -220,7 +222,8 @@ class Store:
         return [Event.model_validate_json(record) for number, record in rows if first <= number <= last]
 
     def node(self, run: str, node: int) -> Node | None:
-        return _parsed(Node, self._row("nodes", run, node))
+        """`node` may be any number that a user has typed."""
+        return _parsed(Node, self._row("nodes", run, node)) if 0 <= node <= _LARGEST_KEY else None
 
     def source(self, run: str, node: int) -> Source | None:
         return _parsed(Source, self._row("sources", run, node))
@@ -245,8 +248,10 @@ class Store:
         """The content for each path's digest; None stays None."""
         return {path: self._required("blobs", run, digest)[-1] if digest else None for path, digest in digests.items()}
 
+    # The next four run SQL, and are for the other modules of this package.
+
     def rows(self, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
-        """For the other modules of this package. With a reader, use up the rows before the next query."""
+        """Reads any table, with the commits that are still in the journal. On a reader, one query at a time."""
         if self._cursor is None:
             with closing(self.reader()) as reader:
                 yield from reader.rows(query, *parameters)
@@ -256,16 +261,16 @@ class Store:
             yield from page
 
     def write(self, statement: str, *parameters: object) -> None:
-        """For the other modules of this package, and for rows that no commit has written."""
+        """One statement, on rows that no commit has written."""
         self._file.write(lambda connection: connection.execute(statement, parameters))
         self.tidy()
 
     def select(self, query: str, *parameters: object) -> list[Row]:
-        """For the other modules of this package, and for tables that no commit writes."""
+        """Reads tables that no commit writes: it does not see the journal."""
         return self._connection.execute(query, parameters).fetchall()
 
     def transact(self, work: Callable[[DuckDBPyConnection], T]) -> T:
-        """Likewise. All or nothing."""
+        """Writes tables that no commit writes, all or nothing."""
         result = self._file.transact(work)
         self.tidy()
         return result

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from duckdb import DuckDBPyConnection
 
 from autosci.store import memory
-from autosci.store.counters import MARKS
+from autosci.store.counters import MARKS, SET_MARK
 from autosci.store.database import Store
 from autosci.store.records.memory import Entity, Scope
 
@@ -21,9 +21,7 @@ def marks(store: Store) -> dict[str, int]:
 def set_marks(store: Store, values: Mapping[str, int]) -> None:
     def replace(connection: DuckDBPyConnection) -> None:
         for name, value in values.items():
-            row = [value, _MARK + name]
-            if connection.execute("UPDATE counters SET value = ? WHERE name = ?", row).fetchall() == [(0,)]:
-                connection.execute("INSERT INTO counters (value, name) VALUES (?, ?)", row)
+            connection.execute(SET_MARK, [_MARK + name, value])
 
     store.transact(replace)
 

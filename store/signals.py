@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from duckdb import DuckDBPyConnection
 
-from autosci.store.counters import MARKS
+from autosci.store.counters import MARKS, SET_MARK
 from autosci.store.database import Store
 from autosci.store.records import Node, Source, Spend
 from autosci.store.records.signal import Signal
@@ -52,7 +52,7 @@ def marks(store: Store) -> dict[str, int]:
 
 
 def set_mark(store: Store, run: str, event: int) -> None:
-    store.write("INSERT OR REPLACE INTO counters VALUES (?, ?)", _MARK + run, event)
+    store.write(SET_MARK, _MARK + run, event)
 
 
 def keep_only(store: Store, runs: Collection[str]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from autosci.store.database import Store
-from autosci.store.records import Event, Execution, Node, Source
+from autosci.store.records import Event, Execution, Node
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,6 @@ _BY_HUMAN = """
 def nodes(store: Store, run: str) -> list[Node]:
     rows = store.rows("SELECT record FROM nodes WHERE run = ? ORDER BY id", run)
     return [Node.model_validate_json(record) for (record,) in rows]
-
-
-def sources(store: Store, run: str) -> list[Source]:
-    rows = store.rows("SELECT record FROM sources WHERE run = ? ORDER BY id", run)
-    return [Source.model_validate_json(record) for (record,) in rows]
 
 
 def unsuccessful_executions(store: Store, run: str) -> list[Execution]:

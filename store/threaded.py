@@ -70,8 +70,6 @@ class ThreadedStore:
         if store.reserve.is_short:
             store.reserve.release_for_start()
         self.is_full = store.reserve.is_short
-        self.on_full: Callable[[], None] | None = None
-        """Called on the event loop whenever `is_full` changes."""
         self._was_full, self._is_patient, self._is_closed = self.is_full, True, False
         self._next_try = 0.0
         self._jobs: deque[_Use | _Commit] = deque()
@@ -208,8 +206,6 @@ class ThreadedStore:
 
     def _set_full(self, is_full: bool) -> None:
         self.is_full = is_full
-        if self.on_full:
-            self.on_full()
 
     def _on_loop(self, callback: Callable[..., None], *arguments: object) -> None:
         assert self._loop

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +38,8 @@ def examine(client: Client, path: str | None, flags: Mapping[str, Any]) -> Check
     check_holds_no_key(patient.settings, Secrets(os.environ))
     patient, about_project = _with_project(patient, path, flags)
     with ThreadPoolExecutor(len(_CHECKS)) as threads:  # most of them wait for something
-        found = [about_project, *(one for some in threads.map(lambda a: _run(a, patient), _CHECKS) for one in some)]
+        by_area = threads.map(lambda area: _run(area, patient), _CHECKS)
+        found = [about_project, *chain.from_iterable(by_area)]
     redact = Secrets(os.environ).redact
     return Checkup(
         ok=all(one.level != "failure" for one in found),
@@ -59,7 +62,7 @@ def _with_project(patient: Patient, path: str | None, flags: Mapping[str, Any]) 
     interpreter = find_interpreter(settings.run, source.project, patient.environment)
     what = f"{source.project} is {FORMAT_TITLES[settings.format]}" if settings.format else f"{source.file} is valid"
     text = what + (f", and runs with {interpreter}" if interpreter else "")
-    return Patient(patient.client, patient.environment, settings, source.project), finding("project", "ok", f"{text}.")
+    return replace(patient, settings=settings, project=source.project), finding("project", "ok", f"{text}.")
 
 
 def _is_recognised(place: Path, flags: Mapping[str, Any], patient: Patient) -> bool:

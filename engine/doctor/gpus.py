@@ -37,10 +37,9 @@ def check_gpus(patient: Patient) -> Iterator[Finding]:
             f"An experiment needs {counted(wanted, 'GPU')}, but {len(usable)} can be used.",
             "Lower gpus in autosci.toml, or name more cards in CUDA_VISIBLE_DEVICES.",
         )
-    own = _held_by_runs(patient)
-    for card in (card for card in machine.gpus if card.uuid in usable):
-        yield _card(patient.settings, card, own)
-    yield from _refusals([card for card in machine.gpus if card.uuid in usable])
+    own, cards = _held_by_runs(patient), [card for card in machine.gpus if card.uuid in usable]
+    yield from (_card(patient.settings, card, own) for card in cards)
+    yield from _refusals(cards)
 
 
 def _without_cards(patient: Patient, problem: str, wanted: int | None) -> Finding:

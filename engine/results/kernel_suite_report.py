@@ -1,9 +1,8 @@
 """The report of a suite, in the blocks of the morning report."""
 
 from autosci.engine.api.wording.suites import METHOD, NO_SPEED, problem_rows, suite_outcome, total_rows
+from autosci.engine.results.report import rendered
 from autosci.engine.results.report.blocks import Figure, Paragraph, Report, Section, Table
-from autosci.engine.results.report.html import as_html
-from autosci.engine.results.report.markdown import as_markdown
 from autosci.engine.results.report.words import moment
 from autosci.engine.text import one_line
 from autosci.store.records.kernel_suite import KernelSuiteReport
@@ -31,4 +30,4 @@ def write_suite_report(suite: KernelSuiteReport, html: bool) -> str:
         ],
         footer=f"{one_line(suite.folder, 300)}. Begun {moment(suite.created_at)}.",
     )
-    return as_html(report) if html else as_markdown(report)
+    return rendered(report, html)

@@ -14,7 +14,7 @@ _MOST_NAMES = 200
 
 def node_table(store: Store, run: Run) -> str:
     nodes, seconds = summaries.nodes(store, run.id), summaries.seconds_by_node(store, run.id)
-    knobs = {source.node: source.knobs for source in summaries.sources(store, run.id)}
+    knobs = {source.node: source.knobs for source in store.sources(run.id)}
     knobs[BASELINE] = {knob.name: knob.value for knob in store.setup(run.id).knobs}
     metric_names, knob_names = _commonest(node.metrics for node in nodes), _commonest(knobs.values())
 

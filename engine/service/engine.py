@@ -150,8 +150,10 @@ class Engine:
         self.queue.sampler.close()
 
     def find(self, id_or_name: str) -> Run:
+        if run := self.runs.get(id_or_name):
+            return run
         by_name = {run.name: run for run in self.runs.values()}
-        if run := self.runs.get(id_or_name) or by_name.get(id_or_name):
+        if run := by_name.get(id_or_name):
             return run
         for id, each in (self.studies.all | self.studies.programmes).items():
             if id_or_name in (id, each.name):

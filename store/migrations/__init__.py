@@ -1,4 +1,7 @@
-"""Brings a database to the current schema. Migration N is the file `NNN_*.sql`; a released one never changes."""
+"""Brings a database to the current schema. Migration N is the file `NNN_*.sql`; a released one never changes.
+
+Not Alembic: these are plain SQL files, and it would bring SQLAlchemy into the engine.
+"""
 
 import subprocess
 import sys

@@ -36,6 +36,10 @@ class Handle(Record):
     key: str
 
 
+IMPORTED = Handle(backend="imported", key="")
+"""Leads to no process."""
+
+
 class Protection(Record):
     """What stood between a candidate and its score."""
 

@@ -31,7 +31,8 @@ class Opened:
         self.run = (self.store.run("r1") or begin(self.store)).id
         history = self.store.history(self.run)
         self.threaded, self.told, self.changes = ThreadedStore(self.store), [], []
-        self.threaded.on_full = lambda: self.changes.append(self.threaded.is_full)
+        set_full = self.threaded._set_full
+        self.threaded._set_full = lambda is_full: (set_full(is_full), self.changes.append(is_full))
         self.ledger = Ledger(history, self.threaded, self.told.append)
 
     async def get_stuck(self, disk):

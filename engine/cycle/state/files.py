@@ -98,6 +98,9 @@ class RunFolder:
     def log(self, number: int) -> Path:
         return self.execution(number) / "log"
 
+    def agent_log(self, node: int) -> Path:
+        return self.proposals / str(node) / "log"
+
     def log_end(self, execution: Execution | None, lines: int, with_evaluator: bool = True) -> str:
         """The evaluator has seen the hidden files, so what it printed is not for a prompt."""
         if execution is None:

@@ -50,11 +50,7 @@ def _members(store: Store, run: str, folder: RunFolder) -> Iterator[tuple[str, I
     for number in executions:
         yield from _log(f"{format.LOGS}/{number}", folder.log(number))
     for number in nodes:
-        yield from _log(f"{format.AGENT_LOGS}/{number}", agent_log(folder, number))
-
-
-def agent_log(folder: RunFolder, node: int) -> Path:
-    return folder.proposals / str(node) / "log"
+        yield from _log(f"{format.AGENT_LOGS}/{number}", folder.agent_log(number))
 
 
 def _joined(lines: Iterable[str]) -> Iterator[bytes]:

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 from autosci.engine.results.archive.format import Unsound
 from autosci.engine.results.archive.values import check_paths
 from autosci.engine.text import one_line
-from autosci.store.records import BASELINE, Event, Execution, Handle, InboxItem, Node, Rerun, Run, Setup, Source, now
+from autosci.store.records import BASELINE, Event, Execution, InboxItem, Node, Rerun, Run, Setup, Source, now
+from autosci.store.records.execution import IMPORTED
 
 _MOST_NODES = 1_000_000
 _MOST_FILES, _LARGEST_VERSION = 100_000, 256_000_000
 _LARGEST_RUN = 1_000_000  # the engine holds every run's summary in memory
 _IDS = range(2**31)
 _LONGEST_RUN = 100 * 365 * 86400
-_NO_HANDLE = Handle(backend="imported", key="")
 _CUT_OFF = "it was still under way when the run was exported"
 
 
@@ -42,7 +42,7 @@ class Replay:
             text=one_line(event.text, 400),
             run=event.run.but(id=self._id, imported=True),
             nodes=[node.but(reruns=tuple(map(_without_log, node.reruns))) for node in event.nodes],
-            executions=[execution.but(handle=_NO_HANDLE) for execution in event.executions],
+            executions=[execution.but(handle=IMPORTED) for execution in event.executions],
             inbox=[item.but(run=self._id) for item in event.inbox],
         )
         for node in event.nodes:

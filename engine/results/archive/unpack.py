@@ -14,7 +14,6 @@ from zipfile import BadZipFile
 from autosci.engine.children import limit_own_memory
 from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.results.archive import format
-from autosci.engine.results.archive.export import agent_log
 from autosci.engine.results.archive.format import Unsound
 from autosci.engine.results.archive.members import Members
 from autosci.engine.results.archive.replay import Replay
@@ -112,7 +111,7 @@ class _Unpacking:
             self._members.copy(f"{format.LOGS}/{number}", self._logs.log(number))
         for number in map(int, self._members.names_in(format.AGENT_LOGS)):
             self._replay.check_nodes([number])
-            self._members.copy(f"{format.AGENT_LOGS}/{number}", agent_log(self._logs, number))
+            self._members.copy(f"{format.AGENT_LOGS}/{number}", self._logs.agent_log(number))
 
 
 @contextmanager

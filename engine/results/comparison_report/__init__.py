@@ -10,9 +10,8 @@ from autosci.engine.api.wording.comparisons import (
     progress_in_words,
 )
 from autosci.engine.results.comparison_report.plots import in_characters, plots_of
+from autosci.engine.results.report import rendered
 from autosci.engine.results.report.blocks import Block, Figure, Paragraph, Report, Section, Table, Tone
-from autosci.engine.results.report.html import as_html
-from autosci.engine.results.report.markdown import as_markdown
 from autosci.engine.results.report.words import moment, number
 from autosci.engine.text import counted, one_line
 from autosci.store.records import ComparisonReport, Contrast
@@ -49,7 +48,7 @@ def write_comparison_report(shown: ComparisonReport, html: bool) -> str:
         sections=[*sections, _plan(shown), _replicates(shown)],
         footer=f"{shown.project}. Begun {moment(shown.created_at)}. {_METHOD}",
     )
-    return as_html(report) if html else as_markdown(report)
+    return rendered(report, html)
 
 
 def _tone(shown: ComparisonReport) -> Tone:

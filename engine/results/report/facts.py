@@ -60,6 +60,14 @@ class Facts:
     """The best's file of values for the command's placeholders."""
     patches: Sequence[Patch] = ()
 
+    @property
+    def path_to_best(self) -> list[Node]:
+        """From the baseline on."""
+        path = [self.nodes[self.run.best]]
+        while (parent := path[-1].parent) is not None:
+            path.append(self.nodes[parent])
+        return path[::-1]
+
 
 def read_facts(store: Store, run: Run) -> Facts:
     nodes, actions = summaries.nodes(store, run.id), summaries.human_actions(store, run.id)

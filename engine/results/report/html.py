@@ -52,7 +52,8 @@ def _block(block: Block) -> str:
             opening = '<p class="aside">' if block.aside else "<p>"
             return f"{opening}{escaped(block.text)}</p>\n"
         case Code(language="diff"):
-            return f'<pre class="diff"><code>{"".join(map(_diff_line, block.text.split(chr(10))))}</code></pre>\n'
+            lines = "".join(map(_diff_line, block.text.split("\n")))
+            return f'<pre class="diff"><code>{lines}</code></pre>\n'
         case Code():
             return f"<pre><code>{escaped(block.text)}</code></pre>\n"
         case Table():

@@ -99,10 +99,7 @@ def _best_change(facts: Facts) -> list[Block]:
     run = facts.run
     if facts.best is None:
         return [Paragraph("There is none: the baseline is still the best."), *_unconfirmed_leaders(facts)]
-    path = [facts.best.node]
-    while (parent := path[-1].parent) is not None:
-        path.append(facts.nodes[parent])
-    rows = [_step(node) for node in reversed(path)]
+    rows = [_step(node) for node in facts.path_to_best]
     if (hidden := len(rows) - _FIRST_STEPS - _LAST_STEPS) > 1:
         rows[_FIRST_STEPS:-_LAST_STEPS] = [["…", "", f"{hidden:,} more steps"]]
     diff, cut = first_lines(facts.diff, _DIFF_LINES)

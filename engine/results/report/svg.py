@@ -1,4 +1,7 @@
-"""Draws a plot as inline SVG. Its colours come from the page's styles, so it follows light and dark."""
+"""Draws a plot as inline SVG. Its colours come from the page's styles, so it follows light and dark.
+
+A plotting library would fix the colours in the picture, and stay in the engine's memory.
+"""
 
 import html
 import math

@@ -17,9 +17,7 @@ _CAVEAT = (
 
 def compose_unverified(facts: Facts) -> Report:
     run, name = facts.run, one_line(facts.run.settings.metric.name, 60)
-    kept = [facts.nodes[run.best]]
-    while (parent := kept[0].parent) is not None:
-        kept.insert(0, facts.nodes[parent])
+    kept = facts.path_to_best
     failed = [node for node in facts.nodes if node.status == "failed"]
     if run.baseline_metric is None:
         outcome = "Not verified: the file holds no result."

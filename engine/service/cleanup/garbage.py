@@ -12,7 +12,7 @@ from autosci.engine.execute.slurm.folder import ENDING, REPORT, SUBMISSION
 from autosci.engine.files import remove_folder
 from autosci.store.records import Setup
 
-_THINNED = "base-was-reclaimed"
+_RECLAIMED = "base-was-reclaimed"
 _RECORDS = ("log", "stdout", "exit.json", "result.json")
 _RECORD_SUFFIXES = (".log", ".out", ".err")
 # The lock of a stage after `run` lies one level deeper.
@@ -95,13 +95,17 @@ def project_copy(folder: RunFolder, setup: Setup) -> list[Path]:
     return [*_all_but(folder.base, needed, above), *hidden]
 
 
-def mark_as_thinned(folder: RunFolder) -> None:
+def mark_as_reclaimed(folder: RunFolder) -> None:
     """Before the first file goes, so that no run is ever resumed on half of its project."""
-    (folder.root / _THINNED).touch()
+    (folder.root / _RECLAIMED).touch()
 
 
-def is_thinned(folder: RunFolder) -> bool:
-    return (folder.root / _THINNED).exists()
+def is_reclaimed(folder: RunFolder) -> bool:
+    return (folder.root / _RECLAIMED).exists()
+
+
+def has_project_copy(folder: RunFolder) -> bool:
+    return not is_reclaimed(folder) and folder.base.is_dir()
 
 
 def size_of(path: Path) -> int:

@@ -45,7 +45,7 @@ async def _sweep_run(engine: Engine, number: str, sweep: "_Sweep") -> None:
     if run.live:
         sweep.kept.append(f"{run.id} is {run.state}, and was left alone.")
         return
-    if any(rerun[0] == number for rerun in engine.reruns):
+    if _has_rerun(engine, number):
         sweep.kept.append(f"{run.id} has a rerun under way, and was left alone.")
         return
     if run.ended and number not in engine.live:  # a look first, since a ledger loads the whole history
@@ -57,7 +57,7 @@ async def _sweep_run(engine: Engine, number: str, sweep: "_Sweep") -> None:
             return
     async with engine.ledger(number) as ledger:  # so that it is not resumed meanwhile
         tree, folder = ledger.tree, engine.folder(number)
-        if any(rerun[0] == number for rerun in engine.reruns):
+        if _has_rerun(engine, number):
             return
         if tree.run.ended:
             await asyncio.to_thread(sweep.ended_run, tree.run, folder, tree.setup)
@@ -69,8 +69,12 @@ async def _sweep_run(engine: Engine, number: str, sweep: "_Sweep") -> None:
             await asyncio.to_thread(sweep.interrupted_run, tree.run, folder, in_flight)
 
 
+def _has_rerun(engine: Engine, run: str) -> bool:
+    return any(owner == run for owner, _ in engine.reruns)
+
+
 class _Sweep:
-    """Its methods block."""
+    """One pass of `gc`, with what it has taken and spared. Its methods block."""
 
     def __init__(self, cutoff: float, dry_run: bool) -> None:
         self.cutoff, self.dry_run = cutoff, dry_run
@@ -92,7 +96,7 @@ class _Sweep:
         self._take_saved(run, folder)
         if self._is_old(run) and (bulk := garbage.project_copy(folder, setup)):
             if not self.dry_run:
-                garbage.mark_as_thinned(folder)
+                garbage.mark_as_reclaimed(folder)
             self._take("project_copy", run.id, folder.base, bulk)
         if not self.dry_run and (scratch := garbage.own_scratch(folder)):
             for emptied in (folder.workspaces, folder.checkpoints, folder.scratch_artifacts, scratch):

@@ -12,9 +12,9 @@ from autosci.engine.api.replies import Receipt
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.files import remove_folder
 from autosci.engine.onboard.guessing import direction_of
-from autosci.engine.results import history_file
+from autosci.engine.results import results_tsv
 from autosci.engine.results.archive import unpack
-from autosci.engine.results.past_run import SETUP, past_run
+from autosci.engine.results.unverified_run import SETUP, unverified_run
 from autosci.engine.service.aside import ChildDied, child_lines, staging_folder
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.runs.collection import check_name, unused_id
@@ -29,20 +29,22 @@ _TURN = asyncio.Lock()  # so that two imports of one file cannot pick one name
 
 async def import_run(engine: Engine, command: commands.ImportRun) -> Receipt:
     file, shown = Path(command.path), storable(command.path)
-    if await asyncio.to_thread(os.path.isfile, file / history_file.FILE_NAME):
-        file /= history_file.FILE_NAME
+    if await asyncio.to_thread(os.path.isfile, file / results_tsv.FILE_NAME):
+        file /= results_tsv.FILE_NAME
     if not await asyncio.to_thread(file.is_file):
         problem = "is not an ordinary file" if file.exists() else "does not exist"
         raise UsageError(f"{shown} {problem}. Give a file that `autosci-tui export` wrote, or a results.tsv.")
-    if await asyncio.to_thread(history_file.is_history, file):
-        return await _import_history(engine, file, command.name)
+    if await asyncio.to_thread(results_tsv.is_table, file):
+        return await _import_table(engine, file, command.name)
     async with _TURN, staging_folder(engine) as folder:
         check_name(engine, command.name)
         try:
             async for _ in child_lines(unpack.__name__, {"file": command.path, "shown": shown}, folder):
                 pass
         except ChildDied as death:
-            raise AutosciError(f"Cannot import {shown}: the process that reads it failed; {death}.") from None
+            raise AutosciError(
+                f"Cannot import {shown}: the process that reads it failed; {death}. engine.log has the details."
+            ) from None
         run = await _stored(engine, folder, command)
     twins = [each.id for each in engine.runs.values() if each.created_at == run.created_at and each.id != run.id]
     again = f" This run was here already, as {', '.join(twins)}." if twins else ""
@@ -50,15 +52,13 @@ async def import_run(engine: Engine, command: commands.ImportRun) -> Receipt:
     return Receipt(run=run, message=message)
 
 
-async def _import_history(engine: Engine, file: Path, name: str | None) -> Receipt:
-    table = await asyncio.to_thread(history_file.read_history, file)
+async def _import_table(engine: Engine, file: Path, name: str | None) -> Receipt:
+    table = await asyncio.to_thread(results_tsv.read_table, file)
     async with _TURN:
         check_name(engine, name)
-        own_name, number = (
-            name or _free_name(engine, storable(f"{file.parent.name}-{file.stem}")),
-            await unused_id(engine),
-        )
-        event = await asyncio.to_thread(past_run, table, file, number, own_name, direction_of(table.metric))
+        own_name = name or _free_name(engine, storable(f"{file.parent.name}-{file.stem}"))
+        number = await unused_id(engine)
+        event = await asyncio.to_thread(unverified_run, table, file, number, own_name, direction_of(table.metric))
         check_name(engine, name)
         await engine.store(lambda store: store.commit(event, Attachments(setup=SETUP)))
         engine.remember(run := event.run)

@@ -32,7 +32,7 @@ async def checkout(engine: Engine, command: commands.Checkout) -> CheckedOut:
             raise UsageError(f"{storable(command.path)} is not a folder of yours. Give one outside the state folder.")
         if into == Path(run.project) and not run.imported:
             raise UsageError(f"That is the project's own folder. Use `autosci-tui apply {run.id} {node.id}` for it.")
-        is_whole = not run.imported and not garbage.is_thinned(folder) and folder.base.is_dir()
+        is_whole = not run.imported and garbage.has_project_copy(folder)
         if command.hidden and not (is_whole and setup.hidden):
             raise UsageError(f"{run.id} has no hidden files to give. Leave out --with-hidden.")
         files = await engine.store(lambda s: {**files_of(s, run.id, node.id), **changes_of(s, run.id, node.id)})

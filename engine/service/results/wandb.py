@@ -6,18 +6,18 @@ from pathlib import Path
 from autosci.engine.api import commands
 from autosci.engine.api.replies import WandbRun, WandbRuns
 from autosci.engine.cycle.state.files import RunFolder
-from autosci.engine.errors import UsageError
 from autosci.engine.execute.wandb_runs import ABOUT, STAGING, is_synced, kept_runs
 from autosci.engine.files import size_of
 from autosci.engine.sandbox.job_folder import read_record
 from autosci.engine.service.engine import Engine
+from autosci.engine.service.runs.reading import stored_node
 from autosci.engine.text import storable
 
 
 async def list_runs(engine: Engine, command: commands.ListWandbRuns) -> WandbRuns:
     run, node = engine.find(command.run).id, command.node
-    if node is not None and not await engine.store(lambda store: store.node(run, node)):
-        raise UsageError(f"{run} has no node {node}.")
+    if node is not None:
+        await engine.store(lambda store: stored_node(store, run, node))
     return await asyncio.to_thread(_listed, run, engine.folder(run), node)
 
 

@@ -31,7 +31,7 @@ async def start_from(engine: Engine, command: commands.StartFrom) -> RunReport:
         node = find_node(ledger, old.best if command.node is None else command.node)
         if node.id not in ledger.tree.sources or node.status == "rejected":
             raise UsageError(f"Node {node.id} is {node.status}, and has no files to start from.")
-        if garbage.is_thinned(folder) or not folder.base.is_dir():
+        if not garbage.has_project_copy(folder):
             raise UsageError(
                 f"{old.id} no longer has its copy of the project. "
                 f"Run `autosci-tui apply {old.id} {node.id}`, and start a new run from your checkout."

@@ -43,7 +43,7 @@ async def show(engine: Engine, command: commands.ShowLesson) -> LessonReport:
 def _citations(store: Store, run: str, lesson: Lesson, evidence: list[int], against: list[int]) -> list[Citation]:
     citations = []
     for number in (*evidence, *against):
-        if 0 <= number < 2**31 and (node := store.node(run, number)):
+        if node := store.node(run, number):
             source, knobs = store.source(run, number), store.setup(run).knobs if number == BASELINE else []
             values = {**{knob.name: knob.value for knob in knobs}, **(source.knobs if source else {})}
             value = values.get(lesson.region.knob) if lesson.region else None

@@ -32,7 +32,7 @@ async def files(engine: Engine, command: commands.GetFiles) -> NodeFiles:
     run = engine.find(command.run).id
 
     def read(store: Store) -> NodeFiles:
-        node = _stored_node(store, run, command.node)
+        node = stored_node(store, run, command.node)
         if store.source(run, node.id) is None:
             raise UsageError(f"Node {node.id} is {node.status}, and has no files of its own.")
         own, parent = files_of(store, run, node.id), files_of(store, run, node.parent or BASELINE)
@@ -41,9 +41,8 @@ async def files(engine: Engine, command: commands.GetFiles) -> NodeFiles:
     return await engine.store(read)
 
 
-def _stored_node(store: Store, run: str, number: int) -> Node:
-    node = store.node(run, number) if 0 <= number < 2**63 else None
-    if node is None:
+def stored_node(store: Store, run: str, number: int) -> Node:
+    if (node := store.node(run, number)) is None:
         raise UsageError(f"{run} has no node {number}. `autosci-tui show {run}` lists its nodes.")
     return node
 
@@ -98,9 +97,9 @@ async def show_node(engine: Engine, command: commands.ShowNode) -> NodeReport:
 
 
 def _read_node(store: Store, folder: RunFolder, run: str, number: int) -> tuple[NodeReport, list[dict[str, bytes]]]:
-    node = _stored_node(store, run, number)
+    node = stored_node(store, run, number)
     executions = store.executions(run, number)
-    screen, agent_log = _latest_screen(executions), folder.proposals / str(number) / "log"
+    screen, agent_log = _latest_screen(executions), folder.agent_log(number)
     report = NodeReport(
         node=node,
         source=store.source(run, number),

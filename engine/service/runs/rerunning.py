@@ -23,7 +23,8 @@ from autosci.engine.project.environment import pinned
 from autosci.engine.project.globs import Globs
 from autosci.engine.service.cleanup import garbage
 from autosci.engine.service.engine import Engine
-from autosci.engine.service.runs.starting import caller_of
+from autosci.engine.service.runs.reading import stored_node
+from autosci.engine.service.runs.starting import NO_CALLER, caller_of
 from autosci.engine.stats.seeds import seed_of
 from autosci.engine.text import one_line
 from autosci.store.records import BASELINE, Artifacts, Execution, Node, Rerun, Settings
@@ -64,7 +65,7 @@ async def cancel(engine: Engine, command: commands.CancelRerun) -> RerunReport:
         if node.id not in run.rerunning:
             raise UsageError(f"Node {node.id} has no rerun under way.")
         if (run.id, node.id) not in engine.reruns:  # this one only ends what its supervisor is still running
-            ending = _rerunner(engine, ledger.tree, node.reruns[-1], run.settings, Caller({}, None, [], 0))
+            ending = _rerunner(engine, ledger.tree, node.reruns[-1], run.settings, NO_CALLER)
             _launch(engine, ending)
         rerunner, task = engine.reruns[run.id, node.id]
         await rerunner.cancel()
@@ -74,9 +75,9 @@ async def cancel(engine: Engine, command: commands.CancelRerun) -> RerunReport:
 
 async def show(engine: Engine, command: commands.ShowRerun) -> RerunReport:
     run = engine.find(command.run).id
-    node = await engine.store(lambda store: store.node(run, command.node)) if 0 <= command.node < 2**63 else None
-    if not node or not node.reruns:
-        raise UsageError(f"Node {command.node} of {run} has not been run again.")
+    node = await engine.store(lambda store: stored_node(store, run, command.node))
+    if not node.reruns:
+        raise UsageError(f"Node {node.id} has not been run again. `autosci-tui rerun {run} {node.id}` does that.")
     latest = node.reruns[-1]
     own = (each for each in engine.find(run).artifacts if (each.node, each.rerun) == (node.id, latest.id))
     return RerunReport(**dict(latest), run=run, artifacts=next(own, None))
@@ -104,7 +105,7 @@ def _check_can_run(engine: Engine, tree: Tree, node: Node) -> None:
         raise UsageError(f"Node {node.id} has never run, so there is nothing to reproduce.")
     if tree.screen(BASELINE) is None:
         raise UsageError(f"The baseline of {run.id} has no result yet. Wait for it, or resume the run.")
-    if garbage.is_thinned(folder) or not folder.base.is_dir():
+    if not garbage.has_project_copy(folder):
         raise UsageError(
             f"{run.id} no longer has its copy of the project. "
             f"`autosci-tui checkout {run.id} {node.id} DIR` still gives the node's editable files."

@@ -20,7 +20,7 @@ from autosci.engine.cycle.steer.watched import take_budget
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Gateway
 from autosci.engine.project.environment import pinned
-from autosci.engine.service.cleanup.garbage import is_thinned
+from autosci.engine.service.cleanup.garbage import is_reclaimed
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.runs.starting import caller_of
 from autosci.engine.skills import skills_from
@@ -63,7 +63,7 @@ async def resume(engine: Engine, command: commands.Resume) -> Receipt:
 
 
 def _check_not_reclaimed(engine: Engine, run: str) -> None:
-    if is_thinned(engine.folder(run)):
+    if is_reclaimed(engine.folder(run)):
         raise UsageError(
             f"{run} cannot be resumed: `gc` has reclaimed its copy of the project. "
             f"To go on from its best, run `autosci-tui apply {run}` and start a new run."
@@ -92,7 +92,10 @@ async def relaunch(engine: Engine, ledger: Ledger, environment: Mapping[str, str
     if tree.nodes[BASELINE].status == "failed":
         raise UsageError(f"The baseline of {run.id} failed. Mend the project, and start a new run.")
     if not engine.folder(run.id).base.is_dir():
-        raise AutosciError(f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone.")
+        raise AutosciError(
+            f"{run.id} cannot go on: its copy of the project, {engine.folder(run.id).base}, is gone. "
+            f"To go on from its best, run `autosci-tui apply {run.id}` and start a new run."
+        )
     first, project = tree.setup.environment, Path(run.project)
     environment, warnings = await asyncio.to_thread(pinned, first, run.settings.run, project, environment)
     caller = await caller_of(engine, project, run.settings, environment)

@@ -36,6 +36,9 @@ from autosci.engine.text import one_line
 from autosci.store.database import Attachments, digest_of
 from autosci.store.records import BASELINE, Descent, History, Lesson, Node, Run, Settings, Setup
 
+NO_CALLER = Caller(environment={}, interpreter=None, cards=[], cards_each=0)
+"""Enough to end what is running, and not to start anything."""
+
 
 @dataclass(frozen=True)
 class NewRun:

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 
 from autosci.engine.api import commands
 from autosci.engine.api.replies import Receipt
-from autosci.engine.cycle.context import Caller
 from autosci.engine.cycle.endings import STOPPED
 from autosci.engine.cycle.judge.confirm import next_move
 from autosci.engine.cycle.judge.rationing import how_to_confirm
@@ -16,6 +15,7 @@ from autosci.engine.errors import UsageError
 from autosci.engine.llm import Gateway
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.results.retrieving import lack_of_artifacts
+from autosci.engine.service.runs.starting import NO_CALLER
 from autosci.engine.text import counted
 
 
@@ -39,9 +39,7 @@ async def stop(engine: Engine, command: commands.Stop) -> Receipt:
         if run.ended:
             return Receipt(run=run, message=f"{run.id} has ended already: it is {run.state}.")
         # An interrupted run gets a cycle that only ends what its supervisors are still running.
-        live = engine.live.get(run.id) or engine.launch(
-            ledger, Caller({}, None, [], 0), Gateway(run.settings, {}, CallRecorder())
-        )
+        live = engine.live.get(run.id) or engine.launch(ledger, NO_CALLER, Gateway(run.settings, {}, CallRecorder()))
         live.cycle.course.end(STOPPED)
         await asyncio.wait([live.task])
         message = f"{run.id} is {engine.runs[run.id].state}. {how_to_confirm(ledger.tree)}".rstrip()
@@ -117,10 +115,7 @@ async def restore(engine: Engine, command: commands.Restore) -> Receipt:
 async def overrule(engine: Engine, command: commands.Overrule) -> Receipt:
     done = "trusted" if command.trust else "marked suspect"
     return await _on_node(
-        engine,
-        command,
-        done,
-        lambda ledger: steering.overrule(ledger, command.node, command.trust, command.reason),
+        engine, command, done, lambda ledger: steering.overrule(ledger, command.node, command.trust, command.reason)
     )
 
 

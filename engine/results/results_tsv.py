@@ -47,7 +47,7 @@ class Table:
     rows: Sequence[Row]
 
 
-def is_history(file: Path) -> bool:
+def is_table(file: Path) -> bool:
     """Anything else is taken for an exported run."""
     try:
         with file.open("rb") as opened:
@@ -59,19 +59,19 @@ def is_history(file: Path) -> bool:
     return not start.startswith(b"PK") and bool(is_named_so or has_header)
 
 
-def read_history(file: Path) -> Table:
+def read_table(file: Path) -> Table:
     try:
         with file.open("rb") as opened:
             content = opened.read(_LARGEST + 1)
         if len(content) > _LARGEST:
             raise ValueError(f"it is larger than {_LARGEST // 10**6} MB")
-        return parse_history(decoded(content))
+        return _parse(decoded(content))
     except (OSError, ValueError) as error:
         problem = error.strerror if isinstance(error, OSError) else error
         raise UsageError(f"Cannot import {storable(str(file))}: {problem}.") from error
 
 
-def parse_history(text: str) -> Table:
+def _parse(text: str) -> Table:
     """Raises ValueError, with words for the user."""
     if "\0" in text:
         raise ValueError("it is not text. Save it as tab-separated text, in UTF-8")

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from autosci.engine.cycle.state.tree import Tree
-from autosci.engine.results.history_file import Row, Table
+from autosci.engine.results.results_tsv import Row, Table
 from autosci.engine.text import one_line, storable
 from autosci.store.records import (
     BASELINE,
     Event,
     Execution,
-    Handle,
     History,
     Metric,
     Node,
@@ -21,14 +20,14 @@ from autosci.store.records import (
     Verdict,
     now,
 )
+from autosci.store.records.execution import IMPORTED
 
 Direction = Literal["minimize", "maximize"]
 
 SETUP = Setup(editable={}, settings_file="")
-_NO_HANDLE = Handle(backend="imported", key="")
 
 
-def past_run(table: Table, file: Path, number: str, name: str, guess: Direction | None) -> Event:
+def unverified_run(table: Table, file: Path, number: str, name: str, guess: Direction | None) -> Event:
     """The one event that holds all of it. `guess` is the direction that the metric's name suggests. It blocks."""
     metric = Metric(name=table.metric, direction=guess or _direction_of_keeps(table))
     source = one_line(storable(file.name), 80)
@@ -85,7 +84,7 @@ def _node(number: int, parent: int, row: Row, source: str) -> Node:
 
 
 def _execution(node: int, row: Row, metric: Metric) -> Execution:
-    execution = Execution(id=node + 1, node=node, purpose="screen", seed=0, handle=_NO_HANDLE, started_at=now())
+    execution = Execution(id=node + 1, node=node, purpose="screen", seed=0, handle=IMPORTED, started_at=now())
     if row.value is None or not _has_result(row, metric):
         cause = "it crashed" if row.status == "crash" else f"it has no {metric.name}, though its status is {row.status}"
         return execution.but(outcome="crashed" if row.status == "crash" else "no_metric", cause=cause)

@@ -7,8 +7,8 @@ import random
 import pytest
 
 from autosci.engine.errors import UsageError
-from autosci.engine.results.history_file import is_history, read_history
-from autosci.engine.results.past_run import past_run
+from autosci.engine.results.results_tsv import is_table, read_table
+from autosci.engine.results.unverified_run import unverified_run
 
 HEADER = ["commit", "val_bpb", "memory_gb", "status", "description"]
 DESCRIPTIONS = ["baseline", 'a 6" kernel', "wider, deeper; faster", "café", '"quoted" first', "=1+1", "two\nlines"]
@@ -16,8 +16,8 @@ DESCRIPTIONS = ["baseline", 'a 6" kernel', "wider, deeper; faster", "café", '"q
 
 def _read(tmp_path, content):
     (file := tmp_path / "results.tsv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    assert is_history(file)
-    return read_history(file)
+    assert is_table(file)
+    return read_table(file)
 
 
 def test_every_way_of_saving_gives_the_same_rows(tmp_path):
@@ -77,7 +77,7 @@ def test_a_file_that_is_no_history_says_why(tmp_path, content, problem):
 def test_a_forks_own_metric_takes_its_direction_from_what_was_kept(tmp_path):
     table = _read(tmp_path, "commit\tsharpe\tstatus\na\t0\tcrash\nb\t-0.2\tkeep\nc\t-0.5\tdiscard\nd\t0.3\tkeep\n")
 
-    event = past_run(table, tmp_path / "results.tsv", "r1", "fork", None)
+    event = unverified_run(table, tmp_path / "results.tsv", "r1", "fork", None)
 
     assert (event.run.settings.metric.direction, event.run.baseline_metric, event.run.best) == ("maximize", -0.2, 3)
     assert [node.status for node in event.nodes] == ["unverified", "failed", "unverified", "unverified"]
