@@ -40,7 +40,7 @@ def next_challenger(standings: Standings, rules: Rules) -> int | None:
         if not screen > bar + least:
             return None
         settled = settled or _settled(standings)
-        if node not in settled and not _has_trailed(usable(standings.scores(node)), theirs):
+        if node not in settled and not has_trailed(usable(standings.scores(node)), theirs):
             return node
     return None
 
@@ -50,7 +50,7 @@ def _settled(standings: Standings) -> set[int]:
     return {record.node for record in standings.challenges if record.against == best and record.outcome != "open"}
 
 
-def _has_trailed(ours: dict[int, float], theirs: dict[int, float]) -> bool:
+def has_trailed(ours: dict[int, float], theirs: dict[int, float]) -> bool:
     """Repeats from a challenge against an earlier best say more than the screen does."""
     differences = [ours[draw] - theirs[draw] for draw in ours if draw != SCREEN and draw in theirs]
     return bool(differences) and mean(differences) <= 0

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
-from autosci.engine.cycle.execute.checkpoints import challenger
 from autosci.engine.cycle.limits.disk import lack_of_room
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.files import remove_folder
@@ -53,10 +52,10 @@ def wanted(tree: Tree) -> list[Artifacts]:
         return sure
     leaders = [*islice((node for node in tree.leaders() if node != run.best), settings.artifact_leaders)]
     unjudged = sorted(others.keys() & tree.unsettled, key=lambda node: -settings.metric.score(others[node].metric or 0))
-    hopeful = dict.fromkeys([challenger(tree), *leaders, *unjudged[: settings.workers + settings.artifact_leaders]])
+    hopeful = dict.fromkeys([tree.challenger, *leaders, *unjudged[: settings.workers + settings.artifact_leaders]])
     room = _LEADERS_SHARE_OF_DISK * settings.budget.disk if settings.budget.disk else float("inf")
     for each in (others[node] for node in hopeful if node is not None and node in others):
-        if each.node == challenger(tree) or each.size <= room:
+        if each.node == tree.challenger or each.size <= room:
             sure.append(each)
             room -= each.size
     return [each for each in run.artifacts if each in sure]

@@ -8,7 +8,7 @@ from autosci.engine.cycle.limits.disk import NO_ROOM
 from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.cycle.state.standing import ENDED_FIRST, RESTORED
 from autosci.engine.cycle.state.tree import Tree
-from autosci.engine.files import remove_folder
+from autosci.engine.files import remove_folder, replacing
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.workspaces import harvest
 from autosci.engine.project.workspaces.layers import Layers
@@ -56,8 +56,8 @@ class Checkpoint:
                 best=max(values, key=settings.metric.score, default=None),
             )
             self.folder.mkdir(parents=True, exist_ok=True)
-            (partial := self.folder / "progress.partial").write_text(progress.model_dump_json())
-            partial.replace(self.folder / "progress.json")
+            with replacing(self.folder / "progress.json") as file:
+                file.write(progress.model_dump_json().encode())
         if files:
             harvest.move(workspace, files, links, Layers(self.folder / "files", None))
         return self.folder.is_dir()
@@ -125,12 +125,7 @@ def is_still_wanted(tree: Tree, name: str) -> bool:
         return False
     if tries[0].purpose not in ("confirm", "holdout"):
         return node.id in tree.unsettled or node.reason in (ENDED_FIRST, RESTORED)
-    return tree.is_eligible(node.id) and node.id in (BASELINE, tree.best, challenger(tree), *tree.to_repeat)
-
-
-def challenger(tree: Tree) -> int | None:
-    last = tree.challenges[-1] if tree.challenges else None
-    return last.node if last and last.outcome == "open" else None
+    return tree.is_eligible(node.id) and node.id in (BASELINE, tree.best, tree.challenger, *tree.to_repeat)
 
 
 def _reason_to_start_afresh(ended: Execution, settings: Settings) -> str | None:

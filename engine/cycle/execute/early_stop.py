@@ -30,7 +30,7 @@ class Stopping:
         is_on = not tree.run.settings.proxy if rules.enabled is None else rules.enabled
         if not is_on or self._execution.purpose != "screen" or node.id == BASELINE or must_finish(tree, node):
             return None
-        parent = next(above for above in tree.ancestors(node.id) if above.status != "failed" or above.id == BASELINE)
+        parent = tree.working_ancestor(node.id)
         screen = tree.screen(parent.id)
         if parent.status != "trusted" or not screen or screen.seconds < rules.longer_than:
             return None

@@ -21,18 +21,16 @@ async def watch_packages(context: Context) -> None:
         found = await asyncio.to_thread(describe_environment, run.settings.run, context.project, variables)
         now = found or first
     if now.python != first.python:
-        await _warn(context, f"The run began with {first.python}, and went on with {now.python}.")
+        _warn(context, f"The run began with {first.python}, and went on with {now.python}.")
         return
     while now.folders:
         before, stamp = stamp, await asyncio.to_thread(stamp_of, now.folders)
         if stamp != before:
             changes = differences(first.packages, await asyncio.to_thread(packages_in, now.folders))
             if changes:
-                await _warn(context, f"Packages changed while the run went on: {changes}.")
+                _warn(context, f"Packages changed while the run went on: {changes}.")
         await asyncio.sleep(_LOOK)
 
 
-async def _warn(context: Context, change: str) -> None:
-    warnings, text = context.tree.run.warnings, f"{change} Results from before and after may not be comparable."
-    if warnings.get(ABOUT) != text:
-        await context.ledger.commit("warning", text, run={"warnings": {**warnings, ABOUT: text}})
+def _warn(context: Context, change: str) -> None:
+    context.ledger.warn(ABOUT, f"{change} Results from before and after may not be comparable.")

@@ -110,12 +110,10 @@ class Keeping:
             problem = f"it wrote nothing that matches artifacts ({', '.join(context.settings.artifacts)})"
         except OSError as error:
             found, problem = None, f"its artifacts could not be moved ({error.strerror})"
-        warnings = self._tree.run.warnings
         if found:
             await self._record([*self._tree.run.artifacts, found])
-        elif _WARNING not in warnings:
-            text = f"No files of node {ended.node} are kept: {problem}."
-            await context.ledger.commit("warning", text, run={"warnings": warnings | {_WARNING: text}})
+        elif _WARNING not in self._tree.run.warnings:
+            context.ledger.warn(_WARNING, f"No files of node {ended.node} are kept: {problem}.")
 
     async def _take_up_earlier_work(self) -> None:
         """An engine may have been killed between an execution's end and `take_artifacts`, or a disk wiped."""

@@ -120,7 +120,7 @@ class Leasing:
         if self._heeds(disturbance, ended.node):
             return _disturbed(ended, disturbance.cause + (f", which ended with: {ended.cause}" if ended.cause else ""))
         if _UNCLEAR not in self._context.tree.run.warnings:
-            self._warn(
+            self._ledger.warn(
                 _UNCLEAR,
                 f"On every try of node {ended.node}, {disturbance.cause}, and the experiment's own process was not "
                 "seen. That may be the experiment's work, so such results now stand, although they may be disturbed.",
@@ -197,14 +197,7 @@ class Leasing:
             f"Memory on {' and '.join(names)} was not freed when an experiment ended. Nothing starts there until it "
             f"is. Look at nvidia-smi, or go on regardless with `autosci-tui cards {self._context.tree.run.id} --add N`."
         )
-        self._warn(_WITHHELD, text if names else None)
-
-    def _warn(self, about: str, text: str | None) -> None:
-        warnings = self._context.tree.run.warnings
-        if warnings.get(about) != text:
-            others = {topic: warning for topic, warning in warnings.items() if topic != about}
-            news, changed = text or "the GPUs' memory is free again", others | ({about: text} if text else {})
-            unawaited(self._ledger.commit("warning", news, run={"warnings": changed}))
+        self._ledger.warn(_WITHHELD, text if names else None, all_clear="the GPUs' memory is free again")
 
 
 def _disturbed(ended: Execution, cause: str) -> Execution:

@@ -96,7 +96,7 @@ class Judging:
     async def _assembler(self, node: Node) -> Callable[[], Case]:
         """What it returns blocks."""
         context = self._context
-        ancestor = next(above for above in self._tree.ancestors(node.id) if above.status != "failed")
+        ancestor = self._tree.working_ancestor(node.id)
         before, after = await context.files(ancestor.id), await context.files(node.id)
         screen, baseline, reference = (self._screen(number) for number in (node.id, BASELINE, ancestor.id))
         run, record = self._tree.run, record_before(self._tree, node.id)

@@ -29,7 +29,7 @@ def teaches(tree: Tree, number: int) -> bool:
     if node is None or node.pruned or not node.executions:
         return False
     if node.status in ("failed", "dropped"):
-        return (working := _working_ancestor(tree, node)) is not None and working.status == "trusted"
+        return (working := _scored_ancestor(tree, node)) is not None and working.status == "trusted"
     return tree.is_eligible(number)
 
 
@@ -41,12 +41,12 @@ def lessons_left(tree: Tree, changed: Sequence[Node]) -> list[Lesson] | None:
     return None if left is tree.run.lessons else left
 
 
-def _working_ancestor(tree: Tree, node: Node) -> Node | None:
+def _scored_ancestor(tree: Tree, node: Node) -> Node | None:
     return next((above for above in tree.ancestors(node.id) if above.status not in ("failed", "dropped")), None)
 
 
 def _observation(tree: Tree, node: Node, codes: dict[int, int]) -> Observation:
-    working = _working_ancestor(tree, node)
+    working = _scored_ancestor(tree, node)
     return Observation(
         node=node.id,
         outcome="failed" if node.status == "failed" else "dropped" if node.status == "dropped" else "scored",

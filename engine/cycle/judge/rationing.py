@@ -12,8 +12,7 @@ def must_wait(tree: Tree, challenger: int) -> bool:
     run, settings = tree.run, tree.run.settings
     if tree.closing or not settings.rations_repeats:
         return False
-    is_exact = settings.deterministic or (run.noise is not None and not run.noise.deviation)
-    cost = 1 if is_exact else FEWEST_PAIRS + max(0, FEWEST_PAIRS + 1 - len(tree.scores(run.best)))
+    cost = 1 if tree.is_noiseless else FEWEST_PAIRS + max(0, FEWEST_PAIRS + 1 - len(tree.scores(run.best)))
     spent, has_stood = tree.pace.repeats, len(tree.nodes) - 1 - challenger >= settings.search.plateau
     return not has_stood or spent + cost > settings.search.repeats * (run.executions + cost)
 

@@ -107,11 +107,10 @@ def needed_to_confirm(tree: Tree, at_once: int, cards_each: int) -> Compute:
     """For a leader to become the best: its own repeats, and those that the best still lacks."""
     run, each = tree.run, _SLOWER_THAN_USUAL * tree.pace.seconds
     pairs = 1 if run.settings.deterministic else FEWEST_PAIRS
-    is_exact = run.settings.deterministic or (run.noise is not None and not run.noise.deviation)
     own = pairs + _SPARE_REPEATS
-    both = own + (0 if is_exact else max(0, pairs + 1 - len(tree.scores(run.best))))
+    both = own + (0 if tree.is_noiseless else max(0, pairs + 1 - len(tree.scores(run.best))))
     side_by_side = min(at_once, 2) if run.settings.budget.gpu_hours else at_once
-    rounds = own if is_exact else both if at_once == 1 else math.ceil(both / side_by_side) + _SPARE_REPEATS
+    rounds = own if tree.is_noiseless else both if at_once == 1 else math.ceil(both / side_by_side) + _SPARE_REPEATS
     return Compute(rounds * each, both * each * cards_each)
 
 

@@ -38,7 +38,7 @@ class Briefing:
         context, tree, settings = self._context, self._tree, self._context.settings
         ancestors = list(islice(tree.ancestors(node.id), _ANCESTORS))
         parent, texts, baseline_screen = ancestors[0], decode_all(files), tree.screen(BASELINE)
-        working = next(above for above in tree.ancestors(node.id) if above.status != "failed")
+        working = tree.working_ancestor(node.id)
         before = files if working is parent else await context.files(working.id)
         known = {leader for _, leader in tree.ranking[:_LEADERS]} | set(range(node.id + 1, len(tree.nodes)))
         known |= set(range(max(0, node.id - _LATEST), node.id))

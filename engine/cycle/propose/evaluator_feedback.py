@@ -29,7 +29,10 @@ async def artifact_feedback(context: Context, node: int) -> str:
 
 def _read(file: Path) -> str:
     # The candidate could write there too: a pipe would block us, and a link could lead out of its sandbox.
-    with suppress(OSError), os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
+    def opener(path: str, flags: int) -> int:
+        return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+    with suppress(OSError), open(file, "rb", opener=opener) as opened:
         if stat.S_ISREG(os.fstat(opened.fileno()).st_mode):
             return printable(opened.read(_LARGEST).decode(errors="replace"))
     return ""

@@ -37,7 +37,7 @@ def graft_of(tree: Tree, node: Node) -> Graft | None:
     if (step := step_in_focus(tree, node)) is None:
         return None
     # A repair and the change that it repairs are one step.
-    first, working = tree.nodes[step], next(above for above in tree.ancestors(step) if above.status != "failed")
+    first, working = tree.nodes[step], tree.working_ancestor(step)
     while first.parent != working.id:
         first = tree.nodes[first.parent or working.id]
     if node.operation == "ablate":

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
-from statistics import fmean
 
 from autosci.engine.cycle.state.tree import Tree
 from autosci.engine.search.frontier import FIRST_CHILDREN, MOST_BATCH, Failure, Frontier, Rules, Step, Target
 from autosci.engine.search.policy import choose
-from autosci.engine.stats.standings import SCREEN, usable
+from autosci.engine.stats.shortlist import has_trailed
+from autosci.engine.stats.standings import usable
 from autosci.store.records import BASELINE, Knob, Node
 
 PINNED = "the user pinned it"
@@ -107,11 +107,7 @@ def _step(tree: Tree, node: Node) -> Step:
 
 
 def _trails_best(tree: Tree, node: int) -> bool:
-    if tree.nodes[node].executions < 2:
-        return False
-    ours, theirs = usable(tree.scores(node)), usable(tree.scores(tree.best))
-    differences = [ours[draw] - theirs[draw] for draw in ours if draw != SCREEN and draw in theirs]
-    return bool(differences) and fmean(differences) <= 0
+    return tree.nodes[node].executions > 1 and has_trailed(usable(tree.scores(node)), usable(tree.scores(tree.best)))
 
 
 def _repairs_before(tree: Tree, node: int) -> int:

@@ -103,6 +103,14 @@ class Ledger:
             waits |= {topic: reason} if reason else {}
             unawaited(self.commit("run_waiting", reason or "", run={"waits": waits}))
 
+    def warn(self, about: str, text: str | None, all_clear: str = "") -> None:
+        """Sets the standing warning on a topic or, with None, lifts it. It may be said again at no cost."""
+        warnings = self.tree.run.warnings
+        if warnings.get(about) != text:
+            others = {topic: warning for topic, warning in warnings.items() if topic != about}
+            changed = others | ({about: text} if text else {})
+            unawaited(self.commit("warning", text or all_clear, run={"warnings": changed}))
+
     def _with_protection(self, verdict: Verdict) -> Verdict:
         screen = self.tree.screen(verdict.node)
         return verdict.but(protection=screen.protection) if screen else verdict

@@ -112,6 +112,8 @@ def results_of(node: int, executions: Sequence[Execution]) -> list[Execution]:
 
 def metrics_of(node: int, executions: Sequence[Execution]) -> dict[str, float]:
     results = results_of(node, executions)
+    if len(results) == 1:
+        return results[0].metrics  # most nodes, which so hold no copy
     names = dict.fromkeys(name for result in results for name in result.metrics)
     return {name: _mean([e.metrics[name] for e in results if name in e.metrics]) for name in names}
 

@@ -120,6 +120,17 @@ class Tree:
     def best(self) -> int:
         return self.run.best
 
+    @property
+    def challenger(self) -> int | None:
+        """The node that is being repeated against the best."""
+        last = self.challenges[-1] if self.challenges else None
+        return last.node if last and last.outcome == "open" else None
+
+    @property
+    def is_noiseless(self) -> bool:
+        """By the project's word, or as measured."""
+        return self.run.settings.deterministic or (self.run.noise is not None and not self.run.noise.deviation)
+
     def leaders(self) -> Iterable[int]:
         return (node for _, node in self.ranking)
 
@@ -154,6 +165,10 @@ class Tree:
         """Nearest first."""
         while (parent := self.nodes[node].parent) is not None:
             yield self.nodes[node := parent]
+
+    def working_ancestor(self, node: int) -> Node:
+        """The nearest that has not failed, or else the baseline. A repair is measured against it."""
+        return next((above for above in self.ancestors(node) if above.status != "failed"), self.nodes[BASELINE])
 
     def _index(
         self,

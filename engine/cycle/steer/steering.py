@@ -137,7 +137,8 @@ async def adjust(ledger: Ledger, changes: Mapping[str, Any], **run_fields: Any) 
     gate = [f"the gate is now {_gate(settings)}"] if {"review", "veto_window"} & set(changes) else []
     limits = {key: value for key, value in changes.items() if key not in ("review", "veto_window")}
     news = ", ".join([*(f"{key} is now {_limit(key, value)}" for key, value in limits.items()), *gate])
-    if "experiments" in changes and run.live and (settings.budget.experiments or run.experiments) < run.experiments:
+    most = settings.budget.experiments
+    if "experiments" in changes and run.live and most is not None and most < run.experiments:
         news += f", but {run.experiments:,} have run already, so the search ends"
     await ledger.commit("run_adjusted", news, by_human=True, run={"settings": settings, **run_fields})
     return news

@@ -98,9 +98,7 @@ def budget_in(file: Path) -> Budget | None:
 
 async def take_budget(ledger: Ledger) -> None:
     """Only the limits that were edited change, so the others keep what flags or `adjust` made them."""
-    if ledger.tree.run.comparison:
-        return
-    if not (name := ledger.tree.setup.settings_file):
+    if ledger.tree.run.comparison or not (name := ledger.tree.setup.settings_file):
         return
     try:
         table = await asyncio.to_thread(read_table, Path(ledger.tree.run.project) / name)
@@ -114,18 +112,18 @@ async def take_budget(ledger: Ledger) -> None:
         if edited := {key: value for key, value in new.items() if value != old[key]}:
             await steering.adjust(ledger, edited, file_budget=settings.budget)
     except UsageError as error:
-        await _warn(ledger, name, f"{error} The budget is unchanged.")
+        _warn(ledger, name, f"{error} The budget is unchanged.")
     else:
-        await _warn(ledger, name, None)
+        _warn(ledger, name, None)
 
 
 async def _take_notes(ledger: Ledger, folder: Path | None = None) -> None:
     try:
         text = await asyncio.to_thread(_read_notes, (folder or Path(ledger.tree.run.project)) / NOTES_FILE)
     except (OSError, ValueError) as error:
-        await _warn(ledger, NOTES_FILE, f"{NOTES_FILE} was not read: {error}. The earlier notes stand.")
+        _warn(ledger, NOTES_FILE, f"{NOTES_FILE} was not read: {error}. The earlier notes stand.")
         return
-    await _warn(ledger, NOTES_FILE, None)
+    _warn(ledger, NOTES_FILE, None)
     if text != next((note.text for note in reversed(ledger.tree.notes) if note.from_file), ""):
         news = f"{NOTES_FILE}: {text or 'now empty'}"
         await ledger.commit("note_added", news, by_human=True, notes=[Note(text=text, from_file=True)])
@@ -144,9 +142,5 @@ def _read_notes(file: Path) -> str:
         raise ValueError("it is not UTF-8") from None
 
 
-async def _warn(ledger: Ledger, file: str, problem: str | None) -> None:
-    """Sets or clears the standing warning about one file."""
-    warnings = {about: text for about, text in ledger.tree.run.warnings.items() if about != file}
-    warnings |= {file: one_line(problem, 400)} if problem else {}
-    if warnings != ledger.tree.run.warnings:
-        await ledger.commit("warning", warnings.get(file, f"{file} is in order again"), run={"warnings": warnings})
+def _warn(ledger: Ledger, file: str, problem: str | None) -> None:
+    ledger.warn(file, problem and one_line(problem, 400), all_clear=f"{file} is in order again")
