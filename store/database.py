@@ -206,9 +206,9 @@ class Store:
     def history(self, run: str) -> History:
         return History(
             **dict(self.snapshot(run)),
-            sources=self._records(Source, "sources", run),
-            executions=self._records(Execution, "executions", run),
-            verdicts=self._records(Verdict, "verdicts", run),
+            sources=self._slim_records(Source, "sources", run),
+            executions=self._slim_records(Execution, "executions", run),
+            verdicts=self._slim_records(Verdict, "verdicts", run),
             notes=self._records(Note, "notes", run),
         )
 
@@ -335,6 +335,10 @@ class Store:
 
     def _records(self, kind: type[R], table: str, run: str) -> list[R]:
         return [kind.model_validate_json(row[-1]) for row in self._rows(table, run)]
+
+    def _slim_records(self, kind: type[R], table: str, run: str) -> list[R]:
+        """Each is slimmed as it is read, or the process would keep the memory that they all took at once."""
+        return [kind.model_validate_json(row[-1]).slimmed() for row in self._rows(table, run)]
 
     def _of_node(self, kind: type[R], table: str, run: str, node: int) -> list[R]:
         rows = self._rows(table, run, "node = ?", node)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from autosci.store.records.base import Record
+from pydantic import AfterValidator
+
+from autosci.store.records.base import Record, shared
 
 Purpose = Literal["screen", "confirm", "holdout", "rerun", "smoke", "proxy"]
 Outcome = Literal[
@@ -94,7 +96,7 @@ class Execution(Record):
     cores: list[int] = []
     """Those that it has to itself, for a timing metric."""
     interpreter: str | None = None
-    protection: Protection | None = None
+    protection: Annotated[Protection, AfterValidator(shared)] | None = None
     stage: str = "run"
     """What `handle` refers to: `run`, then `check-1` and so on, then `evaluate`."""
 

@@ -1,12 +1,11 @@
 """Judgements of a node. They are only ever appended."""
 
 from datetime import datetime
-from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from autosci.store.records.base import Record, now
+from autosci.store.records.base import Record, now, shared
 from autosci.store.records.execution import Protection
 
 Judge = Literal["preflight", "checks", "model", "repeats", "gate", "human", "proxy", "curve", "import"]
@@ -33,12 +32,6 @@ class Check(Record):
     name: str
     result: Literal["passed", "failed", "noted", "not_run"]
     detail: str = ""
-
-
-@lru_cache(maxsize=256)
-def _shared(check: Check) -> Check:
-    """Most checks read the same for every node, and would otherwise be most of a long run's memory."""
-    return check
 
 
 class Concern(Record):
@@ -88,13 +81,13 @@ class Verdict(Record):
     judge: Judge
     decision: Decision
     reason: str | None = None
-    checks: list[Annotated[Check, AfterValidator(_shared)]] = []
+    checks: list[Annotated[Check, AfterValidator(shared)]] = []
     concerns: list[Concern] = []
     confidence: float | None = None
     next_action: NextAction | None = None
     notice: str | None = None
     """Unusual, and no ground for distrust: it goes to the inbox."""
     comparison: ChallengeResult | None = None
-    protection: Protection | None = None
+    protection: Annotated[Protection, AfterValidator(shared)] | None = None
     model: str | None = None
     at: datetime = Field(default_factory=now)
