@@ -17,7 +17,7 @@ from autosci.engine.api.commands import Command, R
 from autosci.engine.api.replies import Document, Receipt
 from autosci.engine.api.text import counted
 from autosci.tui.actions import ACTIONS, FOOTERS, Action, Scope, Situation, actions_in
-from autosci.tui.screens.commands import CommandPalette
+from autosci.tui.screens.command_palette import CommandPalette
 from autosci.tui.screens.dialogs import Field, Form, Menu, Option
 from autosci.tui.views.lines import Line, fit, length
 from autosci.tui.widgets.buttons import Button, Buttons

@@ -68,15 +68,7 @@ def _verdict(verdict: Verdict, width: int) -> list[Line]:
 def _execution(execution: Execution, width: int) -> list[Line]:
     took = duration(execution.seconds) if execution.outcome else ""
     outcome = wording.number(execution.metric, 6) if execution.metric is not None else execution.outcome or "running"
-    role = (
-        ""
-        if execution.outcome == "ok"
-        else "bad"
-        if execution.conclusive
-        else "accent"
-        if not execution.outcome
-        else "dim"
-    )
+    role = {"ok": "", None: "accent"}.get(execution.outcome, "bad" if execution.conclusive else "dim")
     line: Line = [
         (f"{execution.purpose:<8}", "dim"),
         (f"{outcome:<12}", role),

@@ -10,7 +10,19 @@ from autosci.store.records import Comparison, ComparisonReport, Replicate
 from autosci.tui import wording
 from autosci.tui.look.glyphs import STATES
 from autosci.tui.views.chart import Chart
-from autosci.tui.views.lines import BLANK, Line, bar, fit, heading, joined, length, paragraph, spread
+from autosci.tui.views.lines import (
+    BLANK,
+    Line,
+    bar,
+    fit,
+    heading,
+    in_columns,
+    joined,
+    length,
+    paragraph,
+    room_left,
+    spread,
+)
 
 _ROLES = ("accent", "warning", "good", "bad", "info", "text")
 _VERDICTS = {"better": ("▲ ", "good"), "worse": ("▼ ", "bad"), "cannot_tell": ("? ", "")}
@@ -26,16 +38,6 @@ def role_of(shown: Comparison, arm: str) -> str:
 def _state(state: str) -> Line:
     glyph, role = STATES[state]
     return [(f"{glyph} {state}", role)]
-
-
-def _cells(cells: Sequence[Line], sizes: Sequence[int], width: int) -> Line:
-    """A size of 0 takes the room that is left."""
-    widths = [size or _room(sizes, width) for size in sizes]
-    return [span for cell, size in zip(cells, widths, strict=True) for span in [*fit(cell, size), (" ", "")]][:-1]
-
-
-def _room(sizes: Sequence[int], width: int) -> int:
-    return max(8, width - sum(sizes) - len(sizes) + 1)
 
 
 def _name(text: str, size: int) -> str:
@@ -62,7 +64,7 @@ def list_row(comparison: Comparison, width: int) -> Line:
 
 
 def _list_row(cells: Sequence[Line], width: int) -> Line:
-    return _cells(cells, [4, max(12, width // 5), 13, 7, 0], width)
+    return in_columns(cells, [4, max(12, width // 5), 13, 7, 0], width)
 
 
 def summary(comparison: Comparison | None, width: int) -> list[Line]:
@@ -165,7 +167,7 @@ def replicate_row(shown: ComparisonReport, replicate: Replicate, width: int) -> 
     cells: list[Line] = [
         [(replicate.run or "", "dim")],
         [(str(replicate.index + 1), "dim")],
-        [(_name(replicate.arm, _room(_REPLICATE_COLUMNS, width)), role_of(shown, replicate.arm))],
+        [(_name(replicate.arm, room_left(_REPLICATE_COLUMNS, width)), role_of(shown, replicate.arm))],
         state,
         [(tried, "")],
         [("" if best is None else wording.number(best), "")],
@@ -174,4 +176,4 @@ def replicate_row(shown: ComparisonReport, replicate: Replicate, width: int) -> 
 
 
 def _replicate_row(cells: Sequence[Line], width: int) -> Line:
-    return _cells(cells, _REPLICATE_COLUMNS, width)
+    return in_columns(cells, _REPLICATE_COLUMNS, width)

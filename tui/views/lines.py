@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -27,11 +28,11 @@ def length(line: Line) -> int:
     return sum(cell_len(clean(text)) for text, _ in line)
 
 
-def fit(line: Line, width: int, role: str = "") -> Line:
-    """Exactly `width` cells: padded in `role`, or cut with an ellipsis."""
+def fit(line: Line, width: int) -> Line:
+    """Exactly `width` cells: padded, or cut with an ellipsis."""
     spare = width - length(line)
     if spare >= 0:
-        return [*line, (" " * spare, role)]
+        return [*line, (" " * spare, "")]
     fitted: Line = []
     for text, own in line:
         text = clean(text)
@@ -51,6 +52,16 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 def joined(parts: Iterable[Line], gap: Span = ("  ·  ", "border")) -> Line:
     return [span for part in parts if part for span in [gap, *part]][1:]
+
+
+def in_columns(cells: Sequence[Line], sizes: Sequence[int], width: int) -> Line:
+    """A size of 0 takes the room that is left. Cells beyond the sizes are dropped."""
+    room = room_left(sizes, width)
+    return joined([fit(cell, size or room) for cell, size in zip(cells, sizes, strict=False)], (" ", ""))
+
+
+def room_left(sizes: Sequence[int], width: int) -> int:
+    return max(8, width - sum(sizes) - len(sizes) + 1)
 
 
 def as_many_as_fit(parts: Sequence[Line], width: int, gap: Span = ("  ·  ", "border")) -> Line:
@@ -109,12 +120,7 @@ def folded(line: Line, width: int) -> list[Line]:
 def beside(left: Sequence[Line], right: Sequence[Line], width: int) -> list[Line]:
     half = column_width(width)
     return [
-        [
-            *fit(left[row] if row < len(left) else BLANK, half),
-            (" │ ", "border"),
-            *(right[row] if row < len(right) else BLANK),
-        ]
-        for row in range(max(len(left), len(right)))
+        [*fit(ours, half), (" │ ", "border"), *theirs] for ours, theirs in zip_longest(left, right, fillvalue=BLANK)
     ]
 
 

@@ -2,16 +2,17 @@
 
 from datetime import datetime
 
-from autosci.engine.api.text import counted, duration, one_line
-from autosci.store.records import BASELINE, InboxItem, Node, Run, Setup
+from autosci.engine.api.text import counted, duration, one_line, printable
+from autosci.store.records import BASELINE, InboxItem, Node, Rerun, Run, Setup
 from autosci.tui import wording
 from autosci.tui.look.glyphs import BEST, STATUSES
 from autosci.tui.state.run_model import RunModel
-from autosci.tui.views.kept import kept
-from autosci.tui.views.lines import BLANK, Line, Span, heading, joined, length, paragraph
+from autosci.tui.views.lines import BLANK, Line, Span, folded, heading, joined, length, paragraph
 
 _LONGEST_GOAL = 600
 _METRIC_COLUMN, _CHANGE_COLUMN = 9, 8
+_RERUN_ROLES = {"exact": "good", "within_noise": "good", "differs": "bad", "unknown": "warning", None: "accent"}
+_LATEST_RERUNS = 5
 
 
 def glyph(run: Run, node: Node) -> Span:
@@ -97,7 +98,7 @@ def summary(model: RunModel, node: Node, width: int) -> list[Line]:
     """All that can be said without asking the engine."""
     lines = headline(model, node, width)
     if node.id == BASELINE:
-        return [*lines, *kept(model, node, width), *_setup(model.run, model.setup, width)]
+        return [*lines, *_beyond_the_search(model, node, width), *_setup(model.run, model.setup, width)]
     lines += paragraph(node.hypothesis, width) if node.hypothesis else []
     if question := model.question_about(node.id):
         lines += paragraph(question.title if question.kind == "approval" else question.detail, width, "warning")
@@ -109,7 +110,7 @@ def summary(model: RunModel, node: Node, width: int) -> list[Line]:
         *paragraph(f"{node.operation.capitalize()} from node {node.parent}{focus}: {node.why}.", width, "dim"),
     ]
     effort = [counted(node.executions, "execution"), *wording.spend(node.spend)]
-    return [*lines, *paragraph(", ".join(effort), width, "dim"), *kept(model, node, width)]
+    return [*lines, *paragraph(", ".join(effort), width, "dim"), *_beyond_the_search(model, node, width)]
 
 
 def _setup(run: Run, setup: Setup, width: int) -> list[Line]:
@@ -131,3 +132,26 @@ def _setup(run: Run, setup: Setup, width: int) -> list[Line]:
         names = ", ".join(suggestion.name for suggestion in setup.suggestions)
         lines += [BLANK, *paragraph(f"Left alone, unless declared under [knobs]: {names}", width, "dim")]
     return lines
+
+
+def _beyond_the_search(model: RunModel, node: Node, width: int) -> list[Line]:
+    """Its origin, its reruns and its artifacts."""
+    run = model.run
+    lines = paragraph(wording.origin(run), width, "info") if node.id == BASELINE and wording.origin(run) else []
+    if node.reruns:
+        lines += [BLANK, heading("Reruns")]
+    lines += [line for rerun in reversed(node.reruns[-_LATEST_RERUNS:]) for line in _rerun(model, rerun, width)]
+    if own := [each for each in run.artifacts if each.node == node.id]:
+        lines += [BLANK, heading("Artifacts")]
+    for each in own:
+        lines += paragraph(f"{run.why_kept(each)}: {wording.contents(each)}", width, "dim")
+        lines += folded([(wording.path(each), "")], width)
+    return lines
+
+
+def _rerun(model: RunModel, rerun: Rerun, width: int) -> list[Line]:
+    began = rerun.execution.started_at if rerun.execution else rerun.started_at
+    age = f", after {duration(max(0, round((model.now - began).total_seconds())))}" if rerun.is_under_way else ""
+    lines = paragraph(f"seed {rerun.seed}: {rerun.summary}{age}", width, _RERUN_ROLES[rerun.match])
+    lines += folded([(f"log: {printable(rerun.log)}", "dim")], width) if rerun.log and rerun.match != "exact" else []
+    return lines + [line for text in rerun.differences for line in paragraph(text, width, "warning", [("  ", "")])]

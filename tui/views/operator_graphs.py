@@ -46,10 +46,8 @@ def record(of: TemplateRecord) -> str:
 
 
 def trace_row(trace: Trace, width: int) -> Line:
-    is_bad = trace.result is None or trace.has_failed
-    glyph, role = {"running": ("▶", "accent"), "interrupted": ("!", "warning")}.get(trace.state) or _MARKS[
-        "failed" if is_bad else "done"
-    ]
+    ended = _MARKS["failed" if trace.result is None or trace.has_failed else "done"]
+    glyph, role = {"running": ("▶", "accent"), "interrupted": ("!", "warning")}.get(trace.state, ended)
     return spread(
         [(glyph, role), (f" {trace.id} {trace.skill}", "")], [(place(trace).replace(" node ", "#"), "dim")], width
     )

@@ -7,8 +7,8 @@ from autosci.store.records import Budget, Critique, Deliverable, Gate, Idea, Run
 from autosci.tui import wording
 from autosci.tui.views import deliverables, runs, studies
 from autosci.tui.views.deliverables import IDEA_MARKS, labelled, warning
-from autosci.tui.views.lines import BLANK, Line, as_many_as_fit, fit, heading, paragraph, spread
-from autosci.tui.views.run import state as run_state
+from autosci.tui.views.header import state as run_state
+from autosci.tui.views.lines import BLANK, Line, as_many_as_fit, fit, heading, in_columns, paragraph, spread
 from autosci.tui.wording import studies as words
 
 Step = Visit | Deliverable | StudyRun | Gate
@@ -126,7 +126,7 @@ def reason_row(idea: Idea, width: int) -> Line:
 
 
 def _idea_row(row: Sequence[Line], width: int) -> Line:
-    return studies.cells(row, [3, 12, 10, 10, 8, 0], width)
+    return in_columns(row, [3, 12, 10, 10, 8, 0], width)
 
 
 def about(study: Study, budget: Budget, contents: Sequence[Deliverable], width: int) -> list[Line]:

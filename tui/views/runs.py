@@ -2,18 +2,17 @@
 
 from autosci.store.records import BASELINE, Run
 from autosci.tui import wording
-from autosci.tui.views.lines import BLANK, Line, fit, length, paragraph
+from autosci.tui.views.header import state
+from autosci.tui.views.lines import BLANK, Line, fit, in_columns, length, paragraph
 from autosci.tui.views.nodes import change
-from autosci.tui.views.run import state
 
 _WIDE = 110
 
 
 def _laid_out(cells: list[Line], width: int) -> Line:
     """Id, name, state, experiments, best, change; and where there is room: time, cost, started."""
-    fixed = [5, 0, 14, 10, 22, 8, 8, 8, 16] if width >= _WIDE else [4, 0, 13, 9, 9, 7]
-    widths = [size or max(8, width - sum(fixed) - len(fixed) + 1) for size in fixed]
-    return [span for cell, size in zip(cells, widths, strict=False) for span in [*fit(cell, size), (" ", "")]][:-1]
+    sizes = [5, 0, 14, 10, 22, 8, 8, 8, 16] if width >= _WIDE else [4, 0, 13, 9, 9, 7]
+    return in_columns(cells, sizes, width)
 
 
 def columns(width: int) -> Line:

@@ -7,17 +7,11 @@ from autosci.engine.api.text import duration
 from autosci.store.records import STAGES, Budget, Spend, Stage, Study, now
 from autosci.tui import wording
 from autosci.tui.look.glyphs import STATES
-from autosci.tui.views.lines import Line, Span, bar, fit, joined, length, paragraph, spread
+from autosci.tui.views.lines import Line, Span, bar, fit, in_columns, joined, length, paragraph, spread
 from autosci.tui.wording import studies as words
 
 _STATES = {**STATES, "waiting": ("?", "warning bold"), "queued": ("◌", "info")}
 _WIDE = 110
-
-
-def cells(parts: Sequence[Line], sizes: Sequence[int], width: int) -> Line:
-    """A size of 0 takes the room that is left. Parts beyond the sizes are dropped."""
-    room = max(8, width - sum(sizes) - len(sizes) + 1)
-    return joined([fit(part, size or room) for part, size in zip(parts, sizes, strict=False)], (" ", ""))
 
 
 def state(study: Study) -> Line:
@@ -64,7 +58,7 @@ def _now(study: Study) -> Line:
 
 def at_home(study: Study, width: int) -> Line:
     parts = [[(study.id, "dim")], [(study.name, "bold")], state(study), _progress(study), _now(study)]
-    return cells(parts, [4, max(12, width // 5), 9 if study.live else 14, 16, 0], width)
+    return in_columns(parts, [4, max(12, width // 5), 9 if study.live else 14, 16, 0], width)
 
 
 def columns(width: int) -> Line:
@@ -72,7 +66,7 @@ def columns(width: int) -> Line:
 
 
 def _row(parts: Sequence[Line], width: int) -> Line:
-    return cells(parts, [4, 30, 14, 16, 18, 0] if width >= _WIDE else [4, 0, 14, 16, 15], width)
+    return in_columns(parts, [4, 30, 14, 16, 18, 0] if width >= _WIDE else [4, 0, 14, 16, 15], width)
 
 
 def row(study: Study, budget: Budget, width: int) -> Line:

@@ -128,10 +128,8 @@ class TreeView(Rows):
 
     def _path_to_best(self) -> set[int]:
         if self._path_end != self.model.run.best:
-            self._path_end, self._path = (
-                self.model.run.best,
-                {node.id for node in self.model.lineage(self.model.run.best)},
-            )
+            self._path_end = self.model.run.best
+            self._path = {node.id for node in self.model.lineage(self._path_end)}
         return self._path
 
     def _newest(self) -> int:

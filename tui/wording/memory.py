@@ -7,6 +7,12 @@ from pathlib import PurePath
 from autosci.engine.api.commands.recall import Link, WikiReport
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import TRUST_IN_WORDS, Entity, MemoryHit
+from autosci.tui import wording
+
+_COMMON = {
+    "the", "and", "for", "how", "why", "what", "does", "with", "that", "are", "was", "can", "whic", "when", "from",
+}  # fmt: skip
+"""As stems."""
 
 
 def standing(entry: Entity | MemoryHit) -> list[str]:
@@ -28,7 +34,7 @@ def evidence(link: Link) -> str:
 
 def version(entity: Entity) -> str:
     origin = entity.provenance[-1].by if entity.provenance else ""
-    when = entity.updated_at.astimezone().strftime("%Y-%m-%d %H:%M")
+    when = wording.moment(entity.versioned_at or entity.updated_at)
     return f"v{entity.version}  {when}  {one_line(': '.join(filter(None, [origin, entity.why])))}"
 
 
@@ -47,25 +53,6 @@ def query_pattern(query: str) -> re.Pattern[str] | None:
     """Near enough to the stems that the engine matches, for marking them and choosing an excerpt."""
     stems = {word[: max(4, len(word) - 3)] for word in re.findall(r"\w{3,}", query.lower())} - _COMMON
     return re.compile(rf"\b((?:{'|'.join(map(re.escape, sorted(stems)))})\w*)", re.IGNORECASE) if stems else None
-
-
-_COMMON = {
-    "the",
-    "and",
-    "for",
-    "how",
-    "why",
-    "what",
-    "does",
-    "with",
-    "that",
-    "are",
-    "was",
-    "can",
-    "whic",
-    "when",
-    "from",
-}
 
 
 def without_conditions(hit: MemoryHit) -> str:

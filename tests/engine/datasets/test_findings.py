@@ -8,7 +8,7 @@ from PIL import Image
 from rich.console import Console
 
 from autosci.engine.datasets.for_models.summary import summary_of
-from autosci.tui.wording.data_report import rendered
+from autosci.tui.cli.data_report import rendered
 from support.datasets import found, put, report_of, shape
 
 HOSTILE = [

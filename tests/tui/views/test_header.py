@@ -5,7 +5,7 @@ from datetime import timedelta
 from autosci.store.records import Budget, Metric, Node, Noise, Run, Settings, Setup, Snapshot, Spend, now
 from autosci.tui.cli.plain import run_list
 from autosci.tui.state.run_model import RunModel
-from autosci.tui.views import run as views
+from autosci.tui.views import header as views
 from autosci.tui.views import runs
 from autosci.tui.views.lines import length, plain
 

@@ -22,7 +22,7 @@ def profile(call: Invocation) -> int:
     else:
         from rich.console import Console
 
-        from autosci.tui.wording.data_report import rendered
+        from autosci.tui.cli.data_report import rendered
 
         console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
         with console.capture() as page:

@@ -12,7 +12,7 @@ from autosci.engine.api.text import one_line
 from autosci.store.records import Deliverable, InboxItem, Patch, Run, Study, Written, now
 from autosci.tui.actions import Action, Situation
 from autosci.tui.screens.dialogs import Menu, Option
-from autosci.tui.screens.inbox import forging, patches, quarantine
+from autosci.tui.screens.inbox import patches, quarantine
 from autosci.tui.screens.runs.steering import SteeringScreen
 from autosci.tui.screens.studies import gates
 from autosci.tui.views import details, diff, nodes
@@ -196,10 +196,10 @@ class InboxScreen(SteeringScreen):
 
     async def do_try_patch(self) -> None:
         assert self._patch
-        await forging.try_patch(self, self._patch)
+        await patches.try_patch(self, self._patch)
 
     async def do_forge(self) -> None:
-        forging.forge(self)
+        patches.forge(self)
 
     async def do_open_node(self) -> None:
         if self._study:

@@ -9,6 +9,7 @@ from autosci.tui.screens.runs.run import TreeScreen
 from autosci.tui.state.replay import Replay
 from autosci.tui.state.run_model import RunModel
 from autosci.tui.views import run
+from autosci.tui.views.header import header
 from autosci.tui.views.lines import Line, bar, fit
 
 _PACE = 0.25
@@ -42,7 +43,7 @@ class ReplayScreen(TreeScreen):
         model, total = self.model, self._replay.total
         position: Line = [*bar(model.event / total, width // 6, "info"), (f" {model.event:,}/{total:,}  ", "info")]
         latest = run.activity_row(model.activity[-1], width) if model.activity else []
-        lines = run.header(model, width)
+        lines = header(model, width)
         return [*lines[:2], fit([*position, *latest], width), *lines[3:]]
 
     def tick(self) -> None:

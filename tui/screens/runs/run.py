@@ -21,6 +21,7 @@ from autosci.tui.state.feed import Feed
 from autosci.tui.state.outline import FILTERS
 from autosci.tui.state.run_model import RunModel
 from autosci.tui.views import lessons, machine, nodes, run
+from autosci.tui.views.header import header
 from autosci.tui.views.lines import Line
 from autosci.tui.widgets.canvas import Banner, Drawing
 from autosci.tui.widgets.rows import Listing, Page
@@ -70,7 +71,7 @@ class TreeScreen(SteeringScreen):
         )
 
     def header_lines(self, width: int) -> list[Line]:
-        return run.header(self.model, width)
+        return header(self.model, width)
 
     def crumbs(self) -> list[str]:
         return [f"{self.model.run.name} ({self.model.run.id})"]

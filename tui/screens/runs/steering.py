@@ -14,7 +14,7 @@ from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
 from autosci.tui.screens.fields import number_in
 from autosci.tui.screens.lab import suite
-from autosci.tui.screens.runs import paper, sequels
+from autosci.tui.screens.runs import follow_ups, paper
 from autosci.tui.unsent.node import UnsentFiles
 
 Changes = dict[str, str | None]
@@ -87,19 +87,19 @@ class SteeringScreen(BaseScreen):
         await self.fill_in("Budget and workers", fields, submit, hint)
 
     async def do_more_budget(self) -> None:
-        await sequels.more_budget(self, self._selected_run())
+        await follow_ups.more_budget(self, self._selected_run())
 
     async def do_start_from(self) -> None:
-        await sequels.start_from(self, self._selected_run(), self._selected()[1])
+        await follow_ups.start_from(self, self._selected_run(), self._selected()[1])
 
     async def do_rerun(self) -> None:
-        await sequels.rerun(self, self._selected_run(), self._selected()[1])
+        await follow_ups.rerun(self, self._selected_run(), self._selected()[1])
 
     async def do_keep(self) -> None:
-        await sequels.keep(self, self._selected_run(), self._selected()[1])
+        await follow_ups.keep(self, self._selected_run(), self._selected()[1])
 
     async def do_checkout(self) -> None:
-        await sequels.checkout(self, self._selected_run(), self._selected()[1])
+        await follow_ups.checkout(self, self._selected_run(), self._selected()[1])
 
     async def do_gate(self) -> None:
         run = self._selected_run()

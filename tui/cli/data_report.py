@@ -112,13 +112,8 @@ class _Page:
         gaps = f"{column.missing:,} ({share:.0%})" if share >= 0.005 else f"{column.missing:,}"
         yield Text(gaps, "yellow" if share >= 0.2 else "" if share else "dim")
         is_rough = table.estimated and table.rows > 200_000 and column.distinct > 200
-        yield Text(
-            "all"
-            if column.is_key
-            else f"~{float(f'{column.distinct:.2g}'):,.0f}"
-            if is_rough
-            else f"{column.distinct:,}"
-        )
+        distinct = f"~{float(f'{column.distinct:.2g}'):,.0f}" if is_rough else f"{column.distinct:,}"
+        yield Text("all" if column.is_key else distinct)
         if self._has_shapes:
             most = max(column.histogram, default=0)
             bars = (_BARS[round((len(_BARS) - 1) * count / most)] if count else " " for count in column.histogram)
