@@ -51,7 +51,7 @@ def of_replies(pairs: Sequence[Pair], requests: int, spend: Spend, notes: Sequen
     before, after = sum(pair.before is None for pair in pairs), sum(pair.after is None for pair in pairs)
     summary = (
         f"{after} of {len(pairs)} replies pass with the patch, and {before} without: it won {wins} and lost {losses} "
-        f"(one-sided sign test, p = {p:.2g}). It took {counted(requests, 'request')} and {cost_of(spend)}."
+        f"(one-sided sign test, p = {p:.2g}). It took {counted(requests, 'request')} and {spend_in_words(spend)}."
     )
     details = [
         f"{pair.case.run.id} node {pair.case.node} ({pair.case.signal.kind if pair.case.signal else 'went well'}). "
@@ -88,5 +88,5 @@ def of_regions(tried: Sequence[Tried], regions: Sequence[Region], noun: str) -> 
     return Trial(method=REPLAY, verdict=verdict, summary=summary, details=[*map(one_line, details)], cases=len(tried))
 
 
-def cost_of(spend: Spend) -> str:
+def spend_in_words(spend: Spend) -> str:
     return counted(spend.tokens, "token") + (" at an unknown price" if spend.usd is None else f" (${spend.usd:.2f})")

@@ -30,10 +30,8 @@ class Candidate:
     @property
     def rank(self) -> tuple[bool, int, int, bool, int]:
         """Among equals a revision beats what it revised, and an earlier step a later one."""
-        score, has_passed = (
-            _MIDDLING if self.score is None else self.score,
-            bool(self.tested and self.tested.result == "passed"),
-        )
+        score = _MIDDLING if self.score is None else self.score
+        has_passed = bool(self.tested and self.tested.result == "passed")
         return not self.has_failed, score, len(self.lineage), has_passed, -self.order
 
     @property

@@ -15,6 +15,8 @@ _NEVER = 12
 """One of three equal branches loses so often in a row with a chance under 1%."""
 _OFTEN, _SHARE = 3, 0.3
 _MOST_EVIDENCE = 20
+_MOST_CALLS = 40
+"""That a template may allow."""
 
 _Seen = Sequence[tuple[Trace, TraceStep]]
 
@@ -58,7 +60,7 @@ def _check_results(version: TemplateVersion, traces: Sequence[Trace]) -> Iterato
         id = next(filter(lambda id: id not in taken, (f"{operator}{n}" for n in count(1))))
         _steps_of(document).append({"id": id, "operator": operator, "after": after})
         after = [id]
-    document["max_calls"] = min(40, template.max_calls + 2)
+    document["max_calls"] = min(_MOST_CALLS, template.max_calls + 2)
     yield Change(
         f"add {added[0]}",
         f"Add {' and '.join(added)} at the end of {version.name}",
@@ -96,7 +98,7 @@ def _retry_more(version: TemplateVersion, traces: Sequence[Trace]) -> Iterator[C
     if _recurs(empty, traces):
         document = tomlkit.parse(version.text)
         document["retries"] = template.retries + 1
-        document["max_calls"] = min(40, template.max_calls + len(template.levels()[0]))
+        document["max_calls"] = min(_MOST_CALLS, template.max_calls + len(template.levels()[0]))
         yield Change(
             "more retries",
             f"Ask once more for an invalid reply in {version.name}",
@@ -131,7 +133,7 @@ def _only_when_weak(version: TemplateVersion, traces: Sequence[Trace]) -> Iterat
 
 def _without(version: TemplateVersion, removed: GraphStep) -> str:
     """A branch goes with all that only it feeds. Any other step hands its inputs on to those after it."""
-    template: Template = version.template
+    template = version.template
     stand_ins = {removed.id: [] if removed.operator in ("generate", "variation") else removed.after}
     afters: dict[str, list[str]] = {}
     for step in (step for level in template.levels() for step in level if step is not removed):

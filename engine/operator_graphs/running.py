@@ -83,7 +83,7 @@ class GraphRun:
                 self._note(step, decision.action, reason=decision.reason)
                 operations.append(Operation(step, given, self._request, self._place.scripts))
         for operation in operations if self._ending else ():
-            self._note(operation.step, None, routing=[])
+            self._note(operation.step, routing=[])
         return [] if self._ending else operations
 
     async def _work(self, operations: Sequence[Operation]) -> None:
@@ -116,22 +116,22 @@ class GraphRun:
     async def _take(self, operation: Operation, effect: Effect) -> str | None:
         """Returns what is wrong with an invalid reply."""
         step, noted = operation.step, self._steps[operation.step.id]
-        self._note(step, None, calls=noted.calls + effect.calls, tokens=noted.tokens + effect.tokens)
+        self._note(step, calls=noted.calls + effect.calls, tokens=noted.tokens + effect.tokens)
         if effect.error:
             self._fail(step, effect.error, effect.over_budget)
         elif effect.reply:
             return await self._admit(operation, effect, effect.reply)
         elif step.operator in WRITERS:
-            self._note(step, None, state="done", reason="nobody objects")
+            self._note(step, state="done", reason="nobody objects")
         elif tested := effect.tested:
             operation.given[0].tested = tested
             self._output(step, tested.log)
-            self._note(step, None, state="done", test=tested.result, reason=tested.finding.strip().rpartition("\n")[2])
+            self._note(step, state="done", test=tested.result, reason=tested.finding.strip().rpartition("\n")[2])
         else:
             subject = operation.given[0]
             subject.score, subject.issues, subject.is_reviewed = effect.score, tuple(effect.issues), True
             self._output(step, "\n".join(f"- {issue}" for issue in effect.issues))
-            self._note(step, None, state="done", score=effect.score, reason=next(iter(effect.issues), ""))
+            self._note(step, state="done", score=effect.score, reason=next(iter(effect.issues), ""))
         return None
 
     async def _admit(self, operation: Operation, effect: Effect, reply: Reply) -> str | None:
@@ -139,7 +139,7 @@ class GraphRun:
         self._output(step, "\n".join([*(f"Objection: {issue}" for issue in effect.issues), reply.text]))
         if twin := next((each for each in self._valid if each.reply.text == reply.text), None):
             self._hand_on(step, twin)
-            self._note(step, None, state="done", reason=f"the same as {twin.step}")
+            self._note(step, state="done", reason=f"the same as {twin.step}")
             return None
         try:
             problem = await self._request.check(reply)
@@ -182,9 +182,9 @@ class GraphRun:
     def _hand_on(self, step: GraphStep, candidate: Candidate | None) -> None:
         self._handed_on.pop(step.id, None)
         self._handed_on |= {step.id: candidate} if candidate else {}
-        self._note(step, None, subject=candidate and candidate.step)
+        self._note(step, subject=candidate and candidate.step)
 
-    def _note(self, step: GraphStep, decided: Routing | None, **fields: Any) -> None:
+    def _note(self, step: GraphStep, decided: Routing | None = None, **fields: Any) -> None:
         old = self._steps[step.id]
         new = old.but(**{"routing": [*old.routing, *filter(None, [decided])], **fields})
         self._steps[step.id] = new.but(reason=one_line(new.reason))
@@ -198,8 +198,8 @@ class GraphRun:
     def _finished(self, best: Candidate | None) -> Trace:
         for step in self._template.step:
             if self._steps[step.id].state == "waiting":
-                self._note(step, None, state="skipped", reason="the graph had stopped")
-            self._note(step, None, in_result=best is not None and step.id in best.lineage)
+                self._note(step, state="skipped", reason="the graph had stopped")
+            self._note(step, in_result=best is not None and step.id in best.lineage)
         return self._traced().but(
             state="finished",
             result=best and best.step,

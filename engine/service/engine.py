@@ -67,7 +67,7 @@ class LiveRun:
 
 class Engine:
     def __init__(self, home: Home, store: ThreadedStore) -> None:
-        from autosci.engine.service.forge.tending import Forge  # which builds on this module
+        from autosci.engine.service.forge.scheduling import Forge  # which builds on this module
         from autosci.engine.service.memory.keeping import Keeper
 
         self.home, self.store = home, store

@@ -42,7 +42,7 @@ async def _add(engine: Engine, command: AddSignal) -> Signal:
     signal = await engine.forge.signals.add(
         command.kind, command.text, command.skill, command.project, command.weight, command.origin
     )
-    engine.forge.soon(signal.project)
+    engine.forge.make_soon(signal.project)
     return signal
 
 

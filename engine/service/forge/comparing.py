@@ -70,8 +70,9 @@ async def _result(engine: Engine, number: str, trial: Trial) -> Trial:
         return trial.but(verdict="not_tried", summary=f"{number} is {comparison.state}{why}.{advice}")
     contrast, spend = analysis.contrasts[0], sum((arm.spend for arm in analysis.arms), Spend())
     executions = round(sum(arm.executions * arm.runs for arm in analysis.arms))
+    cost = trials.spend_in_words(spend)
     details = [
-        f"{counted(analysis.runs, 'run')} of each version took {executions:,} executions and {trials.cost_of(spend)}.",
+        f"{counted(analysis.runs, 'run')} of each version took {executions:,} executions and {cost}.",
         *analysis.warnings,
         f"`autosci-tui compare show {number}` has the tests.",
     ]

@@ -39,14 +39,15 @@ async def forge(
     own = [signal for signal in signals if signal.project == project]
     for found in await asyncio.to_thread(find_patterns, own):
         earlier = patches_of(found, engine.patches.all.values())
+        pattern = unanswered(found, earlier)
         try:
             if waiting := next((patch for patch in earlier if patch.status == "waiting"), None):
-                await _add_evidence(engine, waiting, unanswered(found, earlier) or found)
+                await _add_evidence(engine, waiting, pattern or found)
                 if not (asked and payer and waiting.origin == "code" and _has_model(engine, found, payer)):
                     raise UsageError(f"{waiting.id} is waiting already.")
-                made.append(await _in_place_of(engine, waiting, unanswered(found, earlier) or found, payer))
+                made.append(await _in_place_of(engine, waiting, pattern or found, payer))
                 continue
-            if not (pattern := unanswered(found, earlier)):
+            if not pattern:
                 raise UsageError(f"{earlier[-1].id} was {earlier[-1].status.replace('_', ' ')}, and too little is new.")
             if sum(patch.target.project == project for patch in engine.patches.waiting) >= MOST_WAITING:
                 raise UsageError(f"{MOST_WAITING} patches are waiting. Decide on one first.")
@@ -160,8 +161,7 @@ async def _add_evidence(engine: Engine, patch: Patch, pattern: Pattern) -> None:
 
 async def _moved_range(engine: Engine, patch: Patch, pattern: Pattern) -> bool:
     """Puts a new patch in its place, if the evidence now points to another range."""
-    old, patched = replaying.versions_of(engine, patch)
-    avoided = regions_in([entry for entry in patched.avoid if entry not in old.avoid])
+    avoided = replaying.newly_avoided(*replaying.versions_of(engine, patch))
     tried, baseline = await replaying.tuned_in(engine, pattern.project, pattern.signals)
     amendment = await asyncio.to_thread(tuner_amendment, pattern, tried, baseline)
     regions = regions_in(amendment.avoid)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autosci.engine.forge import cases, trials
+from autosci.engine.forge.deriving import gives_signals
 from autosci.engine.forge.ranges import Tried, regions_in
 from autosci.engine.forge.scoring import Culprit, culprits_of, fault_of
 from autosci.engine.forge.trials import Pair, not_tried
@@ -18,6 +19,7 @@ from autosci.engine.skills import Skill, parse_skill
 from autosci.engine.text import counted, one_line
 from autosci.store import signals as stored
 from autosci.store.records import KnobValue, Patch, Proposed, Role, Run, Trial
+from autosci.store.records.lesson import Region
 from autosci.store.records.signal import Signal
 
 _ROLES: dict[str, Role] = {"propose": "propose", "research": "research", "judge": "judge"}
@@ -30,8 +32,7 @@ _MOST_UNASKED = 2
 
 def runs_of(engine: Engine, project: str | None) -> list[Run]:
     """Oldest first."""
-    own = (run for run in engine.runs.values() if not run.imported and not run.comparison)
-    return [run for run in own if project in (None, run.project)]
+    return [run for run in engine.runs.values() if gives_signals(run) and project in (None, run.project)]
 
 
 async def tuned_in(
@@ -51,15 +52,18 @@ def versions_of(engine: Engine, patch: Proposed) -> tuple[Skill, Skill]:
     return library.parsed(base), parse_skill(name, text, library.version(name, base.based_on).text)
 
 
+def newly_avoided(old: Skill, new: Skill) -> list[Region]:
+    return regions_in([entry for entry in new.avoid if entry not in old.avoid])
+
+
 async def free_trial(engine: Engine, patch: Proposed, signals: Sequence[Signal]) -> Trial | None:
     """None where a trial takes a model."""
     name = patch.target.name
     old, new = versions_of(engine, patch)
     if name == "tune":
         tried, _ = await tuned_in(engine, patch.target.project, signals)
-        regions = regions_in([entry for entry in new.avoid if entry not in old.avoid])
         noun = {"failure": "failed", "veto": "were vetoed"}.get(signals[0].kind if signals else "", "gave a signal")
-        return await asyncio.to_thread(trials.of_regions, tried, regions, noun)
+        return await asyncio.to_thread(trials.of_regions, tried, newly_avoided(old, new), noun)
     if name not in _ROLES:
         why = "An agent leaves no call to ask again" if name == "target" else f"Code cannot score a reply of {name}"
         return not_tried(f"{why}. `autosci-tui patches try ID --compare` tries it in real runs.")

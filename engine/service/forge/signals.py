@@ -21,7 +21,7 @@ from autosci.store.database import Store
 from autosci.store.records import Event
 from autosci.store.records.signal import Signal, SignalKind, SignalWeight
 
-LATEST = 1000
+_LATEST = 1000
 """How far back Forge looks in a project."""
 
 _LONGEST_OUTSIDE = 4000
@@ -79,8 +79,8 @@ class Signals:
                     self.read_again(number)
                     raise
 
-    async def latest(self, project: str | None, most: int = LATEST) -> list[Signal]:
-        found = await self._engine.store(partial(stored.latest, most=most, project=project))
+    async def latest(self, project: str | None) -> list[Signal]:
+        found = await self._engine.store(partial(stored.latest, most=_LATEST, project=project))
         return [signal for signal in found if signal.run is None or signal.run in self._engine.runs]
 
     async def add(

@@ -9,13 +9,12 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import Reply
 from autosci.engine.llm.replying import OfRun, Request, graphs_of
 from autosci.engine.operator_graphs import choosing
-from autosci.engine.operator_graphs.running import GraphRun, Place, afresh
+from autosci.engine.operator_graphs.running import Durable, GraphRun, Place, afresh
 from autosci.engine.operator_graphs.sandboxed import Scripts
 from autosci.engine.operator_graphs.template import AUTO, PLAIN
 from autosci.engine.research.work import Work
@@ -133,14 +132,7 @@ class Graphs:
     async def _reply(self, caller: _Caller, request: Request) -> Reply | None:
         if (setting := choosing.setting_for(request.prompt.skill, caller.table)) == PLAIN:
             return None
-        durable, key = afresh, ""
-        if work := caller.work:
-            digest = hashlib.sha256(repr(request.prompt).encode(errors="replace")).hexdigest()[:24]
-            key = work.numbered(f"graph {digest}")
-
-            async def durable(key: str, kind: Any, produce: Callable[[], Awaitable[Any]], within: str = key) -> Any:
-                return await work.step(f"{within} {key}", kind, produce)
-
+        durable = _stored_in(caller.work, request) if caller.work else afresh
         choice: _Choice = await durable("choice", _Choice, partial(self._choose, caller, request, setting))
         self.live.add(choice.trace.id)
         try:
@@ -217,3 +209,10 @@ class Graphs:
 
         self._tasks.add(task := asyncio.create_task(quietly()))
         task.add_done_callback(self._tasks.discard)
+
+
+def _stored_in(work: Work, request: Request) -> Durable:
+    """Each round becomes a step of the study, so that a resume pays for none again."""
+    digest = hashlib.sha256(repr(request.prompt).encode(errors="replace")).hexdigest()[:24]
+    graph = work.numbered(f"graph {digest}")
+    return lambda key, kind, produce: work.step(f"{graph} {key}", kind, produce)

@@ -140,16 +140,17 @@ class Patches:
             base = await self._kind(target).base(target)
         except UsageError as error:
             why = str(error).rstrip(".")
-            await self._note([states.stale(patch, why) for patch in patches if patch.status == "waiting"])
+            await self._save_reviewed([states.stale(patch, why) for patch in patches if patch.status == "waiting"])
             raise
-        await self._note([new for old in patches if (new := states.in_view_of(old, base)) is not old])
+        await self._save_reviewed([new for old in patches if (new := states.in_view_of(old, base)) is not old])
         return base
 
-    async def _note(self, changed: Sequence[Patch]) -> None:
+    async def _save_reviewed(self, changed: Sequence[Patch]) -> None:
         if changed:
             await self._save(*changed)
         for patch in changed:
-            _tell(self.on_stale if patch.status == "stale" else [], patch)
+            if patch.status == "stale":
+                _tell(self.on_stale, patch)
 
     def _kind(self, target: Target) -> Patchable:
         if target.kind not in self.kinds:

@@ -112,7 +112,7 @@ class Desk:
     async def signal(self, text: str, skill: str) -> None:
         project = self._work.study.project
         await self._engine.forge.signals.add("review", text, skill, project, "medium", f"a review in {self._study}")
-        self._engine.forge.soon(project)
+        self._engine.forge.make_soon(project)
 
 
 def _write_texts(folder: Path, texts: Mapping[str, str]) -> None:

@@ -12,7 +12,7 @@ from autosci.engine.errors import UsageError
 from autosci.engine.project.changes.merging import Conflict, carried_over
 from autosci.engine.service.aside import read_aside
 from autosci.engine.service.engine import Engine
-from autosci.engine.service.skills.reports import Uses, report, summary
+from autosci.engine.service.skills.reports import Uses, refusals_of, report, summary
 from autosci.engine.skills.checking import InvalidSkill
 from autosci.engine.skills.editing import skill_diff, with_version
 from autosci.engine.skills.files import own_place
@@ -52,7 +52,9 @@ async def diff(engine: Engine, command: api.DiffSkill) -> api.SkillDiff:
 async def edit(engine: Engine, command: api.EditSkill) -> api.SkillChange:
     name, project = command.name, await _project(engine, command)
     owner = project if command.project else engine.library.place_in_force(name, project).project
-    if command.text == (current := engine.library.current(name, project)).text and not _refused(engine, name, project):
+    if command.text == (current := engine.library.current(name, project)).text and not refusals_of(
+        engine.library, name, project
+    ):
         raise UsageError(f"Nothing was changed: that is the text of {name} {current.version}.")
     try:
         await engine.library.add(name, command.text, owner, expected=command.expected)
@@ -71,7 +73,9 @@ async def roll_back(engine: Engine, command: api.RollBackSkill) -> api.SkillChan
 async def reset(engine: Engine, command: api.ResetSkill) -> api.SkillChange:
     library, name, project = engine.library, command.name, await _project(engine, command)
     place = library.place_in_force(name, project)
-    has_refused_own = any(str(library.file(name, own_place(project))) in why for why in _refused(engine, name, project))
+    has_refused_own = any(
+        str(library.file(name, own_place(project))) in why for why in refusals_of(engine.library, name, project)
+    )
     if place.layer == "checkout" and not has_refused_own:
         raise UsageError(
             f"{name} comes from your checkout, which is never written to. Delete {library.file(name, place)}, "
@@ -101,10 +105,6 @@ async def merge(engine: Engine, command: api.MergeSkill) -> api.SkillChange:
             f"--built-in`, then edit yours and write version = {built_in_skills()[name].version} in it, or `reset` it."
         ) from None
     return _changed(engine, name, project, "is now")
-
-
-def _refused(engine: Engine, name: str, project: str | None) -> list[str]:
-    return [why for stem, why in engine.library.refusals(project) if stem == name]
 
 
 def _changed(engine: Engine, name: str, project: str | None, verb: str, owner: str | None = None) -> api.SkillChange:

@@ -27,6 +27,10 @@ class Uses:
         return does_worse(self.proposals[name, new], self.proposals[name, old]) if name in PROPOSING else None
 
 
+def refusals_of(library: Library, name: str, project: str | None) -> list[str]:
+    return [why for stem, why in library.refusals(project) if stem == name]
+
+
 def summary(library: Library, name: str, project: str | None, uses: Uses) -> SkillSummary:
     place, version = library.place_in_force(name, project), library.current(name, project)
     newer = library.newer_built_in(version)
@@ -38,7 +42,7 @@ def summary(library: Library, name: str, project: str | None, uses: Uses) -> Ski
         purpose=library.parsed(version).purpose,
         file=None if place == BUILT_IN else str(library.file(name, place)),
         newer_built_in=newer.version if newer else None,
-        refused=[why for stem, why in library.refusals(project) if stem == name],
+        refused=refusals_of(library, name, project),
         use=uses.of(name, version.version),
     )
 

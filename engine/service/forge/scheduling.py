@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Watch:
     hurry: asyncio.Event = field(default_factory=asyncio.Event)
-    asks: bool = False
+    has_model: bool = False
     """Its run has a model to word patches, so a pass may take long."""
     is_making: bool = False
     since: float = field(default_factory=time.monotonic)
@@ -82,7 +82,7 @@ class Forge:
         if not gives_signals(run) or not (self.signals.observe(event) or event.kind == "run_ended"):
             return
         watch = self._watch(run.id)
-        watch.asks = run.id in self._engine.live and run.settings.model_for("forge") is not None
+        watch.has_model = run.id in self._engine.live and run.settings.model_for("forge") is not None
         watch.event = 0 if run.live else event.number
         if event.kind == "run_ended" and run.state != "stopped" and (live := self._engine.live.get(run.id)):
             watch.environment = live.caller.environment  # whoever stops a run wants nothing more spent
@@ -94,7 +94,7 @@ class Forge:
 
         def is_busy() -> bool:
             is_making = any(
-                not watch.asks and (watch.is_making or watch.hurry.is_set()) for watch in self._watches.values()
+                not watch.has_model and (watch.is_making or watch.hurry.is_set()) for watch in self._watches.values()
             )
             return is_making or not self._comparing <= self._engine.comparisons.live.keys()
 
@@ -119,7 +119,7 @@ class Forge:
             self._comparing.add(comparison)
             self._start(follow())
 
-    def soon(self, project: str | None) -> None:
+    def make_soon(self, project: str | None) -> None:
         """A pass by code alone."""
         self._start(self.make(project, None, None))
 
@@ -136,15 +136,15 @@ class Forge:
 
     def _make_again(self, stale: Patch) -> None:
         if stale.target.kind == "skill":
-            self.soon(stale.target.project)
+            self.make_soon(stale.target.project)
 
     def _watch(self, run: str) -> _Watch:
         if run not in self._watches:
             self._watches[run] = _Watch()
-            self._start(self._tend(run, self._watches[run]))
+            self._start(self._make_when_due(run, self._watches[run]))
         return self._watches[run]
 
-    async def _tend(self, run: str, watch: _Watch) -> None:
+    async def _make_when_due(self, run: str, watch: _Watch) -> None:
         engine, signals = self._engine, self.signals
         try:
             while watch.hurry.is_set() or signals.is_due(run) or run in signals.changed:
