@@ -138,7 +138,9 @@ class MachineMonitor:
         samples = [] if is_idle else self._ask("nvmlDeviceGetProcessUtilization", card, since) or []
         # An idle process has no sample. But where a busy card has none at all, the driver does not tell.
         unsampled = 0 if is_idle or any(sample.smUtil for sample in samples) else None
-        shares = {sample.pid: sample.smUtil for sample in sorted(samples, key=lambda s: s.timeStamp) if sample.smUtil}
+        busy = sorted((sample for sample in samples if sample.smUtil), key=lambda sample: sample.timeStamp)
+        # Some drivers give figures far above 100, which mean nothing.
+        shares = {sample.pid: sample.smUtil if sample.smUtil <= 100 else None for sample in busy}
         return [
             GpuProcess(
                 pid=one.pid, memory=one.usedGpuMemory, user=_owner(one.pid), utilisation=shares.get(one.pid, unsampled)

@@ -10,6 +10,8 @@ from pathlib import Path
 from autosci.engine.execute.metrics.files.finding import Place, find, opened
 from autosci.engine.execute.metrics.files.rows import Unreadable
 from autosci.engine.execute.metrics.files.staleness import Staleness
+from autosci.engine.files import replacing
+from autosci.engine.sandbox.job_folder import LOG
 from autosci.store.records import Execution
 
 KEPT = "wandb"
@@ -65,7 +67,7 @@ def _may_have_used_wandb(place: Place, folder: Path) -> bool:
     """So that no other run pays for a search."""
     if (folder / STAGING).exists() or (place.workspace / "wandb").exists():
         return True
-    with suppress(OSError), (folder / "log").open("rb") as log:
+    with suppress(OSError), (folder / LOG).open("rb") as log:
         start = log.read(_LOG_ENDS)
         log.seek(max(log.tell(), os.fstat(log.fileno()).st_size - _LOG_ENDS))
         return b"offline-run-" in start + log.read()
@@ -84,9 +86,8 @@ def _keep(root: Path, record: Path, kept: Path) -> None:
             is_sparse = status.st_size > _LARGEST_LINKED_FILE + 8 * status.st_blocks * 512
             if not is_sparse and not ((root / path).is_symlink() and status.st_size > _LARGEST_LINKED_FILE):
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                with os.fdopen(descriptor, "rb", closefd=False) as source, copy.with_name(".part").open("wb") as target:
+                with os.fdopen(descriptor, "rb", closefd=False) as source, replacing(copy) as target:
                     shutil.copyfileobj(source, target)
-                copy.with_name(".part").rename(copy)
     if (partial / record.name).exists():
         partial.rename(kept / run.name)
     shutil.rmtree(partial, ignore_errors=True)

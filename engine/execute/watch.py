@@ -17,6 +17,7 @@ from autosci.engine.execute.metrics.reader import LogReader
 from autosci.engine.execute.metrics.result_file import ResultFileError, read_result_file
 from autosci.engine.execute.wandb_runs import keep_wandb_runs
 from autosci.engine.project.globs import Globs
+from autosci.engine.sandbox.job_folder import LOG
 from autosci.engine.sandbox.process import Exit, log_tail
 from autosci.engine.text import duration, one_line
 from autosci.store.records import Curves, Execution, Outcome, Settings
@@ -95,7 +96,7 @@ class Watch:
 
     def _read(self) -> int:
         try:
-            with (self._folder / "log").open("rb", buffering=0) as log:
+            with (self._folder / LOG).open("rb", buffering=0) as log:
                 chunk = os.pread(log.fileno(), _CHUNK, self._offset)
         except FileNotFoundError:
             return 0
@@ -191,7 +192,7 @@ class Watch:
             case "lost":
                 return "lost", "its supervisor was killed"
         if ending.status:
-            tail = log_tail(self._folder / "log", TAIL)
+            tail = log_tail(self._folder / LOG, TAIL)
             if self._settings.format == "autoresearch" and tail.rstrip().endswith("FAIL"):
                 return "diverged", "it printed FAIL, as train.py does when its loss blows up"
             return "crashed", describe_crash(ending.status, tail)

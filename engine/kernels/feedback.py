@@ -19,6 +19,7 @@ def kernel_rules(settings: Settings) -> list[str]:
     shapes = "; ".join(" ".join(f"{name}={size}" for name, size in shape.items()) for shape in kernel.shapes)
     tolerance = "1e-4 for float32, 2e-3 for float16, 1.6e-2 for bfloat16" if kernel.rtol is None else kernel.rtol
     allowed = f", and {', '.join(kernel.allow)}" if kernel.allow else ""
+    is_too_tight_for_tf32 = "float32" in kernel.dtypes and max(kernel.rtol or 0, kernel.atol or 0) < _ERROR_OF_TF32
     return [
         f"A harness calls {kernel.candidate} and compares it with {kernel.reference} in float64"
         + (", gradients included." if kernel.gradients else "."),
@@ -28,7 +29,7 @@ def kernel_rules(settings: Settings) -> list[str]:
         "Each call must launch a Triton kernel, leave its inputs alone, and return new plain tensors that are "
         "complete on the current stream. PyTorch may only allocate, view and copy, and run the operators that the "
         f"baseline runs{allowed}. C++ and CUDA extensions, such as load_inline, are refused.",
-        *[_NO_TF32] * ("float32" in kernel.dtypes and max(kernel.rtol or 0, kernel.atol or 0) < _ERROR_OF_TF32),
+        *([_NO_TF32] if is_too_tight_for_tf32 else []),
         "There is no GPU, so only correctness is scored."
         if settings.metric.name == CORRECT
         else "speedup is over eager PyTorch. worst_shape is the lowest speed-up of any shape over the baseline.",

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from autosci.engine.files import replacing
 from autosci.engine.sandbox.job_folder import ALLOWANCE
 
 
@@ -18,6 +19,5 @@ class Allowance:
 
     def grant(self, folder: Path) -> None:
         """Before the start, or while the job runs. Blocks."""
-        partial = folder / f"{ALLOWANCE}.partial"
-        partial.write_text(json.dumps(asdict(self)))
-        partial.replace(folder / ALLOWANCE)
+        with replacing(folder / ALLOWANCE) as file:
+            file.write(json.dumps(asdict(self)).encode())

@@ -10,6 +10,8 @@ from autosci.engine.sandbox.supervision.descendants import read
 LOG, STDOUT, CANCEL, EXIT, ALLOWANCE = "log", "stdout", "cancel", "exit.json", "allowance.json"
 LOCK = "lock"
 """Locked for as long as the supervisor lives, and holds its last heartbeat."""
+MARKER = "AUTOSCI_JOB"
+"""The variable that names the folder in all processes of a job."""
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 DISK_FULL = "the disk was full"

@@ -15,6 +15,7 @@ from autosci.engine.sandbox.confining import bubblewrap, landlock, restrict
 from autosci.engine.text import one_line
 from autosci.store.records import Mechanism, Sandbox
 
+_STRONGEST_FIRST: list[Mechanism] = ["bubblewrap", "landlock"]
 _NO_SANDBOX = "There is no sandbox: experiments run with all of your rights."
 _GET_BUBBLEWRAP = "install bubblewrap (apt install bubblewrap) and allow it user namespaces"
 
@@ -24,17 +25,22 @@ def choose_mechanism(settings: Sandbox, environment: Mapping[str, str]) -> tuple
     wanted, problems = settings.mechanism, []
     if wanted == "none":
         return "none", f'{_NO_SANDBOX} Remove [sandbox] mechanism = "none" to have one.'
-    if wanted in ("auto", "bubblewrap"):
-        if not (problem := _problem_with_bubblewrap(environment)):
-            return "bubblewrap", None
-        problems.append(f"bubblewrap cannot be used: {problem}")
-    if wanted in ("auto", "landlock"):
-        if not (kernel := landlock.support()).problem:
-            return "landlock", _gaps(kernel, settings)
-        problems.append(f"Landlock cannot be used: {kernel.problem}")
+    for mechanism in _STRONGEST_FIRST if wanted == "auto" else [wanted]:
+        if not (problem := problem_with(mechanism, environment)):
+            return mechanism, _gaps(landlock.support(), settings) if mechanism == "landlock" else None
+        problems.append(problem)
     if wanted != "auto":
         raise UsageError(f'[sandbox] mechanism: {problems[0]}. With "auto", the strongest that works is used.')
     return "none", f"{_NO_SANDBOX} To get one, {_GET_BUBBLEWRAP}. ({'; '.join(problems)}.)"
+
+
+def problem_with(mechanism: Mechanism, environment: Mapping[str, str]) -> str | None:
+    """Why it cannot be used on this machine. Blocks."""
+    if mechanism == "bubblewrap" and (problem := _problem_with_bubblewrap(environment)):
+        return f"bubblewrap cannot be used: {problem}"
+    if mechanism == "landlock" and (problem := landlock.support().problem):
+        return f"Landlock cannot be used: {problem}"
+    return None
 
 
 def _gaps(kernel: landlock.Support, settings: Sandbox) -> str | None:

@@ -23,10 +23,9 @@ from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.confining.launch import clean_up, confined
 from autosci.engine.sandbox.confining.reuse import Reusable
 from autosci.engine.sandbox.forking import Forker
-from autosci.engine.sandbox.job_folder import BOOT, CANCEL, DISK_FULL, EXIT, LOCK, LOG, NO_ROOM, read_record
+from autosci.engine.sandbox.job_folder import BOOT, CANCEL, DISK_FULL, EXIT, LOCK, LOG, MARKER, NO_ROOM, read_record
 
 _SUPERVISOR = Path(__file__).parent / "supervision" / "supervisor.py"
-_MARKER = "AUTOSCI_JOB"
 _POLL = 0.25
 
 
@@ -110,7 +109,7 @@ class SupervisedProcess:
 
     def _describe(self, job: Job) -> dict[str, Any]:
         command = [*_shell(), "-c", job.command]
-        environment = {**job.environment, "PWD": str(job.cwd), _MARKER: str(self.folder)}
+        environment = {**job.environment, "PWD": str(job.cwd), MARKER: str(self.folder)}
         description = {
             "folder": str(self.folder.absolute()),
             "command": command,
@@ -230,7 +229,7 @@ class SupervisedProcess:
         found: set[psutil.Process] = set()
         for pid in set(psutil.pids()) - {os.getpid()}:
             with contextlib.suppress(psutil.Error):
-                if (process := psutil.Process(pid)).environ().get(_MARKER) == str(self.folder):
+                if (process := psutil.Process(pid)).environ().get(MARKER) == str(self.folder):
                     found |= {process, *process.children(recursive=True)}
         return found
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-_MARKER = "AUTOSCI_JOB"
+from autosci.engine.sandbox.job_folder import MARKER
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,6 @@ def _job_of(process: psutil.Process) -> Path | None:
     """A process may have emptied its environment, so its ancestors are asked too."""
     for member in (process, *process.parents()):
         with suppress(psutil.Error):
-            if folder := member.environ().get(_MARKER):
+            if folder := member.environ().get(MARKER):
                 return Path(folder)
     return None

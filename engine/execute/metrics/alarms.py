@@ -50,10 +50,10 @@ class Alarms:
             f"by its {_ordinal(series.count)} value"
         )
 
-    def after_non_finite(self, series: Series, value: float, in_bar: bool, beside_loss: bool) -> str | None:
-        """`beside_loss` says that the same line holds a finite training loss."""
-        if series.last is None:  # perhaps a placeholder for what has not been measured yet
-            if beside_loss:
+    def after_non_finite(self, series: Series, value: float, in_bar: bool, is_placeholder: bool) -> str | None:
+        """`is_placeholder` says that its line or file shows it to stand for a value that is still to come."""
+        if series.last is None:  # it may not have been measured yet
+            if is_placeholder:
                 return None
             if in_bar and (not series.name.is_training_loss or series.count <= _PLACEHOLDERS_IN_BAR):
                 return None

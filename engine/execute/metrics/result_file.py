@@ -8,16 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from autosci.engine.errors import AutosciError
+from autosci.engine.execute.metrics.files.rows import DEEPEST_PATH, Keys, Unreadable
+from autosci.engine.execute.metrics.files.text_formats import parse_json
 from autosci.engine.execute.metrics.names import LONGEST_NAME, MOST_NAMES, Fit, Namer
 from autosci.engine.text import one_line
 from autosci.store.records import Metric
 
 LARGEST_FILE = 2**20
-_DEEPEST_PATH = 8
 _NOT_REGULAR = "the result file is not a regular file"
 _EXAMPLE = 'Write an object such as {"val_loss": 0.41}'
-
-Keys = tuple[str, ...]
 
 
 class ResultFileError(AutosciError):
@@ -67,14 +66,9 @@ def _parse(content: bytes) -> dict[str, object]:
     if not content.strip():
         raise ResultFileError(f"the result file is empty. {_EXAMPLE}")
     try:
-        document = json.loads(content, parse_int=float)  # given bytes, it allows for a BOM
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise ResultFileError(f"the result file is not valid JSON ({error.msg}: {where})") from error
-    except UnicodeDecodeError as error:
-        raise ResultFileError("the result file is not valid JSON: it is not UTF-8 text") from error
-    except RecursionError as error:
-        raise ResultFileError("the result file is nested too deeply") from error
+        document = parse_json(content)
+    except Unreadable as error:
+        raise ResultFileError(f"the result file {error}") from error
     if not isinstance(document, dict):
         kind = {list: "a list", str: "a string", float: "a number"}.get(type(document)) or json.dumps(document)
         raise ResultFileError(f"the result file holds {kind}, not a JSON object. {_EXAMPLE}")
@@ -85,7 +79,7 @@ def _numbers(table: dict[str, object], parents: Keys) -> Iterator[tuple[Keys, fl
     for key, value in table.items():
         if isinstance(value, float):
             yield (*parents, key), value
-        elif isinstance(value, dict) and len(parents) < _DEEPEST_PATH:
+        elif isinstance(value, dict) and len(parents) < DEEPEST_PATH:
             yield from _numbers(value, (*parents, key[:LONGEST_NAME]))
 
 

@@ -122,8 +122,8 @@ class Tally:
                         other.is_training_loss and math.isfinite(loss) for other, loss, _ in readings[:20]
                     )
                     # A file is often laid out in advance, with NaN for all that is still to be measured.
-                    beside_loss |= in_file and (series.count == 1 or not name.is_training_loss)
-                    self._alarm = self._alarms.after_non_finite(series, value, in_bar, beside_loss)
+                    laid_out = in_file and (series.count == 1 or not name.is_training_loss)
+                    self._alarm = self._alarms.after_non_finite(series, value, in_bar, beside_loss or laid_out)
 
     def _start_series(self, name: Name) -> Series:
         if len(self._series) >= _MOST_SERIES:

@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from autosci.engine.files import replacing
+
 SUBMISSION = "submission.json"
 """The job's name and its cluster, written before sbatch is called."""
 RECEIPT = "receipt"
@@ -48,12 +50,8 @@ class JobFolder:
 
     def write(self, name: str, content: dict[str, Any]) -> None:
         self.path.mkdir(exist_ok=True)
-        partial = self.path / f"{name}.partial"
-        with partial.open("w") as file:
-            json.dump(content, file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(self.path / name)
+        with replacing(self.path / name, sync=True) as file:
+            file.write(json.dumps(content).encode())
 
     def clear(self) -> None:
         """Of an earlier job that has ended. A request to cancel stays, since it is meant for any try."""

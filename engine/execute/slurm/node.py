@@ -13,11 +13,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from autosci.engine.errors import UsageError
 from autosci.engine.execute.slurm.folder import CANCEL, REPORT, JobFolder
 from autosci.engine.execute.slurm.parcel import unpack
 from autosci.engine.sandbox import job_folder
-from autosci.engine.sandbox.mechanisms import choose_mechanism
+from autosci.engine.sandbox.mechanisms import problem_with
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess
 from autosci.engine.sandbox.supervision.descendants import signal_descendants
 
@@ -91,13 +90,9 @@ class BatchJob:
 def _unfit_for(job: Job) -> str | None:
     if not job.cwd.is_dir():
         return f"it cannot see the workspace {job.cwd}. `scratch` must be on a file system that the nodes share"
-    if (confinement := job.confinement) and confinement.mechanism != "none":
-        try:
-            wanted = confinement.settings.but(mechanism=confinement.mechanism)
-            choose_mechanism(wanted, {"PATH": os.pathsep.join(os.get_exec_path(job.environment) + os.get_exec_path())})
-        except UsageError as error:
-            cause = str(error).partition(": ")[2].partition(". With")[0]
-            return f"it lacks the run's sandbox ({cause}). Set [sandbox] mechanism to one that the nodes have"
+    search_path = os.pathsep.join(os.get_exec_path(job.environment) + os.get_exec_path())
+    if job.confinement and (problem := problem_with(job.confinement.mechanism, {"PATH": search_path})):
+        return f"it lacks the run's sandbox ({problem}). Set [sandbox] mechanism to one that the nodes have"
     return None
 
 

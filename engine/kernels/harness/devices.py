@@ -65,6 +65,8 @@ class Device:
 
 
 class Cuda(Device):
+    """Not by `triton.testing.do_bench`, which neither renews the inputs nor keeps each timed call's outputs."""
+
     name = "cuda"
     measures = True
 

@@ -97,9 +97,11 @@ def evaluate(spec: Spec, project: Path, files: dict[str, str], device: Device, s
         else:
             referee.check()
             kernels = session.compile(aide, notes)
-            notes += ["bfloat16 was checked as float32, which the interpreter has."] * ("bfloat16" in spec.dtypes)
+            if "bfloat16" in spec.dtypes:
+                notes.append("bfloat16 was checked as float32, which the interpreter has.")
     totals: dict[str, float] = figures.totals(shapes) if shapes else {"correct": 1}
-    notes += [] if isolation.landlock_version() else [_UNCONFINED]
+    if not isolation.landlock_version():
+        notes.append(_UNCONFINED)
     by_shape = {one["shape"]: {key: one[key] for key in _AS_METRICS if one[key] is not None} for one in shapes}
     return {
         **totals,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import threading
 import time
@@ -20,6 +21,16 @@ from .problem import Problem, draw_cotangents, load, own_copies, run, sampled
 from .spec import CANDIDATE, COMPILED, EAGER, Case, KernelError, Spec
 
 Reply = tuple[dict[str, Any], list[Any]]
+
+# At its first launch, Triton builds the C module `cuda_utils`.
+_MACHINES_FAULTS = {
+    r"Failed to find C compiler|cuda_utils.* returned non-zero exit status": (
+        "Triton needs a C compiler and Python's headers. Install them: sudo apt-get install gcc python3-dev"
+    ),
+    r"CUDA.* busy or unavailable": (
+        "the card admits no second process, and the harness needs three. Use one whose compute mode is Default"
+    ),
+}
 
 
 class Worker:
@@ -163,8 +174,7 @@ def described(error: BaseException, code: Path) -> dict[str, Any]:
     where = f" ({Path(own[-1].filename).name}:{own[-1].lineno})" if own else ""
     root = chain[-1]
     words = " ".join(str(getattr(root, "error_message", None) or root).split())
-    if "Failed to find C compiler" in words:
-        words = "Triton needs a C compiler. Install one: sudo apt-get install gcc python3-dev"
+    words = next((advice for symptom, advice in _MACHINES_FAULTS.items() if re.search(symptom, words)), words)
     is_compiling = any("triton/compiler/" in frame.filename for frame in frames)
     return {
         "error": f"{'it does not compile: ' if is_compiling else ''}{type(root).__name__}{where}: {words}",
@@ -173,7 +183,8 @@ def described(error: BaseException, code: Path) -> dict[str, Any]:
 
 
 def _check_is_real(tensor: Any, device: str) -> None:
-    if type(tensor) is not torch.Tensor or vars(tensor).keys() & dir(torch.Tensor if vars(tensor) else None):
+    """An attribute of its own could replace one of a tensor's methods."""
+    if type(tensor) is not torch.Tensor or any(hasattr(torch.Tensor, name) for name in vars(tensor)):
         raise KernelError("it returned something other than a plain torch.Tensor")
     if tensor.device.type != device or tensor.layout != torch.strided:
         raise KernelError(f"it returned a tensor that has no plain storage on {device}")

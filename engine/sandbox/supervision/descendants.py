@@ -1,4 +1,4 @@
-"""A supervisor's descendants, read straight from /proc: a sweep of all processes would be slow on a busy server."""
+"""A supervisor's descendants, read straight from /proc: psutil sweeps all processes, which is slow on a busy server."""
 # ruff: noqa: PTH110, PTH208
 
 import os

@@ -9,6 +9,7 @@ import time
 from typing import Any
 
 from autosci.engine.sandbox.supervision.descendants import activity, descendants, read
+from autosci.engine.text import size
 
 SHORTEST_PAUSE = 1.0
 PAUSE_PER_SECOND_OF_WORK = 200
@@ -44,7 +45,7 @@ class ProcessLimits:
         files = _shared_memory_files(pids) if self._limits["private_shared_memory"] else 0
         # The quick figure counts a shared page for each process. The exact one is slow, and needed only above it.
         if all(_memory(pids, files, exact) > self._limits["memory"] for exact in (False, True)):
-            return f"it used more than {size_text(self._limits['memory'])} of memory ([sandbox] memory)"
+            return f"it used more than {size(self._limits['memory'])} of memory ([sandbox] memory)"
         return None
 
 
@@ -77,8 +78,3 @@ def _shared_memory_files(pids: list[int]) -> int:
                 usage = os.statvfs(folder)
                 return (usage.f_blocks - usage.f_bfree) * usage.f_frsize
     return 0
-
-
-def size_text(size: int) -> str:
-    unit, name = (1 << 30, "GB") if size >= 1 << 30 else (1 << 20, "MB") if size >= 1 << 20 else (1 << 10, "kB")
-    return f"{round(size / unit, 1):g} {name}"

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from autosci.engine.sandbox.job_folder import ALLOWANCE, CANCEL, DISK_FULL, read_record
 from autosci.engine.sandbox.supervision.descendants import effort
 from autosci.engine.sandbox.supervision.disk_meter import DiskMeter
-from autosci.engine.sandbox.supervision.limits import ProcessLimits, size_text
+from autosci.engine.sandbox.supervision.limits import ProcessLimits
+from autosci.engine.text import size
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.1, 1.0
 _BUSY_CPU_SHARE = 0.01
@@ -39,11 +40,11 @@ class Stops:
     def before_start(self) -> Stop | None:
         return self._asked(self.started)
 
-    def after_output(self, size: int) -> Stop | None:
-        self.logged += size
+    def after_output(self, length: int) -> Stop | None:
+        self.logged += length
         self._active = time.monotonic()
         if (most := self._limits.get("log")) and self.logged > most:
-            return Stop("over_limit", f"it printed more than {size_text(most)} ([sandbox] log)", at_once=True)
+            return Stop("over_limit", f"it printed more than {size(most)} ([sandbox] log)", at_once=True)
         return self._over_disk()
 
     def look(self, moment: float) -> Stop | None:
@@ -83,9 +84,9 @@ class Stops:
     def _over_disk(self) -> Stop | None:
         used, own, share = self.disk.files + self.logged, self._limits.get("disk"), self._allowance.get("disk")
         if own is not None and used > own and (share is None or own <= share):
-            return Stop("over_limit", f"it used more than {size_text(own)} of disk ([sandbox] disk)", at_once=True)
+            return Stop("over_limit", f"it used more than {size(own)} of disk ([sandbox] disk)", at_once=True)
         if share is not None and used > share:
-            detail = f"it used more than {size_text(share)} of disk, its share of budget.disk"
+            detail = f"it used more than {size(share)} of disk, its share of budget.disk"
             return Stop("over_limit", detail, at_once=True)
         return None
 
@@ -95,7 +96,7 @@ class Stops:
         if not (disk.is_low and disk.is_growing and disk.files > _HARMLESS_FILES):
             return None
         if disk.files > max(_GREEDY_FILES, disk.free_at_start // 2):
-            detail = f"it filled the disk, on which {size_text(disk.free_at_start)} were free ([sandbox] disk)"
+            detail = f"it filled the disk, on which {size(disk.free_at_start)} were free ([sandbox] disk)"
             return Stop("over_limit", detail, at_once=True)
         return Stop("interrupted", DISK_FULL, at_once=True)
 

@@ -51,9 +51,11 @@ async def start(engine: Engine, command: suites.StartSuite) -> KernelSuiteReport
     cards = await asyncio.to_thread(engine.machine.usable_gpus, environment) if first.gpus != 0 else []
     async with engine.kernel_suites.turn:
         number = await engine.kernel_suites.unused_id()
+        if command.name is not None:
+            check_new_name(command.name, "suite", "k", [other.name for other in await engine.kernel_suites.all()])
         suite = KernelSuite(
             id=number,
-            name=await _checked_name(engine, command.name) or f"{one_line(folder.name, 60)}-{number}",
+            name=command.name or f"{one_line(folder.name, 60)}-{number}",
             folder=storable(str(folder)),
             problems=[Problem(file=storable(str(file.relative_to(folder)))) for file in files],
             settings=_for_each(given, first, len(files)),
@@ -78,12 +80,6 @@ def _for_each(given: Mapping[str, Any], settings: Settings, problems: int) -> di
         until=moment.isoformat() if (moment := stop_time(budget.until)) else None,
     )
     return {**overlay({}, given), "budget": shares.model_dump(exclude_none=True), "workers": 1}
-
-
-async def _checked_name(engine: Engine, name: str | None) -> str | None:
-    if name is not None:
-        check_new_name(name, "suite", "k", [suite.name for suite in await engine.kernel_suites.all()])
-    return name
 
 
 async def _shown(engine: Engine, suite: KernelSuite) -> KernelSuiteReport:

@@ -62,7 +62,8 @@ class Driver:
             run = runs_of(self._engine, self._suite)[position]
             if run and problem.run != run.id:
                 await self._record(position, run=run.id)
-            if run.state not in ("interrupted", "stopped") if run else problem.run:
+            was_deleted = problem.run and not run
+            if was_deleted or (run and run.state not in ("interrupted", "stopped")):
                 continue
             await self._until_at_most(self._suite.parallel - 1)
             if until and next_moment(until, now()) <= now():

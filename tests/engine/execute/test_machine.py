@@ -55,6 +55,15 @@ def test_cards_are_described_with_their_processes(tmp_path):
     )
 
 
+def test_a_share_that_cannot_be_true_is_unknown(tmp_path):
+    scene = nvml.Scene(tmp_path, cards=1)
+    scene.put(0, os.getpid(), utilisation=30)
+    scene.put(0, NO_SUCH_PID, utilisation=1_869_762_592)
+    machine, _ = probe(scene.variables)
+
+    assert [process.utilisation for process in machine.gpus[0].processes] == [30, None]
+
+
 def test_a_refused_query_blanks_only_its_own_fields(tmp_path):
     blanked = {
         "name": {"name"},

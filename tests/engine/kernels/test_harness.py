@@ -74,6 +74,18 @@ def test_what_only_the_compiler_refuses_is_refused(harness):
     assert "sm_90" in error
 
 
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        ("RuntimeError('CUDA error: CUDA-capable device(s) is/are busy or unavailable')", "compute mode"),
+        ("subprocess.CalledProcessError(1, ['gcc', '/tmp/cuda_utils.c', '-O3'])", "gcc python3-dev"),
+    ],
+    ids=["an exclusive card", "no Python.h"],
+)
+def test_a_fault_of_the_machine_names_the_remedy(harness, error, advice):
+    assert advice in harness(kernel(f"raise {error}", "import subprocess"))["error"]
+
+
 def test_a_wrong_gradient_is_refused(harness):
     backward = """
         class Op(torch.autograd.Function):

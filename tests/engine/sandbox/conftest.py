@@ -154,6 +154,7 @@ def installed_for_nobody():
         package = Path(name, "autosci")
         code = shutil.ignore_patterns("__pycache__")
         shutil.copytree(Path(sandbox.__file__).parent, package / "engine/sandbox", ignore=code)
+        shutil.copy(Path(sandbox.__file__).parents[1] / "text.py", package / "engine")
         (package / "store").mkdir()
         (package / "store/records.py").write_text("Mechanism = Sandbox = object\n")  # only annotations need them
         subprocess.run([SYSTEM_PYTHON, "-m", "compileall", "-q", package], check=True)

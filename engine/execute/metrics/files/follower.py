@@ -111,9 +111,8 @@ class FileFollower:
             own = name if tally is best else tally.source if tally.source != name else None
             metrics |= {(own if key == name else key) or "": value for key, value in tally.metrics.items()}
             curves |= {(own if key == name else key) or "": curve for key, curve in tally.curves.items()}
-        if has_ended or (
-            self.seen.value is not None and self.seen.count == best.count == 1
-        ):  # a NaN has replaced a value
+        may_be_overwritten = self.seen.value is not None and self.seen.count == best.count == 1  # by a NaN
+        if has_ended or may_be_overwritten:
             best.finish()
         alarm = next((f"{tally.alarm}, in {path}" for path, tally in tallies if tally.alarm), None)
         damage = next((file.problem for file in self._files.values() if file.problem and _matters(file)), None)

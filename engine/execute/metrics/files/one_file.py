@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from autosci.engine import text
 from autosci.engine.execute.metrics.files.finding import opened
 from autosci.engine.execute.metrics.files.formats import HEAD, LARGEST, Format, decoder_for, format_of
 from autosci.engine.execute.metrics.files.rows import Decoder, Flattener, Keys, Row, Unreadable
@@ -12,8 +13,6 @@ from autosci.engine.execute.metrics.files.text_formats import parse_json
 from autosci.engine.execute.metrics.names import LONGEST_NAME, Name, Namer
 from autosci.engine.execute.metrics.pairs import Reading
 from autosci.engine.execute.metrics.tally import Tally
-from autosci.engine.sandbox.supervision.limits import size_text
-from autosci.engine.text import one_line
 from autosci.store.records import Metric
 
 _CHUNK = 1 << 18
@@ -97,7 +96,7 @@ class FollowedFile:
 
     def _check_size(self, size: int) -> None:
         if self.format and size > LARGEST[self.format]:
-            raise Unreadable(f"is over {size_text(LARGEST[self.format])}, the most that is read of {self.format}")
+            raise Unreadable(f"is over {text.size(LARGEST[self.format])}, the most that is read of {self.format}")
 
     def _record(self, rows: Iterable[Row]) -> None:
         for row in rows:
@@ -108,7 +107,7 @@ class FollowedFile:
     def _name(self, keys: Keys) -> Name:
         if len(self._names) >= _MOST_NAMES_KEPT:
             self._names.clear()
-        name = self._names[keys] = self._namer.nested([one_line(key, LONGEST_NAME) for key in keys])
+        name = self._names[keys] = self._namer.nested([text.one_line(key, LONGEST_NAME) for key in keys])
         return name
 
 

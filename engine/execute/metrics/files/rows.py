@@ -12,7 +12,7 @@ Keys = tuple[str, ...]
 Row = list[tuple[Keys, float, str]]
 """The values that were logged together: the keys that lead to each, the value, and its digits if it was text."""
 
-_DEEPEST_PATH = 8
+DEEPEST_PATH = 8
 _NUMERAL = re.compile(rf"\s*(?:(?:tensor|np\.float\d+)\()?({NUMBER})(?:\s?%|\)|, [^()]*\))?\s*")
 _HISTORIES = frozenset({"log_history", "history", "epochs", "steps", "records", "log", "logs"})
 _NAME_FIELDS = ("metric", "name", "tag", "key")
@@ -55,7 +55,7 @@ class Flattener:
             row += [(keys, value, "")] if keys else []
         elif isinstance(value, str):
             row += [(keys, to_float(spelt), spelt)] if keys and (spelt := numeral_in(value)) else []
-        elif depth > _DEEPEST_PATH:
+        elif depth > DEEPEST_PATH:
             return
         elif isinstance(value, list) or (isinstance(value, dict) and _is_numbered(value)):
             for item in value.values() if isinstance(value, dict) else value:

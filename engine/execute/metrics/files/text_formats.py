@@ -17,7 +17,7 @@ _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+(?:[eE][-+]?\d+)?\s*%?")
 
 def parse_json(content: bytes | str) -> Any:
     try:
-        return json.loads(content, parse_int=float)
+        return json.loads(content, parse_int=float)  # given bytes, it allows for a BOM
     except json.JSONDecodeError as error:
         raise Unreadable(f"is not valid JSON ({error.msg}: line {error.lineno}, column {error.colno})") from None
     except UnicodeDecodeError:

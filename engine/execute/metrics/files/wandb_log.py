@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 
-from autosci.engine.execute.metrics.files.rows import Keys, Row, Unreadable
+from autosci.engine.execute.metrics.files.rows import DEEPEST_PATH, Keys, Row, Unreadable
 from autosci.engine.execute.metrics.files.text_formats import parse_json
 from autosci.engine.execute.metrics.files.wire import fields, varint
 from autosci.engine.execute.metrics.names import LONGEST_NAME
@@ -19,7 +19,7 @@ _HISTORY, _SUMMARY, _ITEM = 2, 3, 1
 _KEY, _NESTED_KEY, _JSON = 1, 2, 16
 _FROM_HISTORY = 3  # in a summary's item
 _INTEGER, _NUMBER = 5, 6  # in a history's item
-_DEEPEST_PATH, _MOST_REMEMBERED = 8, 10_000
+_MOST_REMEMBERED = 10_000
 
 
 class WandbLog:
@@ -97,7 +97,7 @@ def _values(message: bytes, is_summary: bool) -> Row:
 
 
 def _leaves(keys: Keys, value: object) -> Iterator[tuple[Keys, object]]:
-    if isinstance(value, dict) and len(keys) < _DEEPEST_PATH:
+    if isinstance(value, dict) and len(keys) < DEEPEST_PATH:
         for key, inner in value.items():
             yield from _leaves((*keys, key), inner)
     else:
