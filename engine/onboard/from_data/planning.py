@@ -38,8 +38,10 @@ async def plan(
             problem = str(error)
         else:
             if answer.task is None and answer.impossible:
+                why = one_line(answer.impossible, 600).rstrip(".")
                 raise UsageError(
-                    f"The model finds no task for this goal in the data: {one_line(answer.impossible, 600)}"
+                    f"The model finds no task for this goal in the data: {why}. "
+                    "Name the table and the column to predict in --goal."
                 )
             task = answer.task
             result = "it has no task" if task is None else _objection(task, contents) or await try_split(task)

@@ -11,7 +11,7 @@ from autosci.engine.api.commands.from_data import Split, Task
 from autosci.engine.datasets.files.walking import Walk
 from autosci.engine.datasets.words import MISSING
 from autosci.engine.errors import UsageError
-from autosci.engine.onboard.from_data.tables import load, quoted
+from autosci.engine.onboard.from_data.tables import POSITION, load, quoted
 from autosci.engine.text import counted
 
 ROW_ID = "row_id"
@@ -35,7 +35,7 @@ def split(database: duckdb.DuckDBPyConnection, folder: Path, task: Task, seed: i
     source = folder / task.source
     columns = load(database, _listed(source, seed, out) if source.is_dir() else source)
     target = "label" if source.is_dir() else task.target or ""
-    features = [name for name in columns if name not in (target, ROW_ID, *task.drop)]
+    features = [name for name in columns if name not in (target, *task.drop) and name.lower() != ROW_ID]
     if not features:
         raise BadTask(f"no column is left to predict {target} from")
     left_out = _keep_labelled(database, target, task.metric in REGRESSION)
@@ -102,13 +102,13 @@ def _assign(database: duckdb.DuckDBPyConnection, task: Task, target: str, featur
             )
     else:
         [(distinct,)] = database.execute(f"SELECT count(DISTINCT {content}) / count(*) FROM source").fetchall()
-        own = content if distinct >= _MOSTLY_DISTINCT else "rowid::VARCHAR"
+        own = content if distinct >= _MOSTLY_DISTINCT else f"{POSITION}::VARCHAR"
         unit = f"coalesce({quoted(task.group_by)}, {own})" if task.group_by else own
         order = f"md5('{seed} ' || {unit})"
     database.execute(f"""
         CREATE OR REPLACE TABLE parts AS
         WITH examples AS (
-            SELECT rowid AS position, {unit} AS unit, {order} AS place, {quoted(target)} AS answer FROM source
+            SELECT {POSITION} AS position, {unit} AS unit, {order} AS place, {quoted(target)} AS answer FROM source
         ),
         units AS (SELECT unit, min(place) AS place, count(*) AS size, {stratum} AS stratum FROM examples GROUP BY unit),
         shares AS (
@@ -125,7 +125,7 @@ def _assign(database: duckdb.DuckDBPyConnection, task: Task, target: str, featur
 def _write(database: duckdb.DuckDBPyConnection, target: str, features: list[str], out: Path) -> None:
     inputs, answer = ", ".join(f"source.{quoted(name)}" for name in features), f"source.{quoted(target)}"
     number = f"row_number() OVER (ORDER BY parts.number) AS {ROW_ID}"
-    rows = "FROM source JOIN parts ON source.rowid = parts.position WHERE parts.part"
+    rows = f"FROM source JOIN parts ON source.{POSITION} = parts.position WHERE parts.part"
     # Numbered afresh: gaps in the numbers would tell of the classes, since each is split by itself.
     scored = f"(SELECT {number}, parts.part AS {quoted(ROW_ID + ' part')}, {inputs}, {answer} {rows} <> 'train')"
     queries = {

@@ -11,6 +11,9 @@ from autosci.engine.datasets.tables.source import Database, Reader, Source
 from autosci.engine.datasets.tables.staging import stage
 from autosci.engine.errors import UsageError
 
+POSITION = '"row_id position"'
+"""A column that numbers the rows. DuckDB's own `rowid` gives way to a user's column of that name."""
+
 
 def is_table(name: str) -> bool:
     return kind_of(name) in ("delimited", "json", "parquet", "workbook")
@@ -35,7 +38,7 @@ def whole_source(database: Database, file: Path) -> Source:
 
 
 def load(database: Database, file: Path) -> list[str]:
-    """As the table `source`. Returns its columns. Only numbers and dates that no program would parse are respelt."""
+    """As the table `source`. Returns the file's columns. Only numbers and dates that no program parses are respelt."""
     try:
         with as_unreadable():
             found = whole_source(database, file)
@@ -46,7 +49,8 @@ def load(database: Database, file: Path) -> list[str]:
                     plain = f"regexp_replace(({spelling.sql})::VARCHAR, ' 00:00:00$', '')"
                     cell = f"coalesce({plain}, {cell})"
                 cells.append(f"{cell} AS {quoted(found.names[place])}")
+            cells.append(f"row_number() OVER () - 1 AS {POSITION}")
             database.execute(f"CREATE OR REPLACE TABLE source AS SELECT {', '.join(cells)} FROM ({found.query}) raw")
     except Unreadable as error:
         raise UsageError(f"{file} cannot be read as a table: {error}") from None
-    return [row[0] for row in database.execute("DESCRIBE source").fetchall()]
+    return [row[0] for row in database.execute("DESCRIBE source").fetchall()[:-1]]

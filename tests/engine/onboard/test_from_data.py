@@ -59,6 +59,15 @@ def test_every_row_lands_in_one_part_unchanged_with_each_class_in_proportion_and
     assert parts()[1] == files != parts(seed=1)[1]
 
 
+@pytest.mark.parametrize(("column", "is_kept"), [("rowid", True), ("ROW_ID", False)])
+def test_a_column_of_the_users_row_numbers_is_not_taken_for_ours(parts, tmp_path, column, is_kept):
+    write(tmp_path / "data/t.csv", [[column, *HEADER], *([n % 50, *row] for n, row in enumerate(ROWS))])
+    made, files = parts()
+    assert sorted([row[name] for name in HEADER] for rows in files.values() for row in rows) == sorted(ROWS)
+    assert set(files["train"][0]) == set(files["holdout"][0]) - {"row_id"}
+    assert (column in made.features) == is_kept
+
+
 def test_a_group_stays_on_one_side_even_if_its_column_is_dropped(parts):
     made, files = parts(group_by="patient", drop=["patient"])
     patients = [{int(float(row["dose"]) * 2) for row in rows} for rows in files.values()]
