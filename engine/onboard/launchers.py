@@ -5,12 +5,12 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from autosci.engine.onboard.repository import Repository
 from autosci.engine.onboard.shell import LAUNCHER
+from autosci.engine.project.environment.conda import conda_named
 
 _START = re.compile(rf"(?P<before>(?:cd \S+ && )?(?:\w+=\S* +)*)(?P<launcher>{LAUNCHER.pattern})(?= )")
 _CONDA_FILES = ("environment.yml", "environment.yaml", "conda.yaml", "conda.yml")
@@ -57,16 +57,9 @@ class Launchers:
 
     @cached_property
     def _conda_folder(self) -> Path | None:
-        """Found without running conda, which takes seconds."""
         if not (name := self._conda_name):
             return None
-        variables = self._environment
-        home = Path(variables.get("HOME", "/nonexistent"))
-        roots = [Path(variables[key]) for key in ("CONDA_PREFIX", "MAMBA_ROOT_PREFIX") if variables.get(key)]
-        roots += [Path(variables["CONDA_EXE"]).parent.parent] if variables.get("CONDA_EXE") else []
-        places = [*roots[:1], *(root / "envs" / name for root in [*roots, home / ".conda"])]
-        with suppress(OSError, ValueError):
-            places += map(Path, (home / ".conda" / "environments.txt").read_text(encoding="utf-8").splitlines())
-        return next(
-            (place for place in places if place.name == name and os.access(place / "conda-meta", os.F_OK)), None
-        )
+        active = self._environment.get("CONDA_PREFIX")
+        if active and Path(active).name == name:
+            return Path(active)
+        return conda_named(name, self._environment, root=active)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from autosci.engine.api.commands.onboarding import Initialised, Survey
+from autosci.engine.onboard.completing import completed
 from autosci.engine.onboard.survey import project_folder, survey
-from autosci.engine.onboard.writing import save_settings, write_settings
+from autosci.engine.onboard.writing import save_settings
 from autosci.engine.project.formats import Recognised, SettingsSource, recognise
 from autosci.engine.project.settings_file import FILE_NAME, overlay
 
@@ -24,7 +25,8 @@ def write_for(
     if known := recognise(Path(path), given, environment):
         found = _survey(known, given, environment, cards)
         return save_settings(overlay(known.table, given), found, given, environment, force)
-    return write_settings(project_folder(path), given, environment, cards, force)
+    found = survey(project_folder(path), given, environment, cards)
+    return save_settings(completed(found, given), found, given, environment, force)
 
 
 def _survey(known: Recognised, given: Mapping[str, Any], environment: Mapping[str, str], cards: int) -> Survey:

@@ -7,13 +7,12 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from autosci.engine.project.kinds import is_output
+from autosci.engine.project.kinds import ENVIRONMENT_MARKS, is_output
 from autosci.engine.project.source_text import decode, is_text
 from autosci.engine.text import printable
 
 _MOST_ENTRIES, _MOST_IN_FOLDER, _DEEPEST = 30_000, 600, 7
 _LARGEST_FILE = 400_000
-_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _SKIPPED = {"__pycache__", "node_modules", "site-packages", "build", "dist"}
 _WORTH_KNOWING = (".py", ".sh", ".yaml", ".yml", ".toml", ".json", ".md", ".rst", ".sbatch", ".slurm", ".lock")
 
@@ -36,7 +35,7 @@ class Repository:
             seen += len(entries)
             names = {entry.name for entry in entries}
             is_data = len(entries) == _MOST_IN_FOLDER and not any(name.endswith((".py", ".yaml")) for name in names)
-            if folder and (is_data or names & _ENVIRONMENT_MARKS):
+            if folder and (is_data or names & ENVIRONMENT_MARKS):
                 continue
             for entry in entries:
                 path = folder + entry.name

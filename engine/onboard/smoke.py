@@ -15,7 +15,7 @@ from autosci.engine.execute.crashes import HYDRAS_HINT, TAIL, describe_crash
 from autosci.engine.execute.gpus.lease import Claim, Lease
 from autosci.engine.onboard.guessing import is_held_out, ranked
 from autosci.engine.onboard.sightings import Sightings
-from autosci.engine.onboard.survey import STAND_INS
+from autosci.engine.onboard.survey import UNNAMED_METRIC
 from autosci.engine.sandbox.failed_rank import failed_rank
 from autosci.engine.sandbox.process import Exit, Job, SupervisedProcess, log_tail
 from autosci.engine.sandbox.refusals import explain_refusal
@@ -120,7 +120,7 @@ class SmokeRun:
             seconds=self._seconds,
             message=one_line(self._sightings.last_line, 200) or "no output yet",
             metrics=metrics,
-            has_metric=any(map(is_held_out, names)) if wanted == STAND_INS["name"] else wanted in names,
+            has_metric=any(map(is_held_out, names)) if wanted == UNNAMED_METRIC else wanted in names,
         )
 
     def _conclude(self, stage: Stage, ending: Exit | None) -> Smoke:

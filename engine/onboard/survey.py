@@ -21,7 +21,8 @@ from autosci.engine.text import counted, storable
 from autosci.store.records import VALUES_FILE, Settings
 
 _MOST_EDITABLE = 400
-STAND_INS = {"run": "true", "edit": ["*"], "name": "autosci_unnamed", "direction": "minimize"}
+UNNAMED_METRIC = "autosci_unnamed"
+_STAND_INS = {"run": "true", "edit": ["*"], "metric": {"name": UNNAMED_METRIC, "direction": "minimize"}}
 """For what is not known yet, so that all else can be checked."""
 
 
@@ -37,12 +38,7 @@ def project_folder(path: str) -> Path:
 
 def provisional(given: Mapping[str, Any]) -> Settings:
     """The settings so far, checked, with stand-ins for the rest."""
-    return validated(overlay(overlay({}, _stand_ins()), given), "the settings", given)
-
-
-def _stand_ins() -> dict[str, Any]:
-    metric = {key: STAND_INS[key] for key in ("name", "direction")}
-    return {"run": STAND_INS["run"], "edit": STAND_INS["edit"], "metric": metric}
+    return validated(overlay(_STAND_INS, given), "the settings", given)
 
 
 def survey(project: Path, given: Mapping[str, Any], environment: Mapping[str, str], cards: int) -> Survey:

@@ -1,6 +1,5 @@
 """Writes a short, commented `autosci.toml`. It blocks."""
 
-import json
 import os
 import re
 import shlex
@@ -11,12 +10,11 @@ from typing import Any
 from autosci.engine.api.commands.onboarding import Initialised, Survey
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.files import replacing
-from autosci.engine.onboard.completing import completed
-from autosci.engine.onboard.survey import survey
 from autosci.engine.project.command import check_holds_no_key
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kernel_starter import missing_candidate
 from autosci.engine.project.settings_file import FILE_NAME, settings_from
+from autosci.engine.project.toml_text import toml_key, toml_value
 from autosci.engine.secrets import Secrets
 from autosci.engine.text import one_line, printable
 from autosci.store.records import DEFAULT_EXPERIMENTS
@@ -31,13 +29,6 @@ _COMMENTS = {
 _FIRST = ("format", "goal", "run", "edit", "gpus", "name", "direction", "metric")
 _WIDTH = 100
 _SHOWN_KNOBS = 8
-
-
-def write_settings(
-    project: Path, given: Mapping[str, Any], environment: Mapping[str, str], cards: int, force: bool
-) -> Initialised:
-    found = survey(project, given, environment, cards)
-    return save_settings(completed(found, given), found, given, environment, force)
 
 
 def save_settings(
@@ -76,37 +67,16 @@ def toml_of(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> str:
         elif not path and lines and lines[-1].startswith(_FIRST):
             lines.append("")
         value = table[key]
-        line = f"{_key(key)} = {_value(value)}"
+        line = f"{toml_key(key)} = {toml_value(value)}"
         if len(line) > _WIDTH and isinstance(value, list):
-            line = "\n".join([f"{_key(key)} = [", *(f"    {_value(item)}," for item in value), "]"])
+            line = "\n".join([f"{toml_key(key)} = [", *(f"    {toml_value(item)}," for item in value), "]"])
         elif isinstance(value, str) and "\n" in value and "'''" not in value and printable(value) == value:
-            line = f"{_key(key)} = '''\n{value}'''"
+            line = f"{toml_key(key)} = '''\n{value}'''"
         lines.append(line)
     for key in tables:
-        lines += ["", *([f"# {_COMMENTS[key]}"] if key in _COMMENTS else []), f"[{_key(key)}]"]
+        lines += ["", *([f"# {_COMMENTS[key]}"] if key in _COMMENTS else []), f"[{toml_key(key)}]"]
         lines.append(toml_of(table[key], (key,)).removesuffix("\n"))
     return "".join(f"{line}\n" for line in lines)
-
-
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _text(key)
-
-
-def _value(value: object) -> str:
-    if isinstance(value, str):
-        return _text(value)
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{_key(key)} = {_value(one)}" for key, one in value.items() if one is not None) + " }"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    return json.dumps(value)
-
-
-def _text(text: str) -> str:
-    if re.search(r'["\\]', text) and "'" not in text and text.isprintable():
-        return f"'{text}'"
-    quoted = json.dumps(text, ensure_ascii=False)
-    return "".join(letter if printable(letter) else f"\\u{ord(letter):04x}" for letter in quoted)
 
 
 def _hints(table: Mapping[str, Any], found: Survey) -> Iterator[str]:
@@ -119,7 +89,7 @@ def _hints(table: Mapping[str, Any], found: Survey) -> Iterator[str]:
         yield "# To choose the knobs and their ranges yourself, list them:"
         first = found.knobs[0]
         space = {"choices": first.choices, "min": first.min, "max": first.max, "log": first.log or None}
-        yield from ["# [knobs]", f"# {_key(first.name)} = {_value(space)}"]
+        yield from ["# [knobs]", f"# {toml_key(first.name)} = {toml_value(space)}"]
 
 
 def _save(file: Path, text: str, force: bool) -> None:

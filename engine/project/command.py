@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from string import Template
@@ -13,6 +14,15 @@ from autosci.engine.project.environment import find_python
 from autosci.engine.project.kinds import is_script
 from autosci.engine.secrets import Secrets, spells_out_a_key
 from autosci.store.records import Settings
+
+
+def is_on_path(program: str, environment: Mapping[str, str]) -> bool:
+    return shutil.which(program, path=environment.get("PATH", os.defpath)) is not None
+
+
+def python_of(environment: Mapping[str, str]) -> str:
+    """The name by which a command that we write should call Python."""
+    return "python" if is_on_path("python", environment) else "python3"
 
 
 def find_interpreter(command: str, project: Path, environment: Mapping[str, str]) -> str | None:

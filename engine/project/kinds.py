@@ -1,6 +1,8 @@
-"""What a path's name says about the part that it plays in a project."""
+"""What part a path plays in a project."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+
+ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 
 _SCRIPTS = {".py", ".sh", ".jl", ".r"}
 _SOURCES = {*_SCRIPTS, ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".yaml", ".yml"}
@@ -25,6 +27,11 @@ def is_weights(path: str) -> bool:
 
 def is_output(path: str) -> bool:
     return not _OUTPUT_FOLDERS.isdisjoint(path.split("/"))
+
+
+def is_environment(folder: Path) -> bool:
+    """Of Python's or conda's. Blocks."""
+    return any((folder / mark).exists() for mark in ENVIRONMENT_MARKS)
 
 
 def holds_keys(path: str) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autosci.engine.errors import UsageError
 from autosci.engine.project.source_text import decode
+from autosci.engine.project.toml_text import toml_key, toml_value
 from autosci.store.records import VALUES_FILE, KnobRange, KnobValue, Settings
 
 Values = Mapping[str, KnobValue]
@@ -80,12 +81,8 @@ def first_values(settings: Settings, project: Path) -> bytes:
 
 
 def as_file(values: Values) -> bytes:
-    keys = {name: name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name) for name in values}
-    return "\n".join([_HEADING, *(f"{keys[name]} = {_toml(value)}" for name, value in values.items()), ""]).encode()
-
-
-def _toml(value: KnobValue) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    lines = [_HEADING, *(f"{toml_key(name)} = {toml_value(value)}" for name, value in values.items())]
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def values_in(text: str) -> dict[str, KnobValue]:
@@ -109,7 +106,7 @@ def rules(knobs: Mapping[str, KnobRange]) -> list[str]:
 
 def _allowed(entry: KnobRange) -> str:
     if entry.choices:
-        return f"one of {', '.join(map(_toml, entry.choices))}"
+        return f"one of {', '.join(map(toml_value, entry.choices))}"
     return f"a number from {entry.min:g} to {entry.max:g}"
 
 
@@ -122,7 +119,9 @@ def misfit(knobs: Mapping[str, KnobRange], before: str, after: str | None) -> st
         entry, value = knobs[name], new.get(name)
         if value is None:
             return f"{name} needs a value"
-        if value in (old.get(name), entry.value, *(entry.choices or ())):
+        known = (old.get(name), entry.value, *(entry.choices or ()))
+        # To Python, true equals 1. To the command it does not.
+        if any(value == one and isinstance(value, bool) == isinstance(one, bool) for one in known):
             continue
         if (
             isinstance(value, bool | str)

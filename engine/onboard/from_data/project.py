@@ -13,6 +13,7 @@ from typing import Any
 from autosci.engine.api.commands.from_data import Split, Task
 from autosci.engine.errors import UsageError
 from autosci.engine.onboard.writing import toml_of
+from autosci.engine.project.command import python_of
 from autosci.engine.project.settings_file import FILE_NAME, overlay
 from autosci.engine.text import first_few, one_line
 
@@ -55,7 +56,7 @@ def check_is_free(project: Path, data: Path) -> None:
 
 
 def settings_of(goal: str, metric: str, given: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
-    python = "python" if shutil.which("python", path=environment.get("PATH")) else "python3"
+    python = python_of(environment)
     table = {
         "goal": goal,
         "run": f"{python} solution.py",
@@ -73,7 +74,7 @@ def settings_of(goal: str, metric: str, given: Mapping[str, Any], environment: M
 
 def write_project(blueprint: Blueprint, table: dict[str, Any], staged: Path) -> Path:
     """`staged` holds the split. `autosci.toml` comes last, so that half a project is never run."""
-    if blueprint.place == Path(_LINK) and not blueprint.data.is_relative_to(blueprint.project):
+    if not blueprint.data.is_relative_to(blueprint.project):
         hide = [str(blueprint.data / path) for path in blueprint.withheld]
         table = overlay(table, {"sandbox": {"hide": hide}})
         if "." not in blueprint.withheld:

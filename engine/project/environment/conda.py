@@ -23,7 +23,14 @@ def conda_prefix(
         return folder / path
     if not name:
         return None
-    roots = [Path(root) for root in (option(own, "-r", "--root-prefix"), environment.get("MAMBA_ROOT_PREFIX")) if root]
+    return conda_named(name, environment, option(own, "-r", "--root-prefix"), program)
+
+
+def conda_named(
+    name: str, environment: Mapping[str, str], root: str | None = None, program: str | None = None
+) -> Path | None:
+    """`root` and `program` are those of a conda that a command names."""
+    roots = [Path(path) for path in (root, environment.get("MAMBA_ROOT_PREFIX")) if path]
     roots += [Path(path).resolve().parent.parent for path in (program, environment.get("CONDA_EXE")) if path]
     places = roots if name == "base" else _places(name, roots, environment)
     return next((place for place in places if os.access(place / "conda-meta", os.F_OK)), None)

@@ -22,6 +22,7 @@ _MOST_LISTED, _MOST_DIFFERENCES = 150, 6
 
 
 def canonical(name: str) -> str:
+    """As `packaging` has it, but for the underscore that begins some of conda's names."""
     return re.sub(r"[-_.]+", "-", name).lower().strip("-")
 
 

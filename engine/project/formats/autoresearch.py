@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from autosci.engine.errors import UsageError
-from autosci.engine.project.formats.recognised import Recognised, files_of, is_on_path, text_of
+from autosci.engine.project.command import is_on_path
+from autosci.engine.project.formats.recognised import Recognised, file_names_in, text_of
 from autosci.engine.text import printable
 
 _FILES = ("train.py", "prepare.py", "program.md")
@@ -24,7 +25,7 @@ _KILLED_AFTER = re.compile(r"\bexceeds (\d{1,4}) minutes")
 
 
 def recognise(path: Path, given: Mapping[str, Any], environment: Mapping[str, str]) -> Recognised | None:
-    if not set(_FILES) <= set(files_of(path)):
+    if not set(_FILES) <= set(file_names_in(path)):
         return None
     train, prepare, program = (text_of(path / name) for name in _FILES)
     if "run" not in given and not is_on_path("uv", environment):

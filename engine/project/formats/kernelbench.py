@@ -1,5 +1,6 @@
 """A KernelBench problem: a file with `Model`, `get_inputs` and `get_init_inputs`."""
 
+import glob
 import os
 import re
 import shlex
@@ -9,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from autosci.engine.errors import UsageError
-from autosci.engine.project.formats.recognised import Recognised, as_glob, files_of, python_of, text_of
+from autosci.engine.project.command import python_of
+from autosci.engine.project.formats.recognised import Recognised, file_names_in, text_of
 from autosci.engine.project.settings_file import FILE_NAME
 
 _PARTS = [re.compile(rf"^{part}\b", re.MULTILINE) for part in ("class Model", "def get_inputs", "def get_init_inputs")]
@@ -30,7 +32,7 @@ def recognise(path: Path, given: Mapping[str, Any], environment: Mapping[str, st
     table = {
         "format": "kernelbench",
         "goal": f"Make ModelNew faster than Model in {reference.name}, by Triton kernels in place of its operators",
-        "edit": [as_glob(candidate.name)],
+        "edit": [glob.escape(candidate.name)],
         "kernel": {
             "reference": reference.name,
             "candidate": candidate.name,
@@ -63,7 +65,7 @@ def _problems_in(path: Path) -> list[Path]:
 
 
 def _directly_in(folder: Path) -> list[Path]:
-    return sorted(filter(_is_problem, (folder / name for name in files_of(folder))), key=_naturally)
+    return sorted(filter(_is_problem, (folder / name for name in file_names_in(folder))), key=_naturally)
 
 
 def _is_problem(file: Path) -> bool:

@@ -1,5 +1,6 @@
 """An OpenEvolve project: an initial program, an evaluator, and perhaps a config."""
 
+import glob
 import json
 import math
 import re
@@ -13,7 +14,8 @@ import yaml
 
 from autosci.engine.errors import UsageError
 from autosci.engine.project.changes.evolve_blocks import Blocks
-from autosci.engine.project.formats.recognised import Recognised, as_glob, files_of, python_of, text_of
+from autosci.engine.project.command import python_of
+from autosci.engine.project.formats.recognised import Recognised, file_names_in, text_of
 from autosci.engine.text import one_line, printable
 
 _PROGRAM = re.compile(r"init(?:ial)?_\w+\.(?!py[co]$|o$|so$|bak$|orig$|class$|exe$)\w+")
@@ -28,7 +30,7 @@ _DATA = (".txt", ".md", ".json", ".csv", ".toml")
 def recognise(path: Path, given: Mapping[str, Any], environment: Mapping[str, str]) -> Recognised | None:
     """`path` is its folder, or the program or the config to use."""
     project = path if path.is_dir() else path.parent
-    names = files_of(project)
+    names = file_names_in(project)
     is_config = path != project and path.suffix in (".yaml", ".yml") and not _PROGRAM.fullmatch(path.name)
     is_program = path != project and not is_config and not _EVALUATOR.fullmatch(path.name)
     programs = [path.name] if is_program else _best_first(names, _PROGRAM, "initial_program.")
@@ -49,7 +51,7 @@ def recognise(path: Path, given: Mapping[str, Any], environment: Mapping[str, st
         "format": "openevolve",
         "goal": config.goal or "Raise the combined_score that the evaluator gives",
         "run": shlex.join(["cp", program, candidate]),
-        "edit": [as_glob(program)],
+        "edit": [glob.escape(program)],
         "evaluate": f"{runner} {shlex.join([evaluators[0], candidate, *flags])}",
         "outputs": [candidate],
         "exclude": ["openevolve_output"],

@@ -1,8 +1,6 @@
 """What recognising another tool's project yields, and what the recognisers share."""
 
 import os
-import re
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,22 +57,10 @@ def decoded(content: bytes) -> str:
         return content.removeprefix(b"\xef\xbb\xbf").decode("cp1252", errors="replace")
 
 
-def files_of(folder: Path) -> list[str]:
+def file_names_in(folder: Path) -> list[str]:
     """The names of the ordinary files directly in it."""
     try:
         with os.scandir(folder) as entries:
             return sorted(entry.name for entry in entries if entry.is_file() and not entry.name.startswith("."))
     except OSError:
         return []
-
-
-def is_on_path(program: str, environment: Mapping[str, str]) -> bool:
-    return shutil.which(program, path=environment.get("PATH", os.defpath)) is not None
-
-
-def python_of(environment: Mapping[str, str]) -> str:
-    return "python" if is_on_path("python", environment) else "python3"
-
-
-def as_glob(name: str) -> str:
-    return re.sub(r"[*?\[]", r"[\g<0>]", name)

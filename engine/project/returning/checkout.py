@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.files import partial_beside
 from autosci.engine.project.git import Git, GitError
 from autosci.engine.project.source_text import Files, differences
 from autosci.engine.project.workspaces.workspace import passes_through_link
@@ -82,7 +83,7 @@ def _write_all(project: Path, writes: Mapping[str, bytes | None]) -> None:
             if content is not None:
                 file = (project / path).resolve()
                 file.parent.mkdir(parents=True, exist_ok=True)
-                prepared[file] = file.with_name(f".{file.name}.{os.getpid()}.partial")
+                prepared[file] = partial_beside(file)
                 prepared[file].write_bytes(content)
                 if file.exists():
                     shutil.copymode(file, prepared[file])

@@ -2,13 +2,13 @@
 
 import filecmp
 import os
-import secrets
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from autosci.engine.errors import AutosciError, UsageError
+from autosci.engine.files import partial_beside
 from autosci.engine.project.workspaces.harvest import entries_below
 from autosci.engine.text import counted, one_line, storable
 
@@ -90,7 +90,7 @@ def _is_there(place: Path, entry: Entry) -> bool:
 
 def _write(place: Path, entry: Entry) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
-    partial = place.with_name(f".autosci-{secrets.token_hex(6)}.part")
+    partial = partial_beside(place)
     try:
         if entry.content is not None:
             partial.write_bytes(entry.content)

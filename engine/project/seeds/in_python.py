@@ -3,10 +3,9 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import accumulate
 
 from autosci.engine.project.seeds.sites import ExamUse, Findings, Site, is_exam, is_held_out, is_seed, words_of
-from autosci.engine.project.syntax import FUNCTIONS, last_name, parse
+from autosci.engine.project.syntax import FUNCTIONS, Offsets, last_name, parse
 
 _SEEDING = {
     *("seed", "default_rng", "RandomState", "Random", "SeedSequence", "PCG64", "MT19937", "Philox", "SFC64"),
@@ -19,7 +18,6 @@ _LOOKUPS = {"get", "getenv", "getattr", "setdefault", "pop", "getint"}
 _WRAPPERS = {"int", "field", "Field", "Option", "uint32", "int64"}
 _ROWS = {"x", "y", "xs", "ys", "idx", "ids", "index", "indices", "mask", "set", "data", "df", "ds", "rows", "labels"}
 _ROWS |= {"images", "inputs", "targets", "features", "is"}
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 
 
 def in_python(text: str) -> Findings:
@@ -30,8 +28,7 @@ def in_python(text: str) -> Findings:
 class _Finder:
     def __init__(self, text: str, tree: ast.Module) -> None:
         self._text = text
-        self._lines: list[str] = _LINE.findall(text)
-        self._starts = [0, *accumulate(map(len, self._lines))]
+        self._offsets = Offsets(text)
         self._parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
         self._functions = {node.name: node for node in self._parents if isinstance(node, FUNCTIONS)}
 
@@ -48,7 +45,7 @@ class _Finder:
                     owner = self._local_owner(term)
                     # An exam's own parameter is dealt with where it is called.
                     if owner is None or not self._in_exam_definition(owner):
-                        uses[term] = ExamUse(*self._span(term), last_name(term), is_constant=owner is None)
+                        uses[term] = ExamUse(*self._offsets.of(term), last_name(term), is_constant=owner is None)
         multiplies = any(
             isinstance(node, ast.BinOp)
             and isinstance(node.op, ast.Mult | ast.LShift)
@@ -89,7 +86,7 @@ class _Finder:
         yield from ((name, value) for name, value in named if value is not None and is_seed(name))
 
     def _site(self, literal: ast.Constant, name: str, exam: bool) -> Site | None:
-        start, end = self._span(literal)
+        start, end = self._offsets.of(literal)
         spelt = self._text[start:end]
         if type(literal.value) is int and spelt[:2].lower() == "0x":
             return Site(start + 2, end, literal.value, name, exam, hexadecimal=True)
@@ -160,12 +157,6 @@ class _Finder:
         while node in self._parents:
             node = self._parents[node]
             yield node
-
-    def _span(self, node: ast.expr) -> tuple[int, int]:
-        def offset(line: int, byte: int) -> int:
-            return self._starts[line - 1] + len(self._lines[line - 1].encode()[:byte].decode(errors="ignore"))
-
-        return offset(node.lineno, node.col_offset), offset(node.end_lineno or 1, node.end_col_offset or 0)
 
 
 def _terms(value: ast.expr) -> list[ast.expr]:

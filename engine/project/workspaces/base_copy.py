@@ -15,7 +15,15 @@ from pathlib import Path, PurePosixPath
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
 from autosci.engine.project.kernel_starter import missing_candidate
-from autosci.engine.project.kinds import holds_keys, is_output, is_placeholder, is_script, is_source, is_weights
+from autosci.engine.project.kinds import (
+    holds_keys,
+    is_environment,
+    is_output,
+    is_placeholder,
+    is_script,
+    is_source,
+    is_weights,
+)
 from autosci.engine.project.placeholders import first_values
 from autosci.engine.project.source_text import LARGEST_EDITABLE, is_text
 from autosci.engine.project.workspaces.workspace import passes_through_link
@@ -181,7 +189,7 @@ class _Copier:
     def _is_bulky(self, folder: str) -> bool:
         """Whether to link a folder whole. It looks at a bounded number of files."""
         source = self._project / folder
-        if (source / "pyvenv.cfg").exists() or (source / "conda-meta").exists():
+        if is_environment(source):
             return True
         named = [self._edit, *self._withheld]
         is_written_to = self._checkpoints.lead_into(folder) or self._artifacts.lead_into(folder)

@@ -1,4 +1,4 @@
-"""Copies a folder with little work for each file, and by reflink where the file system has that."""
+"""Copies a folder with less work for each file than `copytree`, and by reflink where the file system has that."""
 
 import fcntl
 import os

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from autosci.engine.errors import UsageError
 from autosci.engine.project.globs import Globs
-from autosci.engine.project.kinds import is_source
+from autosci.engine.project.kinds import is_environment, is_source
 from autosci.engine.project.workspaces.layers import Layers
 from autosci.engine.project.workspaces.workspace import files_in, passes_through_link, shallow_first
 from autosci.engine.text import storable
@@ -86,8 +86,9 @@ def find_hidden(project: Path, settings: Settings) -> list[str]:
 
 
 def _may_hold_data(folder: Path) -> bool:
-    is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
-    return not (folder.is_symlink() or folder.name.startswith(".") or is_environment) and os.access(folder, os.R_OK)
+    if folder.is_symlink() or folder.name.startswith(".") or not os.access(folder, os.R_OK | os.X_OK):
+        return False
+    return not is_environment(folder)
 
 
 def _files_below(path: Path) -> Iterator[Path]:

@@ -1,11 +1,11 @@
 """What the user is told about constants that are not tuned."""
 
 import json
-import re
 from collections.abc import Sequence
 
+from autosci.engine.project.toml_text import toml_key
 from autosci.engine.propose.knobs.vocabulary import Role
-from autosci.engine.text import one_line, printable
+from autosci.engine.text import one_line
 from autosci.store.records import Suggestion
 
 UNRECOGNISED = "is not a known setting of the optimiser, the regularisation or the model"
@@ -47,12 +47,6 @@ def nothing_to_tune(suggestions: Sequence[Suggestion]) -> str:
             "Or configure a model (--model NAME) or a coding agent (--agent-command CMD) to change the code.",
         ]
     )
-
-
-def toml_key(name: str) -> str:
-    if re.fullmatch(r"[\w-]+", name, re.ASCII):
-        return name
-    return json.dumps(name, ensure_ascii=printable(name) != name)
 
 
 def _example(suggestion: Suggestion) -> str:

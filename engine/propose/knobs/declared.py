@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import PurePosixPath
 
 from autosci.engine.errors import UsageError
-from autosci.engine.propose.knobs.advice import toml_key
+from autosci.engine.project.toml_text import toml_key
 from autosci.engine.propose.knobs.constants import Constant, matching, name_parts
 from autosci.engine.propose.knobs.hydra import NO_OPTION, Hydra
 from autosci.engine.propose.knobs.span import is_number

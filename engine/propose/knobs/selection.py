@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from autosci.engine.errors import UsageError
 from autosci.engine.project.changes.evolve_blocks import Blocks
 from autosci.engine.project.placeholders import as_file, placeholders
+from autosci.engine.project.toml_text import toml_key
 from autosci.engine.propose.knobs import advice
 from autosci.engine.propose.knobs.constants import Constant, all_constants, named
 from autosci.engine.propose.knobs.declared import declared_knobs, make_knob
@@ -37,7 +38,7 @@ def find_knobs(
     blocks = Blocks(files)
     if fixed := next((knob for knob in knobs.values() if not blocks.may_change(knob.file, knob.line)), None):
         raise UsageError(
-            f"autosci.toml: knobs.{advice.toml_key(fixed.name)}: {fixed.file}:{fixed.line} lies outside the "
+            f"autosci.toml: knobs.{toml_key(fixed.name)}: {fixed.file}:{fixed.line} lies outside the "
             "EVOLVE-BLOCK markers. Move the constant between them, or remove it from [knobs]."
         )
     overrides = Overrides(files, command)

@@ -120,6 +120,8 @@ def test_a_conda_environment_is_used_without_being_active(tmp_path):
     found = surveyed(tmp_path / "p", {}, environment=variables)
 
     assert (found.run, found.warnings) == (f"{python} train.py", [])
+    elsewhere = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "CONDA_ENVS_PATH": str(tmp_path / "conda/envs")}
+    assert surveyed(tmp_path / "p", {}, environment=elsewhere).run == found.run
 
 
 def test_environments_old_output_and_links_are_not_looked_into(tmp_path):

@@ -75,6 +75,12 @@ def test_a_proposal_stays_within_what_the_user_allows(after, problem):
     assert misfit({"lr": KnobRange(min=0, max=1, value=0.1)}, "lr = 0.1", after) == problem
 
 
+def test_a_switch_does_not_pass_for_the_number_that_it_equals():
+    assert misfit({"n": KnobRange(choices=[1, 2], value=2)}, "n = 2", "n = true") == "n must be one of 1, 2"
+    assert misfit({"on": KnobRange(choices=[True, False], value=True)}, "on = true", "on = 0")
+    assert not misfit({"on": KnobRange(choices=[True, False], value=True)}, "on = true", "on = false")
+
+
 def test_placeholders_are_tuned_and_applied_to_the_settings(client, tmp_path):
     knobs = KNOBS.partition('"a.note"')[0]
     checks = 'outputs = ["out.txt"]\nchecks = ["test $(cat out.txt) = {lr}"]\ndeterministic = true'

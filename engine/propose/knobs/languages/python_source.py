@@ -4,17 +4,14 @@ import ast
 import re
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
 
+from autosci.engine.project.syntax import Offsets
 from autosci.engine.propose.knobs.span import KeyPath, Span, is_knob_value, is_number, spell_number
 from autosci.store.records import KnobValue
 
-# Not `splitlines`, which also splits at form feeds and other marks that Python's parser does not.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
-
 
 def last_name(node: ast.AST | None) -> str:
-    """`Adam`, for `Adam` and for `torch.optim.Adam`."""
+    """`Adam`, for `Adam` and for `torch.optim.Adam`. Unlike `syntax.last_name`, it takes no key for a name."""
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
@@ -45,18 +42,15 @@ def literal_values(node: ast.AST | None) -> tuple[KnobValue, ...]:
 class Source:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._lines: list[str] = _LINE.findall(text)
-        self._starts = [0, *accumulate(map(len, self._lines))]
+        self._offsets = Offsets(text)
 
     def span(self, node: ast.expr, path: KeyPath, type_name: str = "") -> Span | None:
         """The literal that `node` is, or that it wraps. `type_name` is what the source converts it to."""
         if isinstance(node, ast.Call):
             return self._wrapped(node, path, type_name)
-        value = literal_value(node)
-        if value is None or node.end_lineno is None or node.end_col_offset is None:
+        if (value := literal_value(node)) is None:
             return None
-        start = self._offset(node.lineno, node.col_offset)
-        end = self._offset(node.end_lineno, node.end_col_offset)
+        start, end = self._offsets.of(node)
         spell = partial(_spell, self._text[start:end])
         if type_name not in ("int", "float") or isinstance(value, bool):
             return Span(path, start, end, value, spell, typed=type_name in ("str", "bool"))
@@ -93,11 +87,6 @@ class Source:
             span = self.span(call.args[1], path, type_name)
             return span and replace(span, aliases=(str(literal_value(call.args[0])),))
         return None
-
-    def _offset(self, line_number: int, byte: int) -> int:
-        line = self._lines[line_number - 1]
-        column = byte if line.isascii() else len(line.encode()[:byte].decode())
-        return self._starts[line_number - 1] + column
 
 
 def _spell(like: str, value: KnobValue) -> str:

@@ -1,7 +1,8 @@
 """A Gaussian process that learns how much each knob matters, and how noisy the results are.
 
 Its kernel is a Matérn 5/2, plus a parabola in each knob. The parabolas carry what is learned of one knob over to
-places where the others differ, which is most of what a few dozen results can teach.
+places where the others differ, which is most of what a few dozen results can teach. It is written out in NumPy,
+since scikit-learn or BoTorch would cost the engine far more memory.
 """
 
 import numpy as np
@@ -21,7 +22,7 @@ _BEND = 3.0
 """Of a parabola, against its slope."""
 
 
-class Process:
+class GaussianProcess:
     """`owners` says which knob each column belongs to. Rows are measured from the point of interest."""
 
     def __init__(self, rows: Floats, targets: Floats, owners: NDArray[np.intp], steps: int) -> None:
@@ -31,8 +32,7 @@ class Process:
         self.relevance = np.exp(logs[: self._count])
         """Of each knob: one over the square of the distance in which it makes a difference."""
         self._signal, self.noise, self._parabolas = np.exp(logs[self._count :])
-        self._inverse = np.linalg.inv(self._kernel(rows, rows) + (self.noise + _LEAST_NOISE) * np.eye(len(rows)))
-        self._weights = self._inverse @ targets
+        self._solve()
 
     def mean(self, rows: Floats) -> Floats:
         return self._kernel(rows, self._rows) @ self._weights
@@ -48,6 +48,9 @@ class Process:
         """Takes it that these rows will turn out as predicted, so that there is nothing more to learn at them."""
         self._targets = np.concatenate([self._targets, self.mean(rows)])
         self._rows = np.vstack([self._rows, rows])
+        self._solve()
+
+    def _solve(self) -> None:
         noise = (self.noise + _LEAST_NOISE) * np.eye(len(self._rows))
         self._inverse = np.linalg.inv(self._kernel(self._rows, self._rows) + noise)
         self._weights = self._inverse @ self._targets

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from autosci.engine.propose.knobs.tuning.gaussian_process import Process
+from autosci.engine.propose.knobs.tuning.gaussian_process import GaussianProcess
 from autosci.engine.propose.knobs.tuning.space import Floats, Space, Values
 
 _WINDOW = 64
@@ -41,18 +41,19 @@ class Landscape:
 
         ran = _thinned(nearest("scored", "poor", most=len(rows)))
         is_scored = fates[ran] == "scored"
-        self._scores = Process(rows[ran], _standardised(scores[ran], is_scored), space.owners, _FITTING_STEPS)
+        self._scores = GaussianProcess(rows[ran], _standardised(scores[ran], is_scored), space.owners, _FITTING_STEPS)
         self.noise = math.sqrt(self._scores.noise)
         self._record = float(self._scores.mean(rows[ran]).max()) if ran else 0.0
         self._crashes = None
         if crashed := nearest("crashed", most=_WINDOW // 3):
             known = [*crashed, *_thinned(ran, _WINDOW - len(crashed))]
             labels = np.where(fates[known] == "crashed", -1.0, 1.0)
-            self._crashes = Process(rows[known], labels, space.owners, _CRASH_FITTING_STEPS)
-        if unscored := [*nearest("pending", most=_MOST_PENDING), *crashed]:
-            self._scores.expect(rows[unscored])
-            if pending := nearest("pending", most=_MOST_PENDING):
-                self._record = max(self._record, float(self._scores.mean(rows[pending]).max()))
+            self._crashes = GaussianProcess(rows[known], labels, space.owners, _CRASH_FITTING_STEPS)
+        pending = nearest("pending", most=_MOST_PENDING)
+        if pending or crashed:
+            self._scores.expect(rows[[*pending, *crashed]])
+        if pending:
+            self._record = max(self._record, float(self._scores.mean(rows[pending]).max()))
 
     def expected(self, rows: Floats) -> Floats:
         """The score at each row, on a scale of its own."""

@@ -83,7 +83,7 @@ class Search:
 
     def _steps(self) -> Iterator[Values]:
         operation = self._brief.operation
-        if operation == "debug" and _RETREAT_SHARES:
+        if operation == "debug":
             yield from self._retreats()
         if operation != "draft" and 0 < len(self._focused) < len(self._knobs):
             yield from self._guided(self._focused)
