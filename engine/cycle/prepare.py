@@ -20,7 +20,8 @@ from autosci.engine.project.seeds import find_seeds
 from autosci.engine.project.source_text import Files, decode_all
 from autosci.engine.project.workspaces.base_copy import copy_project
 from autosci.engine.project.workspaces.frozen import Frozen
-from autosci.engine.project.workspaces.sealed import drop_stale_outputs, set_aside_hidden
+from autosci.engine.project.workspaces.hidden import set_aside_hidden
+from autosci.engine.project.workspaces.outputs import drop_stale_outputs
 from autosci.engine.propose.knobs import find_knobs, nothing_to_tune
 from autosci.engine.propose.knobs.hydra import find_app_in
 from autosci.engine.sandbox.mechanisms import choose_mechanism

@@ -1,7 +1,6 @@
 """A model's adversarial review of a result that has passed the checks in code."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pydantic import BaseModel, Field, StrictBool
 
@@ -10,7 +9,7 @@ from autosci.engine.llm import Gateway, ModelUnavailable, Prompt, Reply, ReplyEr
 from autosci.engine.llm.replying import OfRun, fits, reply_to
 from autosci.engine.skills import load_skill
 from autosci.engine.text import duration, one_line
-from autosci.store.records import BASELINE, Check, Concern, Decision, Execution, Message, NextAction, Verdict
+from autosci.store.records import BASELINE, Check, Concern, Decision, Execution, NextAction, Verdict
 
 _CHECK = "model review"
 _DIFF = "The diff"
@@ -38,8 +37,7 @@ async def judge_by_model(case: Case, checks: Sequence[Check], gateway: Gateway) 
             break
         except ReplyError as error:
             problem = f"no usable verdict in {skill.attempts} replies; the last: {error}"
-            again = Message(role="user", content=skill.phrases["again"].format(problem=error))
-            prompt = replace(prompt, followups=[Message(role="assistant", content=reply.text or "(nothing)"), again])
+            prompt = prompt.asking_again(reply.text, skill.phrases["again"].format(problem=error))
     return Verdict(
         node=case.node,
         judge="model",

@@ -50,6 +50,11 @@ class Prompt:
         kept = [section for section in sections if section.part not in skill.left_out]
         return cls(skill.name, skill.version, skill.system, kept)
 
+    def asking_again(self, reply: str, objection: str) -> "Prompt":
+        """With only this latest reply, and what was wrong with it."""
+        said = Message(role="assistant", content=reply or "(nothing)")
+        return replace(self, followups=[said, Message(role="user", content=objection)])
+
 
 @dataclass(frozen=True)
 class Fitted:

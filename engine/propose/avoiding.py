@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from autosci.engine.skills import Avoid, Skill
-from autosci.store.records import Knob, KnobValue, Narrowing
+from autosci.store.records import Knob, Narrowing
 
 
 def narrowed_by(skill: Skill, knobs: Sequence[Knob], by_lessons: Mapping[str, Narrowing]) -> dict[str, Narrowing]:
@@ -34,14 +34,6 @@ def _both(one: Narrowing, other: Narrowing) -> Narrowing:
 
 def _leaves_some(knob: Knob, narrowing: Narrowing) -> bool:
     if knob.choices is not None:
-        return any(_holds(narrowing, choice) for choice in knob.choices)
+        return any(map(narrowing.allows, knob.choices))
     within = _both(narrowing, Narrowing(min=knob.min, max=knob.max))
     return within.min is None or within.max is None or within.min <= within.max
-
-
-def _holds(narrowing: Narrowing, value: KnobValue) -> bool:
-    if narrowing.choices is not None and value not in narrowing.choices:
-        return False
-    if isinstance(value, str | bool):
-        return True
-    return (narrowing.min is None or value >= narrowing.min) and (narrowing.max is None or value <= narrowing.max)

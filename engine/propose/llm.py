@@ -2,7 +2,6 @@
 
 import asyncio
 import difflib
-from dataclasses import replace
 
 from autosci.engine.llm import Gateway, ModelUnavailable, Prompt, Reply, Section
 from autosci.engine.llm.replying import OfRun, Tested, reply_to
@@ -16,7 +15,6 @@ from autosci.engine.propose.sections import (
     target_sections,
 )
 from autosci.engine.skills import load_skill
-from autosci.store.records import Message
 
 
 class LlmProposer:
@@ -51,9 +49,7 @@ class LlmProposer:
                 raise ProposalFailed(str(error)) from error
             except EditError as error:
                 problem = str(error)
-                again = self._skill.phrases["again"].format(problem=problem)
-                said = Message(role="assistant", content=reply.text or "(nothing)")
-                prompt = replace(prompt, followups=[said, Message(role="user", content=again)])
+                prompt = prompt.asking_again(reply.text, self._skill.phrases["again"].format(problem=problem))
             else:
                 stated = brief.idea.hypothesis if brief.idea else hypothesis_of(reply.text)
                 hypothesis = stated or await self._describe(changes, brief)

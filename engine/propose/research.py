@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from autosci.engine.llm import Gateway, ModelUnavailable, Prompt, Reply
 from autosci.engine.llm.replying import OfRun, reply_to
@@ -11,7 +10,6 @@ from autosci.engine.propose.seam import Brief, Idea, ProposalFailed
 from autosci.engine.propose.sections import file_sections, project_sections, target_sections
 from autosci.engine.skills import load_skill
 from autosci.engine.text import one_line
-from autosci.store.records import Message
 
 _PLAN = re.compile(r"\bplan[*_ ]*(?::[*_]*|$)", re.IGNORECASE | re.MULTILINE)
 _LONGEST_PLAN = 2000
@@ -35,8 +33,7 @@ async def research(gateway: Gateway, brief: Brief, dead_end_like: Callable[[str]
         else:
             rest = reply.text.rpartition(hypothesis)[2]
             return Idea(hypothesis, one_line(_PLAN.split(rest, maxsplit=1)[-1], _LONGEST_PLAN))
-        said = Message(role="assistant", content=reply.text or "(nothing)")
-        prompt = replace(prompt, followups=[said, Message(role="user", content=again)])
+        prompt = prompt.asking_again(reply.text, again)
     raise ProposalFailed(f"the research model stated no new hypothesis in {skill.attempts} replies")
 
 

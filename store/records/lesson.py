@@ -39,6 +39,13 @@ class Narrowing(Record):
     max: int | float | None = None
     choices: list[KnobValue] | None = None
 
+    def allows(self, value: KnobValue) -> bool:
+        if self.choices is not None and value not in self.choices:
+            return False
+        if isinstance(value, str | bool):
+            return True
+        return (self.min is None or value >= self.min) and (self.max is None or value <= self.max)
+
 
 class Region(Record):
     """Some of a knob's values."""

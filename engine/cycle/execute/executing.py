@@ -21,7 +21,7 @@ from autosci.engine.execute.watch import Watch
 from autosci.engine.files import remove_folder, size_of
 from autosci.engine.kernels.project import refusal_in
 from autosci.engine.project.kinds import holds_keys
-from autosci.engine.project.workspaces.sealed import MissingOutput
+from autosci.engine.project.workspaces.outputs import MissingOutput
 from autosci.engine.sandbox.job_folder import DISK_FULL
 from autosci.engine.sandbox.process import log_tail
 from autosci.engine.sandbox.refusals import explain_refusal

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autosci.engine.cycle.context import Context
 from autosci.engine.cycle.state.ledger import unawaited
-from autosci.engine.project.workspaces.workspace import is_downloading, keep_downloads
+from autosci.engine.project.workspaces.downloads import is_downloading, keep_downloads
 from autosci.engine.text import duration
 from autosci.store.records import BASELINE, Curves
 

@@ -17,7 +17,7 @@ from autosci.engine.cycle.state.files import RunFolder
 from autosci.engine.cycle.state.reused import OTHER_SEED, believed
 from autosci.engine.cycle.state.standing import screen_of
 from autosci.engine.execute.watch import RESULT_FILE
-from autosci.engine.project.workspaces.workspace import keep_downloads
+from autosci.engine.project.workspaces.downloads import keep_downloads
 from autosci.engine.stats.seeds import seed_of
 from autosci.engine.text import counted
 from autosci.store.database import Attachments, Store

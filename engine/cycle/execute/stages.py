@@ -22,15 +22,11 @@ from autosci.engine.project.formats.openevolve import runs_the_candidate
 from autosci.engine.project.placeholders import filled
 from autosci.engine.project.seeds import reseed
 from autosci.engine.project.source_text import changed, decode_all, encode
+from autosci.engine.project.workspaces.downloads import keep_downloads
+from autosci.engine.project.workspaces.hidden import add_hidden
 from autosci.engine.project.workspaces.layers import Layers, work_folder
-from autosci.engine.project.workspaces.sealed import add_hidden, can_run_code, hand_over_outputs
-from autosci.engine.project.workspaces.workspace import (
-    create_workspace,
-    is_quick_to_copy,
-    keep_downloads,
-    touched_files,
-    written_files,
-)
+from autosci.engine.project.workspaces.outputs import can_run_code, hand_over_outputs
+from autosci.engine.project.workspaces.workspace import create_workspace, is_quick_to_copy, touched_files, written_files
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.mechanisms import overlay_works
 from autosci.engine.sandbox.overlay import Overlay

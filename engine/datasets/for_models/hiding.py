@@ -4,7 +4,7 @@ from pathlib import Path
 
 from autosci.engine.project.defaults import settings_outside_a_run
 from autosci.engine.project.settings_file import FILE_NAME
-from autosci.engine.project.workspaces.sealed import find_hidden
+from autosci.engine.project.workspaces.hidden import find_hidden
 from autosci.store.records import Settings
 
 

@@ -1,7 +1,6 @@
 """Asks a model what the goal means for this data, and checks its answer in code."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 from autosci.engine.api.commands.from_data import Split, Task
 from autosci.engine.errors import AutosciError, UsageError
@@ -11,7 +10,7 @@ from autosci.engine.llm.replying import fits, reply_to
 from autosci.engine.onboard.from_data.contents import Contents
 from autosci.engine.skills import load_skill
 from autosci.engine.text import one_line
-from autosci.store.records import Message, Record
+from autosci.store.records import Record
 
 
 class _Answer(Record):
@@ -48,9 +47,7 @@ async def plan(
             if task and isinstance(result, Split):
                 return task, result
             problem = str(result)
-        said = Message(role="assistant", content=reply.text or "(nothing)")
-        again = Message(role="user", content=skill.phrases["again"].format(problem=problem))
-        prompt = replace(prompt, followups=[said, again])
+        prompt = prompt.asking_again(reply.text, skill.phrases["again"].format(problem=problem))
     raise AutosciError(
         f"The model named no usable task in {skill.attempts} replies; the last: {one_line(problem, 400)}. "
         "Name the table and the column to predict in --goal."

@@ -2,25 +2,20 @@
 
 import filecmp
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from autosci.engine.files import remove_folder
-from autosci.engine.project.globs import Globs
 from autosci.engine.project.kinds import is_source
 from autosci.engine.project.workspaces.copying import copy_folder
 from autosci.engine.project.workspaces.layers import Layers, work_folder
 from autosci.engine.text import storable
-from autosci.store.records import Settings
 
 _LARGEST_CONTEXT_FILE = 40_000
 _CONTEXT_FILES = 8
-_DATA_FOLDERS = ("data", "dataset", "datasets")
 _NEVER_LISTED = ("__pycache__", ".git")
 _FEW_FILES, _FEW_BYTES = 40, 4_000_000
-_MOST_KEPT_BYTES = 1_000_000_000
 
 
 def create_workspace(base: Path, workspace: Path, changes: Mapping[str, bytes | None], overlay: bool = False) -> None:
@@ -94,30 +89,6 @@ def touched_files(base: Path, workspace: Path, changes: Mapping[str, bytes | Non
 def written_files(base: Path, workspace: Path) -> list[str]:
     """The project's files that were written to or removed, even if what they hold is the same as before."""
     return [storable(path) for path in _restamped(base, Layers.of(base, workspace))]
-
-
-def keep_downloads(base: Path, workspace: Path, settings: Settings) -> list[str]:
-    """Adds what the baseline put into a data folder to the base copy. Later executions have no network to fetch it."""
-    results = settings.outputs, settings.checkpoints, settings.artifacts
-    others = [Globs(patterns) for patterns in (*results, settings.hidden, settings.exclude, settings.edit)]
-    folders = [name for name in _DATA_FOLDERS if not (workspace / name).is_symlink()]
-    paths = [f"{name}/{path}" for name in folders for path in files_in(workspace / name)]
-    new = [path for path in paths if not os.path.lexists(base / path) and not any(g.match(path) for g in others)]
-    if sum((workspace / path).stat().st_size for path in new) > _MOST_KEPT_BYTES:
-        return []  # every workspace would get a copy
-    for path in (path for path in new if not passes_through_link(base, path)):
-        (base / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(workspace / path, base / path)
-    return new
-
-
-def is_downloading(workspace: Path, since: float) -> bool:
-    """Whether a command that is under way has written to a data folder since that time."""
-    folders = [workspace / name for name in _DATA_FOLDERS if not (workspace / name).is_symlink()]
-    try:
-        return any((folder / path).stat().st_ctime > since for folder in folders for path in files_in(folder))
-    except OSError:  # a file was renamed meanwhile
-        return True
 
 
 def _restamped(base: Path, layers: Layers) -> list[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import shutil
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +12,7 @@ from autosci.engine.errors import UsageError
 from autosci.engine.files import remove_folder
 from autosci.engine.llm.models import ask_for
 from autosci.engine.onboard.writing import toml_of
+from autosci.engine.project.command import python_of
 from autosci.engine.project.environment import describe_environment
 from autosci.engine.project.settings_file import FILE_NAME
 from autosci.engine.research.briefing import question_section
@@ -39,7 +39,7 @@ class _Simulation(Record):
 
 async def write_simulation(bench: Bench, project: Path, frozen: Callable[[], Awaitable[StudyRig]]) -> StudyRig:
     work, rigs, folder_is_ours = bench.work, list[StudyRig](), asyncio.Lock()
-    python = "python" if shutil.which("python", path=bench.environment.get("PATH")) else "python3"
+    python = python_of(bench.environment)
 
     async def objection(simulation: _Simulation) -> str | None:
         async with folder_is_ours:  # the branches of an operator graph are checked at once

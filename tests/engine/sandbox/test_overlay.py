@@ -7,8 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from autosci.engine.project.workspaces.hidden import add_hidden
 from autosci.engine.project.workspaces.layers import Layers, work_folder
-from autosci.engine.project.workspaces.sealed import MissingOutput, add_hidden, hand_over_outputs
+from autosci.engine.project.workspaces.outputs import MissingOutput, hand_over_outputs
 from autosci.engine.project.workspaces.workspace import create_workspace, files_in, touched_files, written_files
 from autosci.engine.sandbox.confinement import Confinement
 from autosci.engine.sandbox.mechanisms import overlay_works

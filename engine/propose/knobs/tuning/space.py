@@ -1,12 +1,10 @@
 """The knobs together, as rows of positions from 0 to 1."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autosci.engine.propose.knobs.span import is_number
 from autosci.engine.propose.knobs.tuning.axis import Axis
 from autosci.store.records import Knob, KnobValue, Narrowing
 
@@ -75,9 +73,4 @@ class Space:
         return np.hstack(columns)
 
     def _allows(self, name: str, value: KnobValue) -> bool:
-        if (narrowing := self._narrowed.get(name)) is None:
-            return True
-        if narrowing.choices is not None and value not in narrowing.choices:
-            return False
-        low = -math.inf if narrowing.min is None else narrowing.min
-        return not is_number(value) or low <= value <= (math.inf if narrowing.max is None else narrowing.max)
+        return name not in self._narrowed or self._narrowed[name].allows(value)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from autosci.engine.api import UsageError
-from autosci.engine.project.workspaces.sealed import set_aside_hidden
+from autosci.engine.project.workspaces.hidden import set_aside_hidden
 from support.engine import eventually, kill_engine
 from support.projects import blocked_until, make_project
 from support.runs import brief_of, outcomes, start_scripted, statuses

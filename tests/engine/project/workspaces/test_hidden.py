@@ -5,7 +5,7 @@ from support.repositories import write_files
 
 AS_AN_ORDINARY_USER = """
 import os, pathlib
-from autosci.engine.project.workspaces.sealed import find_hidden
+from autosci.engine.project.workspaces.hidden import find_hidden
 from autosci.store.records import Metric, Settings
 
 settings = Settings(run="a", edit=["a"], hidden=["**/labels.csv"], metric=Metric(name="m", direction="minimize"))
