@@ -49,7 +49,8 @@ def _blank_fields(kind: type[Record]) -> dict[str, Any]:
         blank = plain()
         for name in kind.model_fields:
             setattr(blank, name, None)
-    return vars(blank)
+    fields: dict[str, Any] = vars(blank)
+    return fields
 
 
 @lru_cache(maxsize=256)

@@ -139,7 +139,7 @@ async def adjust(ledger: Ledger, changes: Mapping[str, Any], **run_fields: Any) 
     news = ", ".join([*(f"{key} is now {_limit(key, value)}" for key, value in limits.items()), *gate])
     most = settings.budget.experiments
     if "experiments" in changes and run.live and most is not None and most < run.experiments:
-        news += f", but {run.experiments:,} have run already, so the search ends"
+        news += f", but the run has made {run.experiments:,} already, so the search ends"
     await ledger.commit("run_adjusted", news, by_human=True, run={"settings": settings, **run_fields})
     return news
 

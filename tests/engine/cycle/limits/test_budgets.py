@@ -238,3 +238,12 @@ def test_a_resume_after_a_string_of_rejected_proposals_makes_progress_within_the
 
     assert (report.stop_reason, report.experiments) == ("budget of 2 experiments reached", 2)
     assert statuses(report)[12:] == ["rejected", "trusted"]
+
+
+def test_a_budget_below_what_has_run_says_that_the_search_ends(client, tmp_path):
+    run = start_scripted(client, tmp_path, with_lr(0.2), with_lr(0.3), review=True)
+    until_asked(client, run, 1)
+    client.approve(run, 1)
+    until_asked(client, run, 2)
+
+    assert "has made 1 already, so the search ends" in client.adjust(run, experiments=0).message
