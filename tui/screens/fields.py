@@ -5,19 +5,9 @@ from typing import TypeVar
 
 from autosci.engine.api import UsageError
 from autosci.tui.screens.dialogs import Field
+from autosci.tui.wording import INCREASES
 
 N = TypeVar("N", bound=int | float)
-
-INCREASES = {
-    "usd": "5",
-    "tokens": "500000",
-    "experiments": "20",
-    "gpu_hours": "8",
-    "time": "4h",
-    "until": "4h",
-    "disk": "50GB",
-}
-"""An example for each limit of a budget."""
 
 
 def number_in(label: str, text: str, kind: Callable[[str], N]) -> N | None:

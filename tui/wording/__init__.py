@@ -5,6 +5,17 @@ from datetime import datetime, timedelta
 from autosci.engine.api.text import counted, duration, one_line, printable, size
 from autosci.store.records import BASELINE, FORMAT_TITLES, Artifacts, Gain, Holdout, Run, Spend, now
 
+INCREASES = {
+    "usd": "5",
+    "tokens": "500000",
+    "experiments": "20",
+    "gpu_hours": "8",
+    "time": "4h",
+    "until": "4h",
+    "disk": "50GB",
+}
+"""An example for each limit of a budget."""
+
 
 def number(value: float | None, digits: int = 5) -> str:
     return "-" if value is None else f"{value:.{digits}g}"

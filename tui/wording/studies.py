@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from autosci.engine.api.text import counted, one_line
 from autosci.store.records import STAGES, Announcement, Budget, Deliverable, Idea, Pilot, Stage, Study, Visit
+from autosci.tui.wording import INCREASES
 
 ROUTES = {
     "fix_limitation": "fix a limitation",
@@ -20,8 +21,6 @@ _OUTCOMES = {
     "unreviewed": "not reviewed",
     "no_paper": "no paper",
 }
-INCREASES = {"usd": "5", "tokens": "500000", "experiments": "50", "gpu_hours": "8", "time": "4h", "until": "4h"}
-"""What is suggested for each limit."""
 _LIMIT_IN_REASON = {
     "usd": r"^budget of (?:\$\S+|usd) reached",
     "tokens": r"^budget of (?:\S+ )?tokens? reached",

@@ -172,9 +172,7 @@ def _arms_of(facts: Facts) -> list[ReportedArm]:
 
 
 def _worth_a_mention(facts: Facts) -> list[int]:
-    path = [facts.run.best]
-    while (parent := facts.nodes[path[-1]].parent) is not None:
-        path.append(parent)
+    path = [node.id for node in reversed(facts.path_to_best)]
     score = facts.run.settings.metric.score
     steps = [node for node in path if facts.nodes[node].confirmed][:_MOST_STEPS]
     steps += [node for node in path if node not in steps][: _MOST_STEPS - len(steps)]

@@ -39,10 +39,9 @@ def effort(brief: WritingBrief, runs: Sequence[RunEvidence]) -> Exhibit:
 
 def outline(run: RunEvidence) -> RunOutline:
     it, nodes = run.run, run.facts.nodes
-    path = [nodes[it.best]]
-    while (parent := path[0].parent) is not None:
-        path.insert(0, nodes[parent])
-    steps = [f"Node {node.id}: {one_line(node.hypothesis).replace(' -> ', ' → ')}" for node in path[1:]]
+    steps = [
+        f"Node {node.id}: {one_line(node.hypothesis).replace(' -> ', ' → ')}" for node in run.facts.path_to_best[1:]
+    ]
     if len(steps) > _MOST_STEPS:
         steps[:-_MOST_STEPS] = [f"{counted(len(steps) - _MOST_STEPS, 'earlier step')}, left out here"]
     reason = (it.stop_reason or "no reason was recorded").partition("\n")[0] if it.state == "failed" else ""

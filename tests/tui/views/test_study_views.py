@@ -66,8 +66,8 @@ def test_a_real_review_is_listed_where_it_is_answered():
         ("budget of gpu_hours reached", "--gpu-hours +8"),
         ("time budget of 8h reached", "--time +4h"),
         ("stop time reached", "--until +4h"),
-        ("the protocol does not fit: the budget has no experiment left", "--experiments +50"),
-        ("a pilot and a protocol need 2 experiments, and the budget has 1 left", "--experiments +50"),
+        ("the protocol does not fit: the budget has no experiment left", "--experiments +20"),
+        ("a pilot and a protocol need 2 experiments, and the budget has 1 left", "--experiments +20"),
         ("the experiment stage is done", "resume s1"),
     ],
 )

@@ -84,7 +84,7 @@ class PipelineScreen(StudySteering):
 
     def footer_actions(self) -> Iterable[str]:
         study, usual = self._study_now, list(super().footer_actions())
-        urgent = ["fund_study"] if not study.live and "reached" in (study.stop_reason or "") else []
+        urgent = ["fund_study"] if words.limit_reached(study) else []
         paper = ["read_paper", "review_study"] if study.paper else []
         return dict.fromkeys([*usual[:3], *urgent, *paper, *usual[3:], "fund_study", "back"])
 

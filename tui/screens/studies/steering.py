@@ -8,8 +8,9 @@ from autosci.store.records import STAGES, Budget, Deliverable, Study
 from autosci.tui.actions import Action
 from autosci.tui.screens.base import BaseScreen
 from autosci.tui.screens.dialogs import Field, Menu, Option
-from autosci.tui.screens.fields import INCREASES, increase_fields, increases_in
+from autosci.tui.screens.fields import increase_fields, increases_in
 from autosci.tui.screens.studies import gates, pasted_reviews
+from autosci.tui.wording import INCREASES
 from autosci.tui.wording import studies as words
 
 
