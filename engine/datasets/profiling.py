@@ -1,7 +1,6 @@
 """A data report, from start to end."""
 
 import asyncio
-import codecs
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from autosci.engine.api.commands.datasets import DataReport, Hints
 from autosci.engine.datasets.child import Progress, survey
 from autosci.engine.datasets.files.kinds import kind_of
 from autosci.engine.datasets.for_models.meaning import with_meanings
-from autosci.engine.datasets.for_models.readers import Readers, Written
+from autosci.engine.datasets.for_models.readers import Conversions, ReaderWriter
 from autosci.engine.datasets.request import Request
 from autosci.engine.errors import AutosciError, UsageError
 from autosci.engine.llm import ModelRefused, ModelUnavailable, OverBudget, ReplyError
@@ -59,21 +58,29 @@ async def profile(
     may_write = models is not None and models.has("research")
     # With a reader there is a second survey, and only the last may write the copy.
     surveyed = await survey(request if may_write else request.but(**cleaning), scratch, progress)
-    written, warnings = Written(), []
+    conversions, warnings = Conversions(), []
     if models and may_write:
         # In a folder, a text file that is no table is nearly always prose.
         unknown = {name: place for name, place in surveyed.unknown.items() if not is_folder or not _is_prose(name)}
         if unknown:
             progress("asking a model for a reader", 0.9)
-            around = (state or scratch, sandbox or Sandbox(), os.environ if environment is None else environment)
+            writer = ReaderWriter(
+                models,
+                scratch,
+                state=state or scratch,
+                sandbox=sandbox or Sandbox(),
+                environment=os.environ if environment is None else environment,
+                show_rows=show_rows,
+                notes=surveyed.notes,
+            )
             try:
-                await Readers(models, scratch, *around, show_rows, surveyed.notes).write(unknown, written)
+                await writer.write(unknown, conversions)
             except _MODEL_FAILURES as error:
                 warnings.append(f"No reader could be written for the unknown formats: {one_line(str(error), 300)}")
-        if clean or written.converted or written.refused:
-            again = request.but(converted=written.converted, refused=written.refused, **cleaning)
+        if clean or conversions.converted or conversions.refused:
+            again = request.but(converted=conversions.converted, refused=conversions.refused, **cleaning)
             surveyed = await survey(again, scratch, progress)
-    report = surveyed.report.but(path=storable(str(path)), readers=written.code)
+    report = surveyed.report.but(path=storable(str(path)), readers=conversions.code)
     if not report.tables and not is_folder:
         advice = "" if may_write else " With --model, a model writes a reader for other formats."
         reason = (
@@ -110,7 +117,6 @@ def _checked(path: Path, clean: Path | None, hints: Hints, drop_duplicates: bool
     if drop_duplicates and not clean:
         raise UsageError("--drop-duplicates applies to the cleaned copy, so it needs --clean DIR.")
     try:
-        codecs.lookup(hints.encoding or "utf-8")
         "".encode(hints.encoding or "utf-8")
     except (LookupError, ValueError):
         raise UsageError(

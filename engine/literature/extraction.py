@@ -1,6 +1,5 @@
 """Asks a model what one part of a text says, and keeps only what it can quote."""
 
-import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 from autosci.engine.literature.words import folded, words
 from autosci.engine.llm import Prompt, Reply, Section
 from autosci.engine.llm.models import Models, ask_for
-from autosci.engine.memory.form import Source
+from autosci.engine.memory.quotes import SourceText
 from autosci.engine.memory.schema import RELATIONS
 from autosci.engine.skills import load_skill
 from autosci.engine.text import one_line
@@ -105,7 +104,7 @@ async def extract(models: Models, title: str, part: str, is_first: bool, known: 
         Section("What memory has pages for", listed or "(nothing)", 1, fenced=True, part="names"),
         Section(_TEXT, part, 3, fenced=True),
     ]
-    watched, source = _Watched(models, len(part) > _SMALLEST_PART), await asyncio.to_thread(Source, part)
+    watched, source = _Watched(models, len(part) > _SMALLEST_PART), SourceText(part)
     papers = {folded(name) for id, name in known.items() if id.startswith("papers/")}
 
     def objection(claims: Claims) -> str | None:
@@ -117,7 +116,7 @@ async def extract(models: Models, title: str, part: str, is_first: bool, known: 
     return Extract(claims=kept, model=watched.model, dropped=len(faults))
 
 
-def _sifted(claims: Claims, source: Source, papers: set[str]) -> tuple[Claims, list[str]]:
+def _sifted(claims: Claims, source: SourceText, papers: set[str]) -> tuple[Claims, list[str]]:
     faults: list[str] = []
 
     def holds(is_true: object, fault: str) -> bool:

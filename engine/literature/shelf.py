@@ -13,7 +13,7 @@ from autosci.engine.literature.files.document import Document
 from autosci.engine.literature.identifiers import Identifier, arxiv_id
 from autosci.engine.literature.pages import FULL_TEXT, digest
 from autosci.engine.llm.models import Models
-from autosci.engine.memory.form import Source
+from autosci.engine.memory.quotes import SourceText
 from autosci.engine.memory.schema import id_for, short_digest
 from autosci.store import literature, memory
 from autosci.store.database import Store
@@ -82,7 +82,7 @@ class Shelf:
 
     async def put(self, place: str, document: Document) -> Ingested:
         """Through the reviewer, if there is one."""
-        for is_last in (False, True):
+        for _ in range(2):  # the page may be changed during the review
             [change] = await self._plan([(place, document)])
             if change.new == change.old:
                 return outcome(place, change.new, "unchanged")
@@ -92,10 +92,9 @@ class Shelf:
             )
             try:
                 return self._outcome(change, await self.write(write, refuse=True))
-            except UsageError as error:  # perhaps the page was changed during the review
-                if is_last:
-                    return Ingested(source=place, status="skipped", reason=str(error).rstrip("."))
-        raise AssertionError
+            except UsageError as error:
+                reason = str(error).rstrip(".")
+        return Ingested(source=place, status="skipped", reason=reason)
 
     async def put_many(self, documents: Sequence[tuple[str, Document]], tell: Callable[[str], None]) -> list[Ingested]:
         """A bibliography's entries, which are only copied. They are checked for form, and marked unreviewed."""
@@ -164,7 +163,7 @@ class Shelf:
         if not old or old == new:
             return []
         links = [each.relation for each in await self.graph.neighbours(change.new.id, self.scope, limit=2000)]
-        before, after = Source(old), Source(new)
+        before, after = SourceText(old), SourceText(new)
 
         def gone() -> list[Relation]:
             return [link for link in links if link.quote and before.holds(link.quote) and not after.holds(link.quote)]

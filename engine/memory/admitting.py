@@ -7,6 +7,7 @@ from autosci.engine.errors import UsageError
 from autosci.engine.memory import form
 from autosci.engine.memory.planning import Known, Plan, plan
 from autosci.engine.memory.reviewing import Review, lines_of
+from autosci.engine.memory.schema import UPKEEP
 from autosci.engine.text import counted, one_line, printable
 from autosci.store import memory
 from autosci.store.database import Store
@@ -84,8 +85,9 @@ class Admission:
             _stamped(new, self.known.entities.get(id), write, written, id in replaced)
             for id, new in planned.entities.items()
         ]
-        is_upkeep, trust = write.origin.by == "guard", "warn" if written.verdict == "block" else written.verdict
-        relations = [r if is_upkeep else r.but(write=written.id, trust=trust) for r in planned.relations.values()]
+        is_by_guard = write.origin.by == "guard"
+        trust = "warn" if written.verdict == "block" else written.verdict  # it is being released
+        relations = [r if is_by_guard else r.but(write=written.id, trust=trust) for r in planned.relations.values()]
         self.known.take(entities, relations)
         self.changes.versions += entities
         self.changes.relations += relations
@@ -126,7 +128,7 @@ def _stamped(new: Entity, old: Entity | None, write: Write, written: Written, is
     stamp = {"version": old.version + 1 if old else 1, "write": written.id, "why": write.why, "versioned_at": moment}
     says_more = old is None or any(getattr(old, name) != getattr(new, name) for name in _CLAIMS)
     unseen = [written.id] if written.verdict == "unreviewed" and says_more else []
-    if write.origin.by in ("dream", "guard") and old:  # upkeep makes nothing fresher, or more trusted
+    if write.origin.by in UPKEEP and old:  # upkeep makes nothing fresher, or more trusted
         new = new.but(**stamp, unreviewed=[*new.unreviewed, *unseen][-_MOST_NOTED:], updated_at=old.updated_at)
         return new if new.trust == "block" else new.but(trust=trust_of(new))
     # A doubt stands for as long as the words do.

@@ -21,6 +21,7 @@ FORMS = {
 }
 _BODY = "| "
 _MOST_SHOWN = 30
+_INHERITED = ("provenance", "warnings", "unreviewed")
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,6 @@ def write_for(store: Store, steps: Sequence[Step], project: str | None, origin: 
 def owner(entity: Entity) -> str | None:
     """The project of the patches that may change it."""
     return None if entity.tier == "shared" else entity.project
-
-
-_INHERITED = ("provenance", "warnings", "unreviewed")
 
 
 def _check(step: Step, present: dict[str, Entity], project: str | None) -> None:

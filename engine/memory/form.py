@@ -2,20 +2,17 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterator
-from functools import cached_property
 
 from autosci.engine.memory import schema
-from autosci.engine.memory.schema import FIELDS, LIFECYCLES, RELATIONS
+from autosci.engine.memory.schema import FIELDS, LIFECYCLES, RELATIONS, UPKEEP
 from autosci.engine.secrets import spells_out_a_key
 from autosci.engine.text import one_line, size
 from autosci.store.records.memory import KINDS, Entity, Relation, Write
 
 _SLUG = re.compile(r"[^\s/\\.\[\]|#:*?\"<>\x00-\x1f][^/\\\[\]|#:*?\"<>\x00-\x1f\x7f-\x9f]*")
 # These tell of what happened elsewhere, so the states in between may never have been recorded.
-_REPORTERS = ("import", "run", "research", "dream", "guard")
-_SHORTEST_QUOTE = 8
+_REPORTERS = ("import", "run", "research", *UPKEEP)
 
 
 def of_id(id: str) -> Iterator[str]:
@@ -79,7 +76,7 @@ def of_relation(relation: Relation, source: Entity | None, target: Entity | None
     elif source.id == target.id:
         yield f"{name}: an entity cannot be related to itself"
     evidence = (relation.evidence + relation.quote).strip()
-    is_new = not relation.archived and not (by in ("dream", "guard") and relation.write)
+    is_new = not relation.archived and not (by in UPKEEP and relation.write)
     if not evidence and is_new and by != "import" and relation.type not in ("cites", "authored"):
         yield f"{name} needs evidence"
     if len(evidence) > schema.LONGEST_EVIDENCE:
@@ -100,38 +97,6 @@ def beyond_limits(write: Write) -> Iterator[str]:
         yield "A private write needs a project"
     for entity in (*write.entities, *write.merges):
         yield from of_id(entity.id)
-
-
-class Source:
-    """Finds a quote whatever its case, spacing, punctuation and hyphenation, as a PDF's text needs."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-
-    @cached_property
-    def _bare(self) -> str:
-        return _bare(self._text)
-
-    def has_verbatim(self, quote: str) -> bool:
-        return quote in self._text
-
-    def holds(self, quote: str) -> bool:
-        """An ellipsis may stand for words left out."""
-        if self.has_verbatim(quote) and _bare(quote):
-            return True
-        parts = [part for part in map(_bare, re.split(r"\[?(?:\.\.\.|…)\]?", quote)) if part]
-        place = 0
-        for part in parts:
-            if (len(part) < _SHORTEST_QUOTE and len(parts) > 1) or (place := self._bare.find(part, place)) < 0:
-                return False
-            place += len(part)
-        return bool(parts)
-
-
-def _bare(text: str) -> str:
-    # A point within a number counts: 2.5 is not 25.
-    text = re.sub(r"(?<=\d)\.(?=\d)", "ꞏ", unicodedata.normalize("NFKC", text).casefold())
-    return re.sub(r"[\W_]+", "", text)
 
 
 def _is_plain(value: object, depth: int) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autosci.engine.memory import form, merging
-from autosci.engine.memory.schema import LIFECYCLES, RELATIONS, short_digest
+from autosci.engine.memory.quotes import SourceText
+from autosci.engine.memory.schema import LIFECYCLES, RELATIONS, UPKEEP, short_digest
 from autosci.engine.text import one_line, printable
 from autosci.store import memory
 from autosci.store.database import Store
@@ -29,8 +30,6 @@ _CONTENT = [
     "merged_into",
 ]
 _PAGES = tuple(f"{FOLDERS[kind]}/" for kind in merging.ENRICHED)
-_UPKEEP = ("dream", "guard")
-"""These change entities and relations where they are, whoever owns them."""
 
 
 @dataclass
@@ -99,8 +98,8 @@ class _Planner:
         self.entities = ChainMap(self.result.entities, known.entities)
         self.names: dict[str, list[str]] = {}
         self.by = write.origin.by
-        self.scope = write.scope.but(archived=True, everything=self.by in _UPKEEP)
-        self.source = form.Source(write.source)
+        self.scope = write.scope.but(archived=True, everything=self.by in UPKEEP)
+        self.source = SourceText(write.source)
 
     def plan(self) -> Plan:
         result = self.result
@@ -125,7 +124,7 @@ class _Planner:
         return result
 
     def _owned(self, entity: Entity) -> Entity:
-        if self.by in _UPKEEP:
+        if self.by in UPKEEP:
             return _cleaned(entity)
         tier = "project" if self.write.private and entity.tier == "shared" else entity.tier
         return _cleaned(entity).but(tier=tier, project=self.write.project, run=entity.run or self.write.run)
@@ -135,9 +134,9 @@ class _Planner:
             same_owner = old.project is not None and old.project == entity.project and self.scope.sees(old)
             return old.audience == entity.audience or same_owner
 
-        places = [entity.id] if self.by in _UPKEEP else _places(entity.id, self.write)
+        places = [entity.id] if self.by in UPKEEP else _places(entity.id, self.write)
         found = (self.entities[id] for id in places if id in self.entities)
-        old = next((each for each in found if self.by in _UPKEEP or is_own(each)), None)
+        old = next((each for each in found if self.by in UPKEEP or is_own(each)), None)
         if old is None:
             self._add(entity)
             return
@@ -172,7 +171,7 @@ class _Planner:
     def _seen(self, id: str) -> Entity | None:
         """Follows a merge to its survivor."""
         entity, passed = self.entities.get(id), {id}
-        while entity and (heir := entity.merged_into) and heir not in passed and self.by not in _UPKEEP:
+        while entity and (heir := entity.merged_into) and heir not in passed and self.by not in UPKEEP:
             passed.add(heir)
             entity = self.entities.get(heir)
         return entity if entity and self.scope.sees(entity) else None
@@ -185,7 +184,7 @@ class _Planner:
     def _end(self, id: str) -> Entity | None:
         if id in self.result.ids:
             return self.entities[self.result.ids[id]]
-        places = [id] if self.by in _UPKEEP else _places(id, self.write)
+        places = [id] if self.by in UPKEEP else _places(id, self.write)
         return next(filter(None, map(self._seen, places)), None)
 
     def _link(self, relation: Relation) -> None:
@@ -196,14 +195,14 @@ class _Planner:
             self.result.problems += problems
             return
         assert source and target
-        is_quoting = relation.quote and not relation.archived and self.by not in (*_UPKEEP, "import")
+        is_quoting = relation.quote and not relation.archived and self.by not in (*UPKEEP, "import")
         if is_quoting and not self.source.holds(relation.quote):
             self.result.misquotes.append(f'{relation}: "{one_line(relation.quote, 120)}" is not in the source')
         ends = [source.id, target.id]
         first, second = sorted(ends) if RELATIONS[relation.type].symmetric else ends
         evidence, quote = printable(relation.evidence).strip(), printable(relation.quote).strip()
         new = relation.but(source=first, target=second, evidence=evidence, quote=quote)
-        if self.by not in _UPKEEP:
+        if self.by not in UPKEEP:
             new = new.but(project=self.write.project if self.write.private else None, owner=self.write.project)
         old = self.known.relations.get(new.key)
         if old is None or not link_says_the_same(old, new):
@@ -223,16 +222,21 @@ class _Planner:
         may_see_relation = relation.project is None or page.audience[:1] == (relation.project,)
         if not may_see_source or (relation.archived and may_see_relation):
             self.result.entities[page.id] = merging.without_mentions(page, {source.id})
-        elif may_see_relation and self.by not in (*_UPKEEP, "import"):
+        elif may_see_relation and self.by not in (*UPKEEP, "import"):
             self.result.entities[page.id] = merging.mentioning(page, source, relation).but(weight=1.0)
 
 
 def are_distinct(one: Entity, other: Entity) -> bool:
     """Two papers of one title are two papers if their identifiers say so."""
-    pairs = [(one.fields.get(name), other.fields.get(name)) for name in ("doi", "arxiv", "pmid")]
-    same = [len({re.sub(r"v\d+$", "", str(each).lower()) for each in pair}) == 1 for pair in pairs[1:] if all(pair)]
-    same += [str(a).lower() == str(b).lower() for a, b in pairs[:1] if a and b]
-    return bool(same) and not any(same)
+    ours, theirs = _identifiers(one), _identifiers(other)
+    in_both = ours.keys() & theirs.keys()
+    return bool(in_both) and all(ours[name] != theirs[name] for name in in_both)
+
+
+def _identifiers(entity: Entity) -> dict[str, str]:
+    """In lower case, and an arXiv id without its version."""
+    given = {name: str(value).lower() for name in ("doi", "arxiv", "pmid") if (value := entity.fields.get(name))}
+    return {name: re.sub(r"v\d+$", "", value) if name == "arxiv" else value for name, value in given.items()}
 
 
 def _cleaned(entity: Entity) -> Entity:

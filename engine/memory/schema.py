@@ -17,6 +17,9 @@ LONGEST_EVIDENCE = 4000
 DEEPEST_FIELD = 8
 MOST_IN_A_WRITE = 20_000
 
+UPKEEP = ("dream", "guard")
+"""The writers that are the engine itself. They change entities and relations where they are, whoever owns them."""
+
 
 @dataclass(frozen=True)
 class Shape:

@@ -125,5 +125,6 @@ def _follows(column: Column, values: Values, answers: Values) -> str | None:
 
 
 def _ranks(values: Values) -> Values:
+    """Ties share their mean. `scipy.stats` has this, but is slow to import."""
     _, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(sizes) - sizes / 2)[places])

@@ -1,6 +1,7 @@
 """The files of a data folder, within limits."""
 
 import os
+import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,10 +53,9 @@ class Walk:
     def _visit(self, place: str, name: str, depth: int, links: list[tuple[str, str, int]]) -> None:
         try:
             status = os.stat(place)  # noqa: PTH116 - pathlib is slow by the million
-            kind = status.st_mode & 0o170000
-            if kind == 0o100000:
+            if stat.S_ISREG(status.st_mode):
                 self._found(File(name, place, status.st_size, status.st_mtime_ns))
-            elif kind != 0o040000:
+            elif not stat.S_ISDIR(status.st_mode):
                 self.skipped.append((name, "it is a pipe, a socket or a device"))
             elif place in self._entered:
                 self.skipped.append((name, "it links to a folder that was already read, or to one above"))

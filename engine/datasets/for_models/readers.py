@@ -37,7 +37,7 @@ class _Reply(Record):
 
 
 @dataclass
-class Written:
+class Conversions:
     converted: dict[str, str] = field(default_factory=dict)
     """By a file's name, where its rows now are."""
     refused: dict[str, str] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Written:
 
 
 @dataclass(frozen=True)
-class Readers:
+class ReaderWriter:
     models: Models
     scratch: Path
     state: Path
@@ -54,8 +54,8 @@ class Readers:
     show_rows: bool
     notes: str
 
-    async def write(self, unknown: Mapping[str, str], written: Written) -> None:
-        """One for each of the commonest suffixes. If the model fails, `written` keeps what was done."""
+    async def write(self, unknown: Mapping[str, str], conversions: Conversions) -> None:
+        """One for each of the commonest suffixes. If the model fails, `conversions` keeps what was done."""
         formats: dict[str, dict[str, str]] = {}
         for name, place in unknown.items():
             formats.setdefault(suffix_of(name), {})[name] = place
@@ -65,12 +65,12 @@ class Readers:
             if mechanism == "none":
                 problem: str | None = "a model's reader runs only in a sandbox, and there is none"
             else:
-                problem = await self._write_one(suffix, files, mechanism, written)
+                problem = await self._write_one(suffix, files, mechanism, conversions)
             reason = f"its format is unknown, and {problem or 'the reader that a model wrote fails on it'}"
-            written.refused |= {name: reason for name in files if name not in written.converted}
+            conversions.refused |= {name: reason for name in files if name not in conversions.converted}
 
     async def _write_one(
-        self, suffix: str, files: dict[str, str], mechanism: Mechanism, written: Written
+        self, suffix: str, files: dict[str, str], mechanism: Mechanism, conversions: Conversions
     ) -> str | None:
         async def objection(reply: _Reply) -> str | None:
             if reply.impossible and not reply.code:
@@ -81,13 +81,13 @@ class Readers:
                 return f"the code does not parse: {error}"
             folder, ending = await self._run(reply.code, list(files.values()), mechanism)
             made, problem = await asyncio.to_thread(self._outcome, folder, list(files), ending)
-            written.converted |= made
+            conversions.converted |= made
             return None if made else problem
 
         name, place = next(iter(files.items()))
         libraries = [library for library in _LIBRARIES if await asyncio.to_thread(find_spec, library)]
         facts = f"{counted(len(files), 'file')}, such as {one_line(name, 200)}"
-        title, start = await asyncio.to_thread(_start_of, Path(place), self.show_rows)
+        title, start = await asyncio.to_thread(_preview, Path(place), self.show_rows)
         sections = [
             Section("What you may import", f"Python's standard library, {', '.join(libraries)}", 95, divisible=False),
             Section("The files", facts, 90, fenced=True),
@@ -101,7 +101,7 @@ class Readers:
             return f"no reader that a model wrote could read it{advice}"
         if not reply.code:
             return f"the model sees no way to read it: {one_line(reply.impossible, 200).rstrip('.')}{advice}"
-        written.code[suffix] = reply.code
+        conversions.code[suffix] = reply.code
         return None
 
     async def _run(self, code: str, files: list[str], mechanism: Mechanism) -> tuple[Path, Exit]:
@@ -156,27 +156,25 @@ class Readers:
         return made, f"line {line} raised {kind if hasattr(builtins, kind) else 'an error'}"
 
 
-def _start_of(file: Path, show_rows: bool) -> tuple[str, str]:
+def _preview(file: Path, show_rows: bool) -> tuple[str, str]:
+    """A section's title and text: as much of the file's start as a model may see."""
     with file.open("rb") as content:
         start = content.read(_SHOWN_TEXT)
-    size = f"{file.stat().st_size:,} bytes"
-    text = start.decode(errors="replace")
-    if "\x00" not in text and text.count("\ufffd") < len(text) / 10:
-        if show_rows:
-            return f"The start of the first ({size})", printable(text)
-        masked = "".join(
-            "9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalnum() or c > "~" else c for c in text
-        )
-        return f"The start of the first ({size}), with each letter masked as a or A, and each digit as 9", printable(
-            masked
-        )
+    size, text = f"{file.stat().st_size:,} bytes", start.decode(errors="replace")
+    is_text = "\x00" not in text and text.count("\ufffd") < len(text) / 10
+    title = f"The start of the first ({size})"
     if show_rows:
-        rows = [start[place : place + 16] for place in range(0, min(len(start), _SHOWN_BYTES), 16)]
-        lines = [
-            f"{16 * n:04x}  {row.hex(' ')}  {re.sub(rb'[^ -~]', b'.', row).decode()}" for n, row in enumerate(rows)
-        ]
-        return f"The start of the first ({size})", "\n".join(lines)
-    signature = _SIGNATURE.match(start)
-    return f"The first is binary ({size}), and only its signature may be shown", repr(
-        signature[0]
-    ) if signature else "(none)"
+        return title, printable(text) if is_text else _hex_dump(start[:_SHOWN_BYTES])
+    if is_text:
+        return f"{title}, with each letter masked as a or A, and each digit as 9", printable(_masked(text))
+    signature = repr(found[0]) if (found := _SIGNATURE.match(start)) else "(none)"
+    return f"The first is binary ({size}), and only its signature may be shown", signature
+
+
+def _masked(text: str) -> str:
+    return "".join("9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalnum() or c > "~" else c for c in text)
+
+
+def _hex_dump(content: bytes) -> str:
+    rows = ((place, content[place : place + 16]) for place in range(0, len(content), 16))
+    return "\n".join(f"{place:04x}  {row.hex(' ')}  {re.sub(rb'[^ -~]', b'.', row).decode()}" for place, row in rows)

@@ -157,9 +157,10 @@ def table_lines(table: Table, most_columns: int, show_rows: bool) -> Iterator[st
 def _column(column: Column, table: Table, show_rows: bool) -> str:
     facts = [column.type + (f" in {column.unit}" if column.unit else "")]
     facts.append("unique" if column.is_key else f"{column.distinct} distinct")
-    facts += [f"{column.missing} missing"] * bool(column.missing) + [counted(column.outliers, "outlier")] * bool(
-        column.outliers
-    )
+    if column.missing:
+        facts.append(f"{column.missing} missing")
+    if column.outliers:
+        facts.append(counted(column.outliers, "outlier"))
     if column.mean is not None and column.deviation and column.distinct >= _FEWEST_TO_AVERAGE and not column.is_key:
         facts.append(f"mean {float(f'{column.mean:.2g}'):g}, sd {float(f'{column.deviation:.2g}'):g}")
     if show_rows and column.minimum is not None:

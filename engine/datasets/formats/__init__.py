@@ -8,24 +8,24 @@ from autosci.engine.datasets.files.unpacking import start_of, unpacked
 from autosci.engine.datasets.limits import Unreadable
 from autosci.engine.datasets.tables.source import Reader, Source
 
-NEVER_UNPICKLED = "it is a pickle, which could run code and so is never loaded. Save it as Parquet, CSV or .npy"
+_NEVER_UNPICKLED = "it is a pickle, which could run code and so is never loaded. Save it as Parquet, CSV or .npy"
 
 _SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "numpy", b"\x89HDF\r\n": "hdf5", b"\xd0\xcf\x11\xe0": "workbook"}
 
 
-def is_pickle(start: bytes) -> bool:
+def _is_pickle(start: bytes) -> bool:
     return start[:1] == b"\x80" and start[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05")
 
 
 def sources(reader: Reader, file: Path, name: str) -> Iterator[Source]:
     """None for a file that holds no table. Where its content and its name disagree, the content decides."""
     kind = kind_of(name)
-    if kind == "pickle" or is_pickle(start_of(file, 2)):
-        raise Unreadable(NEVER_UNPICKLED)
+    if kind == "pickle" or _is_pickle(start_of(file, 2)):
+        raise Unreadable(_NEVER_UNPICKLED)
     if not (start := start_of(file := unpacked(file), 512)) and kind != "unknown":
         raise Unreadable("it is empty")
-    if is_pickle(start):
-        raise Unreadable(NEVER_UNPICKLED)
+    if _is_pickle(start):
+        raise Unreadable(_NEVER_UNPICKLED)
     if start.startswith(b"PK\x03\x04"):
         kind = "workbook" if kind == "delimited" else kind
     elif kind == "workbook" and name.lower().endswith(".xls") and not start.lstrip().startswith((b"<", b"\x09")):

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""CSV, TSV and their kin. The sniffers of `csv` and DuckDB know nothing of totals, units and merged headers."""
 
 import csv
 import os

@@ -8,7 +8,7 @@ from PIL import Image
 
 from autosci.engine.datasets.files.walking import File
 from autosci.engine.datasets.limits import DECODED_IMAGES, MOST_IMAGES, MOST_PIXELS
-from autosci.engine.datasets.tables.source import Source, written
+from autosci.engine.datasets.tables.source import Source, write_rows
 from autosci.engine.datasets.words import is_split
 from autosci.engine.text import counted, storable
 
@@ -53,7 +53,7 @@ def read_images(images: list[tuple[File, str | None]], tell: Callable[[float], N
                 facts, digest = [""] * 4, str(number)
             yield [storable(file.name), *[storable(label or "")] * has_classes, *facts, file.size, digest]
 
-    query, size = written(rows())
+    query, size = write_rows(rows())
     names = ["file", *["label"] * has_classes, "width", "height", "mode", "format", "bytes"]
     source = Source(names, f"SELECT *, c{len(names)} AS digest FROM ({query})", "images", size, notes=notes)
     source.has_digest = True

@@ -11,7 +11,7 @@ from typing import Any
 from autosci.engine.datasets.files.unpacking import as_utf8
 from autosci.engine.datasets.grid.layout import grid_source
 from autosci.engine.datasets.limits import DEEPEST_JSON, LARGEST_JSON, LONGEST_ROW, MB, Unreadable, check_width
-from autosci.engine.datasets.tables.source import Reader, Source, distinct_names, written
+from autosci.engine.datasets.tables.source import Reader, Source, distinct_names, write_rows
 from autosci.engine.text import counted, storable
 
 _FEWEST_PAIRS = 10
@@ -171,7 +171,7 @@ def _records(values: Iterable[Any], format: str) -> Source:
             check_width(len(places))
             yield [cells.get(name, "") for name in places] or [""]
 
-    query, size = written(rows())
+    query, size = write_rows(rows())
     if not places:
         raise Unreadable("it holds no records")
     # An object that is null in one record has its columns from the others.

@@ -9,7 +9,7 @@ from itertools import chain, islice, pairwise
 from autosci.engine.datasets.grid.footers import MOST_FOOTERS, count_footers
 from autosci.engine.datasets.grid.headers import has_usual_name, is_text_data, joined, needs_row_above, needs_row_below
 from autosci.engine.datasets.limits import Unreadable, check_width
-from autosci.engine.datasets.tables.source import Source, distinct_names, no_rows, written
+from autosci.engine.datasets.tables.source import Source, distinct_names, no_rows, write_rows
 from autosci.engine.datasets.words import BLANKS, MISSING, UNITS, cell_at, is_word, looks_typed
 from autosci.engine.text import counted
 
@@ -51,7 +51,7 @@ def grid_source(rows: Iterable[Row], format: str, header_row: int | None) -> Sou
     head = head_of(cells, header_row)
     layout = find_layout(head, header_row)
     source = layout.source("", format, 0)
-    query, source.size = written(_body(chain(head[layout.start :], cells), layout, source))
+    query, source.size = write_rows(_body(chain(head[layout.start :], cells), layout, source))
     source.query = query or no_rows(len(layout.names))
     return source
 

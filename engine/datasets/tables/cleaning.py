@@ -7,6 +7,7 @@ from autosci.engine.api.spreadsheet import csv_text
 from autosci.engine.datasets.files.kinds import COMPRESSED
 from autosci.engine.datasets.tables.measuring import Measured
 from autosci.engine.datasets.tables.source import Database
+from autosci.engine.files import replacing
 
 _CELLS_AT_ONCE = 200_000
 
@@ -33,13 +34,13 @@ def write_clean(database: Database, measured: Measured, folder: Path, drop_dupli
     )
     file = _free_name(folder, measured)
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.partial")
-    with partial.open("w", encoding="utf-8", newline="") as output:
-        output.write(csv_text([[column.name for column in table.columns]]))
+    with replacing(file) as output:
+        output.write(csv_text([[column.name for column in table.columns]]).encode())
         while rows := database.fetchmany(max(1, _CELLS_AT_ONCE // len(terms))):
             # A cell that could not be read keeps its text.
-            output.write(csv_text([raw or value for value, raw in zip(r[::2], r[1::2], strict=True)] for r in rows))
-    return partial.rename(file)
+            cells = ([raw or value for value, raw in zip(row[::2], row[1::2], strict=True)] for row in rows)
+            output.write(csv_text(cells).encode())
+    return file
 
 
 def _free_name(folder: Path, measured: Measured) -> Path:

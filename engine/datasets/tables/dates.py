@@ -1,4 +1,4 @@
-"""The spellings of dates."""
+"""The spellings of dates, as formats for DuckDB. dateutil would guess anew for each cell, and do so in Python."""
 
 import re
 from collections.abc import Iterable

@@ -93,13 +93,13 @@ def literals(texts: Iterable[str]) -> str:
 def distinct_names(names: Sequence[str]) -> list[str]:
     """One that is empty gets its number, and one that is repeated a suffix."""
     check_width(len(names))
-    taken: dict[str, str] = {}
+    taken: dict[str, None] = {}
     for place, given in enumerate(names, start=1):
         name = base = " ".join(tidy(storable(given[:_LONGEST_NAME])).split()) or f"column_{place}"
         repeats = count(2)
         while name in taken:
             name = f"{base}_{next(repeats)}"
-        taken[name] = name
+        taken[name] = None
     return list(taken)
 
 
@@ -112,7 +112,7 @@ def csv_query(file: str, width: int, delimiter: str = ",", more: str = "header =
     )
 
 
-def written(rows: Iterable[Sequence[object]]) -> tuple[str, int]:
+def write_rows(rows: Iterable[Sequence[object]]) -> tuple[str, int]:
     """Writes rows as plain CSV, and returns a query for them and their size. Rows may grow longer as they go."""
     name, widths = fresh_name(".csv"), set()
     with Path(name).open("w", encoding="utf-8", errors="replace", newline="") as output:

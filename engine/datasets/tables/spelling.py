@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -85,7 +85,7 @@ class Sample:
             for mark, pattern in _NUMBERS.items()
         }
 
-    def share(self, values: "set[str] | dict[str, Shape]") -> float:
+    def share(self, values: Iterable[str]) -> float:
         return sum(self.counts[value] for value in values) / max(1, self.total)
 
     @property
@@ -178,14 +178,8 @@ def _time(cell: str, sample: Sample, habits: Habits) -> Spelling:
         f"{said}, but could as well be {other}. --dates {other} reads them so" if open_shapes and not known else None
     )
     notes += [said] * bool(open_shapes and known)
-    return Spelling(
-        "time",
-        date_sql(cell, tidied(cell), shapes, order),
-        tuple(notes),
-        doubt,
-        None,
-        any(one.format for one in shapes),
-    )
+    sql = date_sql(cell, tidied(cell), shapes, order)
+    return Spelling("time", sql, tuple(notes), doubt, is_unusual=any(one.format for one in shapes))
 
 
 def _dated_number(cell: str, sample: Sample) -> Spelling | None:

@@ -115,7 +115,7 @@ def _stage(reader: Reader, source: Source) -> Staged:
         ]
 
     # The start of a file may not show all of its spellings. What could not be read joins the sample.
-    staged = _written(reader, source, spellings(), None)
+    staged = _materialise(reader, source, spellings(), None)
     for has_learnt in (False, True, True):
         doubtful = [place for place in samples if staged.may_fail(place) or not samples[place].total]
         terms = [
@@ -137,7 +137,7 @@ def _stage(reader: Reader, source: Source) -> Staged:
             kinds.update(dict.fromkeys(failing, "text"))
         if _sql(better := spellings()) == _sql(staged.spellings):
             break
-        staged = _written(reader, source, better, staged)
+        staged = _materialise(reader, source, better, staged)
     staged.nearly_numbers = [p for p, one in samples.items() if kinds[p] == "text" and 0.5 < one.numbers < 1]
     staged.notes = _notes(database, staged, sorted(words))
     return staged
@@ -169,7 +169,7 @@ def is_declared_integer(kind: str) -> bool:
     return bool(_INTEGER.fullmatch(kind))
 
 
-def _written(reader: Reader, source: Source, spellings: list[Spelling], earlier: Staged | None) -> Staged:
+def _materialise(reader: Reader, source: Source, spellings: list[Spelling], earlier: Staged | None) -> Staged:
     database, missing = reader.database, missing_words(reader.hints)
     staged = Staged(source, earlier.relation if earlier else fresh_name(), spellings)
     values = ", ".join(f"{spelling.sql} AS v{place}" for place, spelling in enumerate(spellings))

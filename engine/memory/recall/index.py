@@ -1,4 +1,7 @@
-"""The keyword index at one moment: BM25 over passages. A document in a later segment replaces its earlier self."""
+"""The keyword index at one moment: BM25 over passages. A document in a later segment replaces its earlier self.
+
+DuckDB's full-text index is a download, must be made again after each write, and counts what the searcher may not see.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property

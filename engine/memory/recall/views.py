@@ -1,7 +1,7 @@
 """A skill's view of memory: the parts that its `[memory]` table names, within a budget of tokens."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import zip_longest
 
 from autosci.engine.llm import Section
@@ -55,7 +55,7 @@ class View:
     sections: Sequence[Section] = ()
     """For the prompt, fenced."""
     hits: Sequence[MemoryHit] = ()
-    warnings: Sequence[str] = field(default=())
+    warnings: Sequence[str] = ()
 
     @property
     def recalled(self) -> tuple[Recalled, ...]:

@@ -92,11 +92,11 @@ class WikiWriter:
         return _digest(path.read_bytes()) if path.is_file() and not path.is_symlink() else ""
 
     def _replace(self, file: str, data: bytes) -> None:
-        path, draft = self._root / file, self._root / f"{MANIFEST}.new"
+        path, partial = self._root / file, self._root / f"{MANIFEST}.new"
         path.parent.mkdir(exist_ok=True)
-        draft.unlink(missing_ok=True)
-        draft.write_bytes(data)
-        draft.replace(path)
+        partial.unlink(missing_ok=True)
+        partial.write_bytes(data)
+        partial.replace(path)
 
     def _links(self, id: str) -> list[str]:
         lines = []

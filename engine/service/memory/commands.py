@@ -10,7 +10,7 @@ from autosci.engine.api.commands import Command
 from autosci.engine.api.commands import memory as api
 from autosci.engine.errors import UsageError
 from autosci.engine.memory import reviewing
-from autosci.engine.memory.schema import FIELDS, LIFECYCLES, RELATIONS, TEXT, TEXTS, id_for
+from autosci.engine.memory.schema import FIELDS, LIFECYCLES, RELATIONS, TEXT, TEXTS, UPKEEP, id_for
 from autosci.engine.memory.sections import cut
 from autosci.engine.service.engine import Engine
 from autosci.engine.service.memory import dreams, quarantine
@@ -67,7 +67,7 @@ async def _link(engine: Engine, command: api.LinkEntities) -> Written:
 
 
 async def _write_unit(engine: Engine, command: api.WriteMemory) -> Written:
-    if command.write.origin.by in ("dream", "guard"):
+    if command.write.origin.by in UPKEEP:
         raise UsageError(f'Only the engine writes as "{command.write.origin.by}".')
     write = command.write.but(project=command.write.project or command.asking.project)
     return await _write(engine, write, command.asking, refuse=False)
@@ -87,8 +87,8 @@ async def _restore(engine: Engine, command: api.RestoreMemory) -> Written:
         await engine.patches.review()
         return undone
     old = await engine.memory.require(what)
-    wanted = old if command.version is None else None
-    wanted = wanted or await engine.store(partial(memory.version, id=what, number=command.version or 0))
+    number = command.version
+    wanted = old if number is None else await engine.store(partial(memory.version, id=what, number=number))
     if wanted is None:
         raise UsageError(f"{what} has the versions 1 to {old.version}.")
     if "block" in (old.trust, wanted.trust) or wanted.write in [each.id for each in engine.memory.quarantine]:

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 async def read_much(store: ThreadedStore, read: Callable[[Store], T]) -> T:
-    """On a reader, after which the store also drops the blocks that were cached for it."""
+    """On a reader, whose cached blocks the store then drops. Unlike `read_aside`, it finishes if it is cancelled."""
 
     def read_and_close(reader: Store) -> T:
         with closing(reader):

@@ -47,9 +47,8 @@ class Meaning:
 
     async def embedder(self, settings: RecallSettings, environment: Mapping[str, str]) -> Embedder | None:
         """Callers with the same keys share a process."""
-        if settings.embedding_model in (None, "none"):
+        if not settings.embedding_model or settings.embedding_model == "none":
             return None
-        assert settings.embedding_model
         own = ((n, v) for n, v in environment.items() if is_secret(n, v) or n.upper().startswith(_BEARS_ON_A_MODEL))
         key = settings.embedding_model, settings.embedding_api_base, frozenset(own)
         embedder = self._embedders.pop(key) if key in self._embedders else Embedder(*key[:2], environment, self._cache)
