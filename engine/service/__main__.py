@@ -49,9 +49,12 @@ def main(root: Path) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
             from autosci.engine.service.process.daemon import serve
-        serve(home, tenure)
+        problem = serve(home, tenure)
     finally:
         tenure.release()
+    if problem:
+        print(problem, file=sys.stderr, flush=True)
+        os._exit(1)  # the store's thread may be inside DuckDB, which aborts if the interpreter ends around it
 
 
 if __name__ == "__main__":

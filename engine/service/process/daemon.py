@@ -34,7 +34,9 @@ _LARGEST_LOG = 5_000_000
 log = logging.getLogger(__name__)
 
 
-def serve(home: Home, tenure: Tenure) -> None:
+def serve(home: Home, tenure: Tenure) -> str | None:
+    """Returns why it could not, if so."""
+
     class OwnedStore(Store):
         """Each use first makes sure that the state folder is still this engine's."""
 
@@ -53,9 +55,10 @@ def serve(home: Home, tenure: Tenure) -> None:
         home.store.chmod(0o600)
         asyncio.run(_serve(home, ThreadedStore(store), tenure))
     except (StoreError, OSError) as error:
-        sys.exit(str(error))
+        return str(error)
     except ValidationError:
-        sys.exit(f"The store {home.store} holds records that this version cannot read. Upgrade autosci-tui.")
+        return f"The store {home.store} holds records that this version cannot read. Upgrade autosci-tui."
+    return None
 
 
 def _confirm_patiently(tenure: Tenure) -> None:
