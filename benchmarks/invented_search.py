@@ -140,11 +140,11 @@ class InventedSearch:
             yield {"kind": "execution_ended", "text": text, "node": node, "executions": [repeat]}
         won = self._true_loss[node] < self._true_loss[best] - _NOISE
         self._best = node if won else best
-        comparison = ChallengeResult(
+        challenge = ChallengeResult(
             against=best, outcome="won" if won else "not_distinguished", pairs=len(_FRESH_DRAWS)
         )
         reason = f"{'confirmed: it beats' if won else 'not shown to be better than'} node {best}"
-        yield self._verdict(node, "repeats", "trusted", reason, comparison)
+        yield self._verdict(node, "repeats", "trusted", reason, challenge)
 
     def _execution(self, node: int, purpose: Purpose, draw: int) -> Execution:
         loss = round(self._true_loss[node] + self._random.gauss(0, _NOISE), 6)
@@ -161,7 +161,7 @@ class InventedSearch:
         )
 
     def _verdict(
-        self, node: int, judge: Judge, decision: Decision, reason: str, comparison: ChallengeResult | None = None
+        self, node: int, judge: Judge, decision: Decision, reason: str, challenge: ChallengeResult | None = None
     ) -> Step:
-        verdict = Verdict(node=node, judge=judge, decision=decision, reason=reason, comparison=comparison)
+        verdict = Verdict(node=node, judge=judge, decision=decision, reason=reason, challenge=challenge)
         return {"kind": "node_judged", "text": f"node {node} {decision}: {reason}", "node": node, "verdicts": [verdict]}

@@ -51,7 +51,7 @@ class Dispatch:
         if tree.is_eligible(BASELINE):
             while isinstance(move := next_move(tree, intake.is_closing()), Verdict):
                 news = f"node {move.node}: {move.reason}"
-                unawaited(self._ledger.commit("node_compared", news, node=move.node, verdicts=[move]))
+                unawaited(self._ledger.commit("node_challenged", news, node=move.node, verdicts=[move]))
             for repeat in [*move, *(later_repeats(tree, intake.workers_to_spare()) if move else [])]:
                 if (slot := Slot(repeat.node, repeat.draw)) not in crew and intake.has_free_worker():
                     crew.start(slot, "execute", self._executing.execute(slot, "confirm"))

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, AliasChoices, Field
 
 from autosci.store.records.base import Record, now, shared
 from autosci.store.records.execution import Protection
@@ -87,7 +87,8 @@ class Verdict(Record):
     next_action: NextAction | None = None
     notice: str | None = None
     """Unusual, and no ground for distrust: it goes to the inbox."""
-    comparison: ChallengeResult | None = None
+    # A store of format 1 has the other key.
+    challenge: Annotated[ChallengeResult | None, Field(validation_alias=AliasChoices("challenge", "comparison"))] = None
     protection: Annotated[Protection, AfterValidator(shared)] | None = None
     model: str | None = None
     at: datetime = Field(default_factory=now)

@@ -159,15 +159,15 @@ class _Story(Scribe):
     def challenge(self, node, outcome):
         best = self.tree.run.best
         reason = f"it screened better than node {best}, and is being repeated on fresh seeds"
-        comparison = ChallengeResult(against=best, outcome="open")
-        self.rule(node, "repeats", "undecided", f"node {node}: {reason}", reason=reason, comparison=comparison)
+        challenge = ChallengeResult(against=best, outcome="open")
+        self.rule(node, "repeats", "undecided", f"node {node}: {reason}", reason=reason, challenge=challenge)
         for draw in (1, 2, 3):
             for side in (side for side in (node, best) if (side, draw) not in self._seeds_run):
                 self.train(side, None, draw)
         finding = "confirmed: it beats" if outcome == "won" else "not shown to be better than"
         reason = f"{finding} node {best} on 3 fresh seeds"
-        comparison = ChallengeResult(against=best, outcome=outcome, pairs=3)
-        self.rule(node, "repeats", "trusted", f"node {node}: {reason}", reason=reason, comparison=comparison)
+        challenge = ChallengeResult(against=best, outcome=outcome, pairs=3)
+        self.rule(node, "repeats", "trusted", f"node {node}: {reason}", reason=reason, challenge=challenge)
 
 
 def _night(store, home):

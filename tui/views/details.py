@@ -18,7 +18,7 @@ def evidence(report: NodeReport, width: int) -> list[Line]:
     lines = paragraph(_usage(report.node.usage), width, "dim") if report.node.usage else []
     # That a challenge was opened says nothing once another verdict has followed.
     verdicts = [
-        v for v in report.verdicts if not (v.comparison and v.decision == "undecided") or v is report.verdicts[-1]
+        v for v in report.verdicts if not (v.challenge and v.decision == "undecided") or v is report.verdicts[-1]
     ]
     if verdicts:
         lines += [BLANK, heading("Verdicts")]
@@ -46,7 +46,7 @@ def _verdict(verdict: Verdict, width: int) -> list[Line]:
         None if verdict.confidence is None else f"confidence {verdict.confidence:.0%}",
         verdict.next_action and f"next: {verdict.next_action.replace('_', ' ')}",
     ]
-    finding = verdict.reason if verdict.comparison or verdict.judge == "human" else None
+    finding = verdict.reason if verdict.challenge or verdict.judge == "human" else None
     lead: Line = [(f"{mark} ", role), (f"{verdict.judge}: ", "bold")]
     lines = paragraph(finding or verdict.decision, width, lead=lead)
     lines += paragraph(", ".join(filter(None, remarks)), width, "dim", [("  ", "")]) if any(remarks) else []

@@ -36,7 +36,7 @@ def plot(model: RunModel, width: int, height: int) -> list[Line]:
 
 
 def activity_row(event: Event, width: int) -> Line:
-    won = any(verdict.comparison and verdict.comparison.outcome == "won" for verdict in event.verdicts)
+    won = any(verdict.challenge and verdict.challenge.outcome == "won" for verdict in event.verdicts)
     decision = event.verdicts[0].decision if event.verdicts else ""
     role = "good bold" if won else {"failed": "bad", "suspect": "warning", "rejected": "dim"}.get(decision, "")
     role = "warning" if event.kind in ("warning", "run_waiting") else "dim" if event.kind == "execution_ended" else role
@@ -45,8 +45,8 @@ def activity_row(event: Event, width: int) -> Line:
 
 
 def verdict_mark(verdict: Verdict) -> tuple[str, str]:
-    if verdict.comparison:
-        return {"won": BEST, "open": STATUSES["judging"], "not_distinguished": ("=", "dim")}[verdict.comparison.outcome]
+    if verdict.challenge:
+        return {"won": BEST, "open": STATUSES["judging"], "not_distinguished": ("=", "dim")}[verdict.challenge.outcome]
     return STATUSES.get(verdict.decision, STATUSES["judging" if verdict.decision == "undecided" else "proposed"])
 
 

@@ -76,7 +76,7 @@ def _verdict(challenge: Challenge) -> Verdict:
         judge="repeats",
         decision="undecided" if challenge.outcome == "open" else "trusted",
         reason=reason,
-        comparison=ChallengeResult(against=challenge.against, outcome=challenge.outcome, pairs=challenge.pairs),
+        challenge=ChallengeResult(against=challenge.against, outcome=challenge.outcome, pairs=challenge.pairs),
     )
 
 

@@ -208,9 +208,9 @@ class Tree:
             self.verdicts[verdict.node].append(verdict.slimmed())
             if verdict.next_action == "repeat":
                 self.to_repeat.add(verdict.node)
-            if verdict.comparison:
-                self.challenges.append(Challenge(verdict.node, **dict(verdict.comparison)))
-                self._wins += [verdict] if verdict.comparison.outcome == "won" else []
+            if verdict.challenge:
+                self.challenges.append(Challenge(verdict.node, **dict(verdict.challenge)))
+                self._wins += [verdict] if verdict.challenge.outcome == "won" else []
         parts: list[Source | Execution | Verdict] = [*sources, *executions, *verdicts]
         return {node.id for node in nodes} | {part.node for part in parts}
 
@@ -245,7 +245,7 @@ class Tree:
         )
         status, reason = status_of(facts)
         metrics = metrics_of(node.id, executions)
-        won = any(verdict.comparison and verdict.comparison.outcome == "won" for verdict in verdicts)
+        won = any(verdict.challenge and verdict.challenge.outcome == "won" for verdict in verdicts)
         node = node.but(
             status=status,
             reason=reason,
@@ -310,8 +310,8 @@ class Tree:
         best, score = self.nodes[BASELINE], self.run.settings.metric.score
         for win in self._wins:
             node = self.nodes[win.node]
-            if win.comparison and self.is_eligible(node.id) and node.metric is not None:
-                beat_it = win.comparison.against == best.id
+            if win.challenge and self.is_eligible(node.id) and node.metric is not None:
+                beat_it = win.challenge.against == best.id
                 if beat_it or best.metric is None or score(node.metric) > score(best.metric):
                     best = node
         return best.id

@@ -59,7 +59,7 @@ class Replay:
             self.inbox[item.id] = item
         self.check_nodes([event.node, *(item.node for item in event.inbox)])
         for verdict in event.verdicts:
-            self.check_nodes([verdict.node, verdict.comparison.against if verdict.comparison else None])
+            self.check_nodes([verdict.node, verdict.challenge.against if verdict.challenge else None])
         self._check_run(event.run)
         self.last = event
         return event
