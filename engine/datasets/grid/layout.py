@@ -234,7 +234,7 @@ def _is_headless(first: Row, below: list[Row], typed: set[int]) -> bool:
 
 
 def _is_units(row: Row, typed: set[int]) -> bool:
-    if _filled(row) > 1 and not "".join(row).strip("-"):
+    if len(row) > 1 and not "".join(row).strip("-"):
         return True  # no unit at all, or a rule below the header
     filled = [cell for cell in row if cell.lower() not in _MISSING]
     units = [cell for cell in filled if cell in UNITS or _UNIT.fullmatch(cell)]

@@ -97,3 +97,9 @@ async def test_a_file_that_kills_the_reading_process_is_skipped(tmp_path, monkey
     report = (await survey(Request(places={"": str(tmp_path / "data")}), tmp_path)).report
     assert [table.path for table in report.tables] == ["a.csv", "c.csv"]
     assert [(one.path, "crashed" in one.reason) for one in report.skipped] == [("b.csv", True)]
+
+
+def test_a_lone_dash_below_the_header_is_a_row_of_units(tmp_path):
+    [table] = report_of(put(tmp_path / "a.csv", "site,mass\n,-\nOslo,1.5\nLima,2.5\nBonn,4\n")).tables
+    assert shape(table) == (3, [("site", "text", 0), ("mass", "number", 0)])
+    assert "Row 2 holds units or a rule, and not data." in table.reading
