@@ -30,7 +30,7 @@ lint: .venv/installed-dev .venv/links
 	PYTHONPATH=.venv/links $(BIN)/lint-imports --no-cache
 
 bench: .venv/installed-dev
-	for benchmark in benchmarks/bench_*.py; do $(BIN)/python $$benchmark || exit 1; done
+	$(BIN)/python benchmarks/run_all.py $(ARGS)
 
 install: .venv/installed-dev
 

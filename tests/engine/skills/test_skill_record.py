@@ -3,7 +3,7 @@
 import runpy
 from pathlib import Path
 
-RUNS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "skill_runs.py"))
+RUNS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "bench_skill_alarms.py"))
 
 
 def test_false_alarms_are_rare_over_runs_and_late_in_one():

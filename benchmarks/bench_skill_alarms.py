@@ -1,4 +1,4 @@
-"""Invented runs under a version of a skill, for measuring the test that raises a rollback."""
+"""How often the test that raises a rollback is right, on invented runs under two versions of a skill."""
 
 import math
 import random
