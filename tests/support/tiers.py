@@ -12,7 +12,6 @@ _COSTLY_FIXTURES = {"_shared_engine", "own_client", "_shared_cluster"}
 
 # They start their engines themselves, load torch, or are long for another reason.
 SLOW = (
-    "docs/test_walkthroughs.py",
     "engine/cycle/limits/test_disk.py",
     "engine/research/test_study_steering.py::test_a_new_simulation_is_not_judged_by_the_run_of_a_failed_one",
     "engine/research/test_study_steering.py::test_a_project_from_data_keeps_to_the_budget_and_is_asked_afresh_after_a_failure",
@@ -53,8 +52,9 @@ QUICK = (
 
 # Workers take whole files, and would otherwise end by waiting for one of these.
 FIRST = (
+    "docs/test_pages.py",
     "situations/test_studies.py",
-    "docs/test_walkthroughs.py",
+    "docs/test_chapters.py",
     "engine/research/test_protocol.py",
     "engine/cycle/execute/test_sealed.py",
     "engine/cycle/test_rules.py",
