@@ -28,6 +28,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from support.engine import eventually, running_engine  # noqa: E402
 from support.exports import NOISY  # noqa: E402
+from support.foreign import RELU_PROBLEM, write_files  # noqa: E402
 from support.frozen import ANSWERS, EXPORT, FIXTURES, HOME, ORIGIN, answer, unpack  # noqa: E402
 from support.projects import make_project, scripted_agent  # noqa: E402
 from support.studies import StudyModel, study_project  # noqa: E402
@@ -35,6 +36,7 @@ from support.studies import StudyModel, study_project  # noqa: E402
 _HOST = "frozen-host"
 _STUDY = 'papers = ["prior.md"]\ndiscover = 0\nread = 0\nideas = 2\npilots = 1\nseeds = 3\nrounds = 0\n'
 _PRIOR = "---\ntitle: Momentum for small models\nauthors: Ada Müller\nyear: 2020\n---\nMomentum smooths the steps.\n"
+_PROGRAMME = 'name = "momentum"\n[[study]]\nname = "first"\nquestion = "Does momentum help?"\npath = "studied"\n'
 _LEFT_OUT = ("engine", "engine.log", "store.duckdb.reserve")
 
 
@@ -69,14 +71,21 @@ def make_the_rest(client: Client) -> None:
     started = client.comparisons.start(project, ["policy=ucb", "policy=greedy"], runs=2, experiments=1)
     assert client.comparisons.wait(started.id).state == "finished"
     with StudyModel() as model:
-        study = client.studies.wait(client.studies.start(project, gates=False, **model.settings).id)
+        (ORIGIN / "programme.toml").write_text(_PROGRAMME)
+        client.studies.start_programme(ORIGIN / "programme.toml", gates=False, **model.settings)
+        study = client.studies.wait("s1")
     assert study.state == "finished", study.stop_reason
+
+    # The system's Python has no torch, so its runs fail.
+    problems = write_files(ORIGIN / "level1", {"1_ReLU.py": RELU_PROBLEM, "2_Again.py": RELU_PROBLEM})
+    client.suites.wait(client.suites.start(problems, name="kernels", agent_command="true", experiments=0).id)
 
 
 def questions(client: Client) -> Iterator[list[str]]:
     yield from (line.split() for line in ("runs --all", "inbox", "patches list", "signals list", "compare list"))
     yield from (line.split() for line in ("compare show c1", "research list", "research show s1", "research calls s1"))
     yield from (line.split() for line in ("lessons r1", "search scripted", "graphs traces", "apply r1 --patch"))
+    yield from (line.split() for line in ("research show momentum", "suites list", "suites show kernels"))
     for run in client.runs():
         yield ["show", run.id]
         yield from (["show", run.id, str(node.id)] for node in client.show(run.id).nodes)
@@ -134,7 +143,7 @@ def freeze(into: Path, private: re.Pattern[bytes]) -> None:
         make_the_rest(client)
         client.stop_engine()  # which leaves r2 interrupted
         pack(client.home.root, made / HOME)
-    for project in ("project", "studied"):
+    for project in ("project", "studied", "level1"):
         shutil.rmtree(ORIGIN / project)
     shutil.move(ORIGIN / EXPORT, made)
     (made / ANSWERS).write_bytes(lzma.compress(json.dumps(record(made)).encode()))

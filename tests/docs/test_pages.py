@@ -20,19 +20,6 @@ SAMPLES = ROOT / "sample_projects"
 ONLY_THE_BASELINE = "--experiments 0"
 TINY_COMPARISON = "--runs 2 --experiments 1"
 TRIAL = "dose,outcome\n" + "".join(f"{n},{n % 2}\n" for n in range(40))
-RELU = """\
-import torch
-
-class Model(torch.nn.Module):
-    def forward(self, x):
-        return torch.relu(x)
-
-def get_inputs():
-    return [torch.randn(8, 32)]
-
-def get_init_inputs():
-    return []
-"""
 FOLLOWED = []
 
 pytestmark = pytest.mark.timeout(900)
@@ -172,7 +159,7 @@ def test_other_tools(reader, page, monkeypatch):
         "commit\tval_bpb\tmemory_gb\tstatus\tdescription\na1b2c3d\t0.99\t44\tkeep\tbaseline\n"
     )
     foreign.openevolve_project(Path("examples/circle_packing"))
-    write_files(Path("level1"), {"19_ReLU.py": RELU})
+    write_files(Path("level1"), {"19_ReLU.py": foreign.RELU_PROBLEM})
 
     reader.follow(page, adding={"run": ONLY_THE_BASELINE})
 

@@ -114,6 +114,19 @@ evaluator:
   timeout: 45
   cascade_thresholds: [0.3]
 """
+RELU_PROBLEM = """\
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return torch.relu(x)
+
+def get_inputs():
+    return [torch.randn(8, 32)]
+
+def get_init_inputs():
+    return []
+"""
 
 
 def write_files(folder, files):
