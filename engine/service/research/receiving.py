@@ -25,7 +25,7 @@ async def receive_reviews(engine: Engine, command: ReviewStudy) -> Study:
         key = hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:12]
         given[key] = ReceivedReview(key=key, name=one_line(name, 80), text=text)
     async with turn_on(engine, command.study) as study:
-        if study.live and command.settings:
+        if study.live and (command.settings or command.last):
             raise UsageError(f"{study.id} is {study.state}. Change its settings with `research resume {study.id}`.")
         kept = await engine.studies.open(study.id)
         ended = kept.study.completed_visits
