@@ -55,6 +55,11 @@ _USAGE = (
 )
 
 
+def _of_challenge(field: str) -> str:
+    """A store of format 1 has the other key."""
+    return f"coalesce(record ->> '$.challenge.{field}', record ->> '$.comparison.{field}')"
+
+
 def _one_of(literal: object) -> str:
     *others, last = get_args(literal)
     return f"{', '.join(others)} or {last}"
@@ -213,9 +218,11 @@ VIEWS = (
             Column("reason", _TEXT, "In the judge's words"),
             Column("confidence", _NUMBER, "The model's, from 0 to 1"),
             Column("model", _TEXT, "The model that judged"),
-            Column("against", _WHOLE, "For repeats: the node that it challenged", "challenge.against"),
-            Column("challenge", _TEXT, "For repeats: open, won or not_distinguished", "challenge.outcome"),
-            Column("pairs", _WHOLE, "For repeats: the seeds compared", "comparison.pairs"),
+            Column("against", _WHOLE, "For repeats: the node that it challenged", expression=_of_challenge("against")),
+            Column(
+                "challenge", _TEXT, "For repeats: open, won or not_distinguished", expression=_of_challenge("outcome")
+            ),
+            Column("pairs", _WHOLE, "For repeats: the seeds compared", expression=_of_challenge("pairs")),
             Column("checks", "JSON", "Each with name, result and detail"),
             Column("concerns", "JSON", "Each with text and evidence"),
             Column("created_at", _TIME, "When it was given", "at"),

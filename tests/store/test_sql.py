@@ -52,6 +52,9 @@ def test_the_views_agree_with_the_api(engine, run):
     curve = f"SELECT step, value FROM curves WHERE run = 'r1' AND execution = {best.executions[0].id}"
     points = engine.sql(f"{curve} AND name = 'val_loss' ORDER BY step").rows
     assert [tuple(point) for point in points] == best.curves["val_loss"]
+    [won] = [verdict.challenge for verdict in best.verdicts if verdict.challenge and verdict.challenge.outcome == "won"]
+    wins = engine.sql("SELECT against, pairs FROM verdicts WHERE run = 'r1' AND node = 1 AND challenge = 'won'")
+    assert wins.rows == [[won.against, won.pairs]]
 
 
 def test_every_view_has_the_documented_columns_and_types(engine, run):
