@@ -73,3 +73,9 @@ def test_help_and_the_completion_script_load_nothing_of_the_engine(words):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
 
     assert "argparse" in imports and not re.search(r"autosci\.engine|pydantic|textual|rich", imports)
+
+
+def test_a_run_may_have_a_name_that_resembles_a_verb():
+    given = build_parser().parse_args(["lessons", "project", "--json"])
+
+    assert (given.verb, given.run) == ("list", "project")

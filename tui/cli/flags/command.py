@@ -91,14 +91,16 @@ class Command(argparse.ArgumentParser):
         place = next((place for place, word in enumerate(words) if word != "--json"), None)
         if place is None:
             return words if self.waits_for_verb else [*words, verb]
-        return [*words[:place], verb, *words[place:]] if self._is_for(self.below[verb], words[place]) else words
+        return [*words[:place], verb, *words[place:]] if self._is_for(self.below[verb], *words[place:]) else words
 
-    def _is_for(self, default: "Command", word: str) -> bool:
+    def _is_for(self, default: "Command", word: str, *rest: str) -> bool:
         """Whether a first word is an argument of the default verb, rather than a verb, even a misspelt one."""
         if word in (*self.below, "-h", "--help"):
             return False
         takes = next((action.metavar for action in default.arguments if not action.option_strings), None)
         if word.startswith("-") or (takes == "PATH" and os.path.lexists(word)):
+            return True
+        if takes == "RUN" and all(other.startswith("-") for other in rest):  # a verb would need a run after it
             return True
         return takes in ("PATH", "RUN") and not _nearest(word, list(self.below), 0.75)
 
