@@ -46,7 +46,7 @@ def compare(dials: dict[str, float], runs: int) -> Analysis:
         runs=runs,
         metric=Metric(name="signal", direction="maximize"),
         measure="hitting_time",
-        target=1.0,
+        solved_at=1.0,
         executions=EXPERIMENTS + 1,
     )
     return analyse(plan, run_plan(plan, partial(experiment, dials)))
