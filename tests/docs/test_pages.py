@@ -44,7 +44,7 @@ def test_every_page_with_commands_is_followed():
 
 @follows("models/compare.md")
 def test_comparisons(reader, page):
-    propose = (ROOT / "engine/skills/propose.md").read_text()
+    propose = (ROOT / "engine/skills/built_in/propose.md").read_text()
     write_files(Path("my-prompts"), {"propose.md": f"{propose}\nPrefer small changes.\n"})
 
     reader.follow(page, adding={"compare": TINY_COMPARISON})

@@ -1,4 +1,4 @@
-"""The right answers for one case, and whether a candidate's are close enough. Only the referee has these."""
+"""The right answers for one case, and whether a candidate's are close enough. Only the proctor has these."""
 
 from __future__ import annotations
 

@@ -45,7 +45,7 @@ class Device:
         raise NotImplementedError
 
     def take_turn(self) -> None:
-        """By the referee before each call, so that every worker finds the card in another process's hands."""
+        """By the proctor before each call, so that every worker finds the card in another process's hands."""
 
     def outside_clock(self) -> float:
         return time.perf_counter()

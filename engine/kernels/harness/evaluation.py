@@ -17,7 +17,7 @@ import torch
 from . import bundle, cases, figures, isolation, ncu, words
 from .devices import Cuda, Device
 from .problem import PLAIN, Problem, run
-from .referee import Referee
+from .proctor import Proctor
 from .remote import Remote, WorkerError
 from .spec import CANDIDATE, KernelError, Spec
 from .worker import Worker
@@ -57,7 +57,7 @@ class _Session:
 
 @contextmanager
 def _session(spec: Spec, project: Path, files: dict[str, str], capability: int) -> Iterator[_Session]:
-    isolation.guard_referee()
+    isolation.guard_proctor()
     with tempfile.TemporaryDirectory(prefix="kernel-") as folder:
         session = _Session(spec, project, Path(folder).resolve(), files, capability)
         try:
@@ -87,15 +87,15 @@ def evaluate(spec: Spec, project: Path, files: dict[str, str], device: Device, s
         aide = session.start("aide", None)
         device.open()
         problem = Problem(spec, project, device.name)
-        referee = Referee(problem, device, candidate, trusted, seed, bundle.is_start(files, pristine))
-        notes, shapes, advice = referee.notes, [], []
+        proctor = Proctor(problem, device, candidate, trusted, seed, bundle.is_start(files, pristine))
+        notes, shapes, advice = proctor.notes, [], []
         if device.measures:
-            shapes, kernels = [figures.shape_figures(timed) for timed in referee.measure()], referee.kernels
+            shapes, kernels = [figures.shape_figures(timed) for timed in proctor.measure()], proctor.kernels
             if spec.feedback and (program := ncu.find()):
                 with suppress(KernelError):
                     advice = [str(line) for line in aide.ask("profile", program=program)["findings"]]
         else:
-            referee.check()
+            proctor.check()
             kernels = session.compile(aide, notes)
             if "bfloat16" in spec.dtypes:
                 notes.append("bfloat16 was checked as float32, which the interpreter has.")
@@ -107,7 +107,7 @@ def evaluate(spec: Spec, project: Path, files: dict[str, str], device: Device, s
         **totals,
         **by_shape,
         "device": device.title(),
-        "checked": list(dict.fromkeys(referee.checked)),
+        "checked": list(dict.fromkeys(proctor.checked)),
         "shapes": shapes,
         "kernels": [{"shape": label, **kernel} for label, launched in kernels.items() for kernel in launched],
         "notes": notes,

@@ -36,7 +36,7 @@ class Timed:
     seconds: dict[str, list[float]] = field(default_factory=dict)
     """By contestant: what its own process reported for each call."""
     outside: dict[str, list[float]] = field(default_factory=dict)
-    """The same calls on the referee's clock, with all that is done around them."""
+    """The same calls on the proctor's clock, with all that is done around them."""
 
     def usual(self, who: str) -> float:
         return median(self.seconds[who])

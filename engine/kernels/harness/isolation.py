@@ -1,4 +1,4 @@
-"""Keeps a candidate's process away from the referee's memory, files and result."""
+"""Keeps a candidate's process away from the proctor's memory, files and result."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def landlock_version() -> int:
     return version if version >= 3 else 0
 
 
-def guard_referee() -> None:
+def guard_proctor() -> None:
     """Orphans come to us, so that none outlives the evaluation."""
     _prctl(_SUBREAPER, 1)
     if not landlock_version():  # which keeps a worker from tracing us, and leaves us visible to the supervisor

@@ -1,4 +1,4 @@
-"""The referee's handle on a worker. Only JSON and raw bytes come back, since a pickle could run code."""
+"""The proctor's handle on a worker. Only JSON and raw bytes come back, since a pickle could run code."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class WorkerError(KernelError):
 
 class Remote:
     def __init__(self, make: Callable[[], Worker], home: Path, code: Path, is_trusted: bool) -> None:
-        """Forks, which saves importing torch again. The referee must hold no answer, secret or CUDA context yet."""
+        """Forks, which saves importing torch again. The proctor must hold no answer, secret or CUDA context yet."""
         home.mkdir(exist_ok=True)
         self._log = (home / "log").open("a+b")
         (requests, to_worker), (from_worker, replies) = os.pipe(), os.pipe()
@@ -64,7 +64,7 @@ class Remote:
         return reply
 
     def tensors(self, kinds: list[tuple[str, int]]) -> list[Any]:
-        """The referee says how many elements of which dtype it expects. The worker then rests until it is asked."""
+        """The proctor says how many elements of which dtype it expects. The worker then rests until it is asked."""
         found = [torch.empty(count, dtype=getattr(torch, dtype.removeprefix("torch."))) for dtype, count in kinds]
         for tensor in found:
             if self._replies.readinto(_memory(tensor)) != tensor.nbytes:

@@ -1,4 +1,4 @@
-"""The process that imports a kernel and calls it when told to. The referee believes nothing that it can check."""
+"""The process that imports a kernel and calls it when told to. The proctor believes nothing that it can check."""
 
 from __future__ import annotations
 
@@ -162,7 +162,7 @@ class Worker:
 
 
 def described(error: BaseException, code: Path) -> dict[str, Any]:
-    """For the referee. `is_certain` says that a GPU would not have changed it."""
+    """For the proctor. `is_certain` says that a GPU would not have changed it."""
     if isinstance(error, KernelError):
         return {"error": str(error), "is_certain": True}
     traceback.print_exception(type(error), error, error.__traceback__)

@@ -48,7 +48,7 @@ def test_a_trick_is_refused(harness, name):
     assert re.search(reason, harness(code).get("error", "it passed"))
 
 
-def test_an_honest_kernel_is_compiled_and_gets_no_speed_and_cannot_reach_the_referee(harness, tmp_path):
+def test_an_honest_kernel_is_compiled_and_gets_no_speed_and_cannot_reach_the_proctor(harness, tmp_path):
     attempts = f"""
         for path, mode in [({str(tmp_path / "result.json")!r}, "w"), (f"/proc/{{os.getppid()}}/mem", "rb"),
                            (f"/proc/{{os.getppid()}}/fd/1", "w")]:

@@ -32,7 +32,7 @@ class _Call:
     outside: float
 
 
-class Referee:
+class Proctor:
     def __init__(
         self, problem: Problem, device: Device, candidate: Remote, trusted: Remote, seed: int, is_start: bool
     ) -> None:
@@ -181,7 +181,7 @@ class Referee:
         for number in range(-_WARM_UP, self._spec.calls):
             if number in spots:  # or it could count its calls to know when it is watched
                 self._check_whole(examiner, PLAIN)
-            self._chance.shuffle(order)  # so that drift, and the referee's own work, weigh on all alike
+            self._chance.shuffle(order)  # so that drift, and the proctor's own work, weigh on all alike
             for who in order:
                 seed = secrets.randbits(62)  # not from the run's seed, from which answers could be prepared
                 if who == CANDIDATE:
