@@ -11,7 +11,7 @@ class Research(Section):
     question: str = ""
     """The question. By default the project's `goal`."""
     papers: Texts = []
-    """Seeds: arXiv ids, DOIs, URLs, files or folders."""
+    """Seed papers: arXiv ids, DOIs, URLs, files or folders."""
     data: Text | None = None
     """A file or folder to profile, and to experiment on."""
     gates: bool = True
@@ -29,9 +29,9 @@ class Research(Section):
     ablations: Annotated[int, Field(ge=0, le=20)] = 3
     """The most ablations of a protocol."""
     discover: Annotated[int, Field(ge=0, le=100)] = 8
-    """How many papers a visit to Literature adds to the seeds. With 0, no service is searched."""
+    """How many papers a visit to Literature adds to the seed papers. With 0, no service is searched."""
     read: Annotated[int, Field(ge=0)] = 2
-    """How many papers a model takes notes on, seeds first."""
+    """How many papers a model takes notes on, seed papers first."""
     ideas: Annotated[int, Field(ge=1, le=12)] = 4
     """Ideas in a round."""
     novelty: Annotated[int, Field(ge=0, le=10)] = 5
