@@ -197,8 +197,8 @@ def test_ideas(reader, page):
 @follows("research/lessons.md")
 def test_lessons(reader, page, tmp_path):
     errors = ("KeyError('width')", "OSError('the cache is read-only')")
-    crashes = [with_lr(lr, f"raise {error}\n") for lr in (0.2, 0.3, 0.4) for error in errors]
-    finished_run(reader, agent_command=scripted_agent(tmp_path / "agent", *crashes), experiments=6, debug_depth=0)
+    crashes = [with_lr(lr, f"raise {error}\n") for lr in (0.2, 0.3, 0.4, 0.5, 0.6) for error in errors]
+    finished_run(reader, agent_command=scripted_agent(tmp_path / "agent", *crashes), experiments=10, debug_depth=0)
 
     reader.follow(page, swapping={"r7": "r1"})
 
