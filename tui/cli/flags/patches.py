@@ -7,7 +7,7 @@ _STATUSES = ["waiting", "approved", "rejected", "stale", "replaced", "rolled_bac
 
 
 def patches(command: Command) -> None:
-    """Read, try, approve or reject proposed changes to skills, templates and memory."""
+    """Decide on the changes proposed to skills, templates and memory."""
     command.add_verbs(list_, show, approve, edit, reject, try_, forge)
 
 
